@@ -1,0 +1,1 @@
+"""Simulated learners and the tasks they play."""

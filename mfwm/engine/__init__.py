@@ -1,0 +1,1 @@
+"""Runs Stan: toolchain, worker, queue. The only importer of cmdstanpy."""

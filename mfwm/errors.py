@@ -1,0 +1,18 @@
+"""Errors whose message is written for the user. Pages and commands show them without a traceback."""
+
+from collections.abc import Iterable
+
+
+class MfwmError(Exception):
+    """Something the user can put right. The message gives the cause and the next step, as plain text."""
+
+
+class InputError(MfwmError):
+    """A file, option or request that can't be used. Commands exit 2."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short when there are many."""
+    names = [str(name) for name in names]
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,1 @@
+"""What to fit: Stan data in, tidy summaries out."""

@@ -1,0 +1,105 @@
+"""What the engine needs to know about a model."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import Floats
+
+CHAINS = 4
+INTERVAL = (0.025, 0.975)
+
+Draws = Mapping[str, Floats]  # Stan variable -> (chain, draw, *its own shape)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Files in stan/. All of them are part of a fit's identity."""
+
+    stan_file: str
+    header: str | None = None  # C++ given to Stan as a user header
+    includes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Sampler settings of one attempt, for each chain."""
+
+    warmup: int
+    draws: int
+    adapt_delta: float = 0.8
+    max_treedepth: int = 10
+    thin: int = 1  # `draws` are kept, so `draws * thin` are run
+
+
+@dataclass(frozen=True)
+class StanInput:
+    data: dict[str, Any]
+    inits: list[dict[str, Any]]  # one for each chain
+    variables: tuple[str, ...]  # the ones to read back
+    options: dict[str, Any] = field(default_factory=dict)  # further arguments of CmdStanModel.sample
+
+
+class Model(Settings):
+    """A model and its settings. With a data set it makes a request, and one request has one result."""
+
+    program: ClassVar[Program]
+    efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
+
+    seed: int = Field(DEFAULT_SEED, ge=0, le=MAX_SEED)
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """A few words for a progress bar."""
+
+    @abstractmethod
+    def check(self, data: DataSet) -> None:
+        """Raise InputError if this can't be fitted to the data. Quick."""
+
+    @abstractmethod
+    def describe(self, data: DataSet) -> list[str]:
+        """Formula and priors as plain sentences, for a methods section."""
+
+    @abstractmethod
+    def stan_input(self, data: DataSet) -> StanInput: ...
+
+    @abstractmethod
+    def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
+        """Tidy tables, "summary" among them. Every row with an `rhat` column counts in the diagnostics.
+
+        Participants appear as their position in `data.participants`, never by id, so a fit can be shared.
+        """
+
+    def extras(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
+        """Costly tables, worked out only for the attempt that is kept."""
+        return {}
+
+
+def interval(draws: Floats) -> dict[str, Floats]:
+    """mean, sd, lower and upper of (draws, quantities)."""
+    lower, upper = np.quantile(draws, INTERVAL, axis=0)
+    return {"mean": draws.mean(axis=0), "sd": draws.std(axis=0, ddof=1), "lower": lower, "upper": upper}
+
+
+def summary(labels: pd.DataFrame, draws: Floats) -> pd.DataFrame:
+    """`labels` with estimates and diagnostics of (chain, draw, quantity) draws, a row for each quantity.
+
+    R-hat and ESS are the rank-normalised ones of Vehtari et al. (2021, Bayesian Analysis 16: 667).
+    """
+    from arviz_stats.base import array_stats  # a second to import, and only the worker needs it
+
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    return labels.assign(
+        **interval(draws.reshape(-1, draws.shape[-1])),
+        rhat=array_stats.rhat(draws, **axes),
+        ess_bulk=array_stats.ess(draws, method="bulk", **axes),
+        ess_tail=array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
+    )

@@ -1,0 +1,1 @@
+"""Many simulated studies, fitted to plan a real one."""

@@ -1,0 +1,98 @@
+"""Pairs of successive trials, their subsets, and stays."""
+
+from functools import lru_cache
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from mfwm.errors import InputError, listed
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import SEQUENCE, aims, codes, symbols
+
+MissedRule = Literal["bridge", "break"]
+MISSED_RULES: tuple[MissedRule, ...] = get_args(MissedRule)
+# In this order a pair's position is (second symbol changed) + 2 * (first symbol changed).
+LETTER_SUBSETS = ["same-letters", "same-first-letter", "same-second-letter", "different-letters"]
+ALL = "all"
+SUBSET_MEANINGS = {
+    "same-letters": "Both symbols repeat (AB, then AB). A stay is the same choice.",
+    "same-first-letter": "Only the second symbol changes (AB, then AA). A stay is the same choice.",
+    "same-second-letter": "Only the first symbol changes (AB, then BB). A stay is the same choice.",
+    "different-letters": "Both symbols change (AB, then BA). A stay is the same choice.",
+    ALL: "Every pair of trials. A stay is aiming for the same final state.",
+}
+
+
+def subsets(data: DataSet) -> list[str]:
+    """The subsets that apply to the data's design."""
+    return [*LETTER_SUBSETS, ALL] if symbols(data.initial_states) else [ALL]
+
+
+@lru_cache(maxsize=8)
+def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
+    trials, completed = data.trials, data.completed
+    # Runs are numbered before missed trials go, so that no pair bridges a missed trial of another condition.
+    changes = np.any([np.diff(codes(trials[name]), prepend=-1) != 0 for name in SEQUENCE], axis=0)
+    row = np.flatnonzero(~trials["missed"])
+    keep = np.diff(np.cumsum(changes)[row]) == 0
+    if missed == "break":
+        keep &= (np.diff(row) == 1) & (np.diff(completed["trial"]) == 1)
+    first = np.flatnonzero(keep)
+    aim, choice, best = aims(completed), codes(completed["choice"]), codes(completed["best_state"])
+    pairs = pd.DataFrame(
+        {
+            "participant": completed["participant"].array[first],
+            "condition": completed["condition"].array[first],
+            "reward": completed["reward"].to_numpy(np.int8)[first],
+            "common": completed["common"].to_numpy(np.int8)[first],
+            "best_choice": np.select([best < 0, aim == best], [0, 1], -1).astype(np.int8)[first],
+            "same_choice": choice[first] == choice[first + 1],
+            "same_aim": aim[first] == aim[first + 1],
+        }
+    )
+    if parts := symbols(data.initial_states):
+        subset = np.array([[(a[1] != b[1]) + 2 * (a[0] != b[0]) for b in parts] for a in parts], np.int8)
+        state = codes(completed["initial_state"])
+        pairs["subset"] = subset[state[first], state[first + 1]]
+    return pairs
+
+
+def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
+    """One row a pair: participant, condition, stay, and the first trial's reward, common and best_choice.
+
+    best_choice is ±1, and 0 where neither final state is known to be the better one.
+    """
+    if subset not in subsets(data):
+        raise InputError(f"This data set has no subset {subset!r}. Choose from: {listed(subsets(data))}.")
+    found = _all_pairs(data, missed)
+    if subset != ALL:
+        found = found[found["subset"] == LETTER_SUBSETS.index(subset)]
+    stay = found["same_aim" if subset == ALL else "same_choice"]
+    return found[["participant", "condition", "reward", "common", "best_choice"]].assign(stay=stay)
+
+
+def _count(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
+    cells = found.assign(
+        reward=pd.Categorical.from_codes(found["reward"], pd.Index([0, 1])),
+        transition=pd.Categorical.from_codes(1 - found["common"], pd.Index(["common", "rare"])),
+    )
+    counts = cells.groupby([*by, "reward", "transition"], observed=observed)["stay"].agg(stays="sum", pairs="size")
+    return counts.reset_index().astype({**dict.fromkeys([*by, "transition"], str), "reward": int})
+
+
+def stay_counts(data: DataSet, missed: MissedRule = "bridge", only: str | None = None) -> pd.DataFrame:
+    """condition, subset, reward, transition, stays, pairs: for every subset that applies, or `only` one."""
+    counts = pd.concat(
+        [
+            _count(pairs(data, subset, missed), ["condition"], observed=False).assign(subset=subset)
+            for subset in ([only] if only else subsets(data))
+        ],
+        ignore_index=True,
+    )
+    return counts[["condition", "subset", "reward", "transition", "stays", "pairs"]]
+
+
+def participant_stays(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
+    """participant, condition, reward, transition, stays, pairs: for the cells in which they have pairs."""
+    return _count(pairs(data, subset, missed), ["participant", "condition"], observed=True)

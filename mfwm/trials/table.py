@@ -1,0 +1,112 @@
+"""The trial table: one row a trial, always with every column of `COLUMNS`.
+
+A participant's rows lie together, in the order in which they were played. That order is what counts;
+`trial` only shows gaps. Labels are categoricals, and their codes are what the arithmetic uses.
+"""
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+Floats = npt.NDArray[np.float64]
+Ints = npt.NDArray[np.int64]
+Bools = npt.NDArray[np.bool_]
+
+MAX_PARTICIPANTS = 5_000
+MAX_ROWS = 2_000_000
+MAX_INITIAL_STATES = 16
+MAX_CONDITIONS = 12
+
+NO_CONDITION = "all"
+SYMBOL_JOINER = "+"  # between the two symbols of an initial state when one is longer than a character
+OPTIONS = ["1", "2"]  # second-stage options, numbered within each final state
+
+# a and b are the first and the second final state in sorted order; 1 and 2 the options there.
+# Without a second choice only a1 and b1 are filled.
+REWARD_PROBS = ["reward_prob_a1", "reward_prob_a2", "reward_prob_b1", "reward_prob_b2"]
+SEQUENCE = ["participant", "condition", "visit"]
+COLUMNS = [
+    *SEQUENCE,
+    *["trial", "initial_state", "choice", "final_state", "common", "second_choice", "reward"],
+    *["best_state", "missed", "rt1", "rt2", *REWARD_PROBS],
+]
+
+
+def trial_table(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put checked values in the table's form. Readers validate; this only arranges.
+
+    Needs participant, choice, final_state, common (0/1) and reward (0/1), with text labels, and each
+    participant's rows in playing order. Participants and conditions keep their order of first appearance,
+    or the order of their categories if they come as categoricals. `best_state` is worked out from the
+    reward probabilities where it isn't given, and is empty where the states tie or nothing is known.
+    """
+    frame = frame.reset_index(drop=True)
+    rows = len(frame)
+
+    def column(name: str, default: object) -> pd.Series:
+        return frame[name] if name in frame else pd.Series(np.full(rows, default))
+
+    def labels(name: str, default: str | None) -> pd.Series:
+        if name not in frame:
+            known = pd.Index([] if default is None else [default], dtype=str)
+            return pd.Series(pd.Categorical.from_codes(np.full(rows, len(known) - 1), known))
+        values = frame[name]
+        if not isinstance(values.dtype, pd.CategoricalDtype):
+            values = values.astype(pd.CategoricalDtype(pd.Index(values.dropna().unique(), dtype=str)))
+        return values
+
+    def ordered(values: pd.Series, also: pd.Series | None = None) -> pd.Series:
+        seen = {*values.dropna().unique(), *([] if also is None else also.dropna().unique())}
+        return values.cat.set_categories(pd.Index(sorted(seen), dtype=str))
+
+    missed = column("missed", False).astype(bool)
+    table = pd.DataFrame({"missed": missed})
+    for name, default in zip(SEQUENCE, (None, NO_CONDITION, ""), strict=True):
+        values = labels(name, default)
+        used = np.bincount(codes(values), minlength=len(values.cat.categories)) > 0
+        table[name] = values.cat.set_categories(values.cat.categories[used].astype(str))
+    table["trial"] = (
+        frame["trial"] if "trial" in frame else table.groupby("participant").cumcount() + 1
+    ).astype(np.int64)
+    table["initial_state"] = ordered(labels("initial_state", ""))
+    # A missed trial teaches nothing, whatever its cells held.
+    table["choice"] = ordered(labels("choice", None).mask(missed))
+    best = labels("best_state", None)
+    table["final_state"] = ordered(labels("final_state", None).mask(missed), also=best)
+    table["second_choice"] = labels("second_choice", None).mask(missed).cat.set_categories(OPTIONS)
+    for name in ("common", "reward"):
+        table[name] = frame[name].astype("Int8").mask(missed)
+    for name in ("rt1", "rt2", *REWARD_PROBS):
+        table[name] = column(name, np.nan).astype(float)
+    states = table["final_state"].cat.categories
+    if "best_state" in frame or len(states) < 2:
+        table["best_state"] = best.cat.set_categories(states)
+    else:
+        a1, a2, b1, b2 = table[REWARD_PROBS].to_numpy().T
+        lead = np.fmax(a1, a2) - np.fmax(b1, b2)
+        table["best_state"] = pd.Categorical.from_codes(np.select([lead > 0, lead < 0], [0, 1], -1), states)
+    order = np.argsort(codes(table["participant"]), kind="stable")
+    return table[COLUMNS].take(order).reset_index(drop=True)
+
+
+def codes(labels: pd.Series) -> Ints:
+    """A label column as 0, 1, ..., and -1 where it is empty."""
+    return labels.cat.codes.to_numpy(np.int64)
+
+
+def names(labels: pd.Series) -> list[str]:
+    """The labels that `codes` numbers."""
+    return list(labels.cat.categories)
+
+
+def symbols(initial_states: list[str]) -> list[tuple[str, str]] | None:
+    """Each initial state's two symbols, or None if the states aren't several pairs of symbols."""
+    split = [state.split(SYMBOL_JOINER) if len(state) > 2 else list(state) for state in initial_states]
+    if len(split) < 2 or any(len(parts) != 2 for parts in split):
+        return None
+    return [(first, second) for first, second in split]
+
+
+def aims(completed: pd.DataFrame) -> Ints:
+    """The code of the final state to which each completed trial's choice commonly leads."""
+    return codes(completed["final_state"]) ^ (1 - completed["common"].to_numpy(np.int64))

@@ -1,0 +1,1 @@
+"""Shared widgets. With the pages, the only importer of streamlit."""
