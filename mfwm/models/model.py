@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,6 +27,10 @@ class Program:
     stan_file: str
     header: str | None = None  # C++ given to Stan as a user header
     includes: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> list[str]:
+        return [self.stan_file, *([self.header] if self.header else []), *self.includes]
 
 
 @dataclass(frozen=True)
@@ -103,3 +108,18 @@ def summary(labels: pd.DataFrame, draws: Floats) -> pd.DataFrame:
         ess_bulk=array_stats.ess(draws, method="bulk", **axes),
         ess_tail=array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
     )
+
+
+def with_contrasts(names: list[str], draws: Floats) -> tuple[list[str], Floats]:
+    """Adds each later condition less each earlier one to (chain, draw, condition, quantity) draws."""
+    both = list(combinations(range(len(names)), 2))
+    earlier, later = [a for a, _ in both], [b for _, b in both]
+    labels = [*names, *(f"{names[b]} - {names[a]}" for a, b in both)]
+    return labels, np.concatenate([draws, draws[:, :, later] - draws[:, :, earlier]], axis=2)
+
+
+def draws_table(draws: Floats) -> pd.DataFrame:
+    """(chain, draw, quantity) draws: chain, draw, and a column named after each quantity's row in the summary."""
+    chains, count, quantities = draws.shape
+    table = pd.DataFrame(draws.reshape(-1, quantities).astype(np.float32), columns=[str(row) for row in range(quantities)])
+    return table.assign(chain=np.repeat(np.arange(chains) + 1, count), draw=np.tile(np.arange(count) + 1, chains))

@@ -25,6 +25,7 @@ OPTIONS = ["1", "2"]  # second-stage options, numbered within each final state
 # Without a second choice only a1 and b1 are filled.
 REWARD_PROBS = ["reward_prob_a1", "reward_prob_a2", "reward_prob_b1", "reward_prob_b2"]
 SEQUENCE = ["participant", "condition", "visit"]
+LABELS = [*SEQUENCE, "initial_state", "choice", "final_state", "second_choice", "best_state"]
 COLUMNS = [
     *SEQUENCE,
     *["trial", "initial_state", "choice", "final_state", "common", "second_choice", "reward"],

@@ -1,0 +1,137 @@
+"""A column of text cells that knows where each came from, and the ways to read one.
+
+Work is done on the distinct values, so it costs little however many rows there are.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import NoReturn, Self
+
+import numpy as np
+import pandas as pd
+
+from mfwm.errors import InputError, listed
+from mfwm.trials.table import Bools, Floats, Ints
+
+NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "<na>", "."]
+
+
+def plain(values: pd.Index) -> pd.Index:
+    """One spelling of a whole number: 1.0 and 1,0 are 1."""
+    return values.str.replace(r"^[−–]", "-", regex=True).str.replace(r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", regex=True)
+
+
+def folded(values: Iterable[str]) -> pd.Index:
+    """Values as they are compared."""
+    return plain(pd.Index(values, dtype=str).str.strip()).str.lower()
+
+
+@dataclass(frozen=True)
+class Origin:
+    files: Sequence[str]
+    file: Ints  # (cells,) into `files`
+    row: Ints  # (cells,) as a spreadsheet numbers it
+
+    def take(self, index: Ints | Bools) -> Self:
+        return replace(self, file=self.file[index], row=self.row[index])
+
+    def place(self, at: int) -> str:
+        return f"{self.files[self.file[at]]}, row {self.row[at]}"
+
+
+@dataclass(frozen=True)
+class Cells:
+    values: pd.Index  # distinct
+    code: Ints  # (cells,) into `values`
+    origin: Origin
+    source: str  # for messages: column 'reward'
+
+    def __getitem__(self, at: int) -> str:
+        return self.values[self.code[at]]
+
+    def map(self, change: Callable[[pd.Index], Iterable[str]]) -> Self:
+        recode, values = pd.Index(change(self.values), dtype=str).factorize()
+        return replace(self, values=values, code=recode[self.code])
+
+    def take(self, index: Ints | Bools) -> Self:
+        return replace(self, code=self.code[index], origin=self.origin.take(index))
+
+    def blanked(self, where: Bools) -> Self:
+        with_blank = replace(self, values=self.values.append(pd.Index([""], dtype=str)))
+        return replace(with_blank, code=np.where(where, len(self.values), self.code)).map(lambda values: values)
+
+    @property
+    def blank(self) -> Bools:
+        return np.asarray(self.values == "")[self.code]
+
+    def counts(self) -> pd.Series:
+        """How often each value that isn't empty occurs, the commonest first."""
+        counts = pd.Series(np.bincount(self.code, minlength=len(self.values)), self.values)
+        return counts[(counts > 0) & (counts.index != "")].sort_values(ascending=False, kind="stable")
+
+    def among(self, values: Iterable[str]) -> Bools:
+        return folded(self.values).isin(folded(values))[self.code]
+
+    def like(self, patterns: Sequence[str]) -> Bools:
+        """As `among`, with the wildcards * and ?, which never match an empty cell."""
+        wild = [pattern for pattern in folded(patterns) if "*" in pattern or "?" in pattern]
+        fits = [bool(value) and any(fnmatchcase(value, pattern) for pattern in wild) for value in folded(self.values)]
+        return self.among(patterns) | np.array(fits, bool)[self.code]
+
+    def fail(self, at: int, cause: str) -> NoReturn:
+        value = repr(self[at][:60]) if self[at] else "an empty cell"
+        raise InputError(f"{self.origin.place(at)}, {self.source}: {value} {cause}")
+
+    def reject(self, wrong: Bools, cause: str) -> None:
+        if wrong.any():
+            more = f" ({wrong.sum():,} rows are like this.)" if wrong.sum() > 1 else ""
+            self.fail(int(wrong.argmax()), cause + more)
+
+    def extract(self, pattern: str) -> Self:
+        expression = re.compile(pattern, re.IGNORECASE)
+        found = [expression.search(value) for value in self.values]
+        unmatched = np.array([match is None for match in found], bool)[self.code] & ~self.blank
+        self.reject(unmatched, f"doesn't fit the layout's pattern {pattern}. Change the name or the pattern.")
+        return self.map(lambda _: [(match[min(1, expression.groups)] or "") if match else "" for match in found])
+
+    def relabelled(self, labels: dict[str, str]) -> Self:
+        known = dict(zip(folded(labels), labels.values(), strict=True))
+        self.reject(~self.among(labels) & ~self.blank, f"has no label in the layout, which knows {listed(labels)}.")
+        return self.map(lambda values: [known.get(value, "") for value in folded(values)])
+
+    def one_spelling(self) -> Self:
+        """Left, LEFT and left become whichever is commonest."""
+        cells = self.map(plain)
+        spellings = cells.counts().index[::-1]
+        commonest = dict(zip(spellings.str.lower(), spellings, strict=True))
+        return cells.map(lambda values: [commonest.get(value, "") for value in values.str.lower()])
+
+    def numbers(self) -> Floats:
+        """NaN where empty. A decimal comma is read as a point."""
+        text = plain(self.values) if self.values.str.contains("[−–]").any() else self.values
+        comma = text.str.contains(",", regex=False)
+        if comma.any():
+            grouped = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
+            if (grouped == comma).all():
+                self.reject(
+                    np.asarray(comma)[self.code],
+                    "could have a decimal comma or a thousands separator. Save the column without separators.",
+                )
+            text = text.str.replace(",", ".", regex=False)
+        numeric = np.asarray(text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"))
+        self.reject(~numeric[self.code] & ~self.blank, "is not a number.")
+        return text.where(numeric).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)[self.code]
+
+    def flags(self, yes: Sequence[str], no: Sequence[str], advice: str) -> Floats:
+        """1, 0, and NaN where empty."""
+        is_yes, is_no = self.among(yes), self.among(no)
+        self.reject(~is_yes & ~is_no & ~self.blank, f"is neither {yes[0]} nor {no[0]}. {advice}")
+        return np.select([is_yes, is_no], [1.0, 0.0], np.nan)
+
+    def categorical(self, order: Iterable[str] | None = None) -> pd.Categorical:
+        """Empty cells become missing. Categories come in `order`, or else as they first appear."""
+        seen = self.values[pd.unique(self.code)] if order is None else pd.Index(list(order), dtype=str)
+        categories = seen[seen != ""].unique()
+        return pd.Categorical.from_codes(categories.get_indexer(self.values)[self.code], categories)

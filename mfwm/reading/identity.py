@@ -1,0 +1,141 @@
+"""Who played each trial, in which order, and whether anyone was loaded twice."""
+
+import numpy as np
+import pandas as pd
+
+from mfwm.errors import InputError, listed
+from mfwm.reading.cells import Cells, Origin
+from mfwm.reading.fields import Fields
+from mfwm.reading.files import natural_order
+from mfwm.reading.rows import Account
+from mfwm.trials.table import MAX_CONDITIONS, MAX_PARTICIPANTS, NO_CONDITION, SEQUENCE, Ints, codes
+
+IDENTICAL_TRIALS = 40  # two people don't match on this many choices, states and rewards by chance
+
+
+def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
+    """participant, condition and visit of each trial, and where the trial is in the files."""
+    found: dict[str, Cells] = {}
+    for name in SEQUENCE:
+        if (cells := fields.raw(name)) is not None:
+            found[name] = fields.decoded(name, cells)
+            found[name].reject(found[name].blank, f"names no {name}. Fill it in, or leave such rows out.")
+    ids = found["participant"].map(lambda values: values.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True))
+    seen = ids.counts().index
+    if len(seen) > MAX_PARTICIPANTS:
+        raise InputError(f"There are {len(seen):,} participants, past the limit of {MAX_PARTICIPANTS:,}. Split the study.")
+    twins = seen[seen.str.lower().duplicated()]
+    ids.reject(
+        ids.values.isin(twins)[ids.code],
+        "differs from another id only in letter case. Spell them alike if they are one person, or rename one.",
+    )
+    frame = pd.DataFrame({"participant": ids.categorical(sorted(seen, key=natural_order))})
+    for name, default in (("condition", NO_CONDITION), ("visit", "")):
+        if name in found:
+            order = fields.layout.meanings[name].labels.values() or None
+            frame[name] = (found[name] if order else found[name].one_spelling()).categorical(order)
+        else:
+            frame[name] = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([default]))
+    if (count := frame["condition"].nunique()) > MAX_CONDITIONS:
+        raise InputError(
+            f"{found['condition'].source} gives {count:,} conditions, past the limit of {MAX_CONDITIONS}: "
+            f"{listed(frame['condition'].unique())}. Check that it is the right source."
+        )
+    return _settle_repeated_ids(frame, ids.origin, fields.layout.design.repeated_ids, account), ids.origin
+
+
+def _settle_repeated_ids(frame: pd.DataFrame, origin: Origin, rule: str | None, account: Account) -> pd.DataFrame:
+    per_id = frame.assign(file=origin.file).groupby("participant")[["condition", "file"]].nunique()
+    repeated = per_id[per_id["condition"] > 1]
+    if repeated.empty:
+        return frame
+    if rule == "different-people":
+        ids = frame["participant"].astype(str) + " (" + frame["condition"].astype(str) + ")"
+        return frame.assign(participant=pd.Categorical(ids, sorted(ids.unique(), key=natural_order)))
+    if rule is None and (repeated["file"] > 1).any():
+        someone = repeated["file"].idxmax()
+        files = [origin.files[file] for file in np.unique(origin.file[frame["participant"] == someone])]
+        raise InputError(
+            f"The id {someone!r} is in several conditions, in {listed(files, 3)}. That may be one person, or people "
+            'numbered afresh in each group. Say which: repeated_ids = "same-person" or "different-people" under [design].'
+        )
+    account.notes.append(
+        f"{len(repeated):,} ids are in more than one condition. Each is taken to be one person, so contrasts are paired."
+    )
+    return frame
+
+
+def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, restarts: bool) -> Ints:
+    """Row positions with each participant's trials together, in the order played."""
+    keys = pd.DataFrame({name: codes(frame[name]) for name in SEQUENCE})
+    keys["file"], keys["done"] = origin.file, ~frame["missed"]
+    keys["trial"] = frame.get("trial", 0)
+    sitting = keys.groupby(["participant", "visit"], sort=False).ngroup().to_numpy()
+    sequence = keys.groupby(SEQUENCE, sort=False).ngroup().to_numpy()
+    done = keys[keys["done"]]
+    repeated = done.duplicated([*SEQUENCE, "trial"]).reindex(keys.index, fill_value=False).to_numpy()
+
+    in_files = keys.groupby(sequence)["file"].transform("nunique").to_numpy()
+    if (collides := repeated & (in_files > 1)).any():
+        at = int(collides.argmax())
+        files = [origin.files[file] for file in np.unique(origin.file[sequence == sequence[at]])]
+        raise InputError(
+            f"Participant {frame['participant'].iloc[at]!r} is in {listed(files, 3)}. If one is a copy or a practice "
+            "run, leave it out. If they are different people, give them different ids, for instance from the file "
+            "name. If they are different sittings, say where the visit or condition comes from."
+        )
+    if trial is None:
+        return np.argsort(keys["participant"].to_numpy(), kind="stable")
+    step = keys.groupby(sequence)["trial"].diff().to_numpy()
+    if not restarts:
+        trial.reject(
+            repeated,
+            "is a trial number that this participant already has. If rows were loaded twice, or two people share the "
+            "id, mend that. If it is another sitting, add a visit. If numbers start again in each block, set "
+            "restarts = true under [trial] in a layout.",
+        )
+    after_done = keys.groupby(sequence)["done"].shift(fill_value=False).to_numpy()
+    trial.reject((step == 0) & after_done & repeated, "is the number of the completed trial before it, so the order is unknown.")
+
+    def anywhere_in_sitting(flag: np.ndarray) -> np.ndarray:
+        return np.bincount(sitting, flag)[sitting] > 0
+
+    shared = done.duplicated(["participant", "visit", "trial"]).reindex(keys.index, fill_value=False).to_numpy()
+    numbered_through = ~anywhere_in_sitting(shared)
+    switches = keys.groupby(sitting)["condition"].diff().fillna(0).to_numpy() != 0
+    in_blocks = np.bincount(sitting, switches)[sitting] <= np.bincount(sitting)[sitting] / 4
+    # Where each condition has its own numbers, only the rows' order shows how its blocks alternated.
+    as_written = anywhere_in_sitting(repeated) | (~numbered_through & in_blocks & ~anywhere_in_sitting(step < 0))
+    by_number = np.where(as_written, 0, 1)
+    return np.lexsort(
+        (
+            keys["done"] * by_number,  # a missed trial comes before its repeat
+            keys["trial"] * by_number,
+            sequence * by_number * ~numbered_through,
+            sitting,
+            keys["participant"],
+        )
+    )
+
+
+def check_copies(frame: pd.DataFrame, origin: Origin, account: Account) -> None:
+    """The same run of trials under two names, or twice under one. `frame` is in playing order."""
+    done = np.flatnonzero(~frame["missed"])
+    events = (codes(frame["choice"]) + 2 * codes(frame["final_state"]) + 4 * frame["reward"].fillna(0).to_numpy(int)).astype(np.int8)
+    seen: dict[bytes, int] = {}
+    copies = []
+    for positions in frame.iloc[done].groupby(SEQUENCE).indices.values():
+        rows = done[positions]
+        played, half, at = events[rows].tobytes(), len(rows) // 2, int(rows[0])
+        if len(rows) < IDENTICAL_TRIALS or len(set(played)) < 4:
+            continue
+        name = frame["participant"].iloc[at]
+        if half >= IDENTICAL_TRIALS and played[:half] == played[half:]:
+            raise InputError(f"{origin.place(int(rows[half]))}: participant {name!r}'s trials start over, the same. Remove the copy.")
+        if (first := seen.setdefault(played, at)) != at:
+            message = f"{origin.place(at)}: participant {name!r} has the very same trials as {frame['participant'].iloc[first]!r} ({origin.place(first)})."
+            if origin.file[first] != origin.file[at]:
+                raise InputError(f"{message} Leave the copy out.")
+            copies.append(message)
+    if copies:
+        account.notes.append(f"{copies[0]} Their ids differ, so both count; {len(copies):,} runs of trials are such repeats.")

@@ -1,0 +1,211 @@
+"""A layout says what a lab's files mean. docs/data.md describes its TOML form."""
+
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from mfwm.errors import InputError, listed
+from mfwm.settings import Settings
+
+FORMAT = 1
+
+
+def _as_texts(value: Any) -> Any:
+    """One value may stand for a list of one, and -1 for "-1"."""
+    return [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+
+
+class Part(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Meaning(Part):
+    """Where one column of the trial table comes from, and how its values are spelled."""
+
+    source: Literal["column", "file", "folder", "path", "sheet", "participants"] = "column"
+    column: Texts = Field(default_factory=list)  # several are joined
+    optional: bool = False  # files may lack the column
+    pattern: str = ""  # a regular expression; its first group is the value
+    fill: bool = False  # empty cells take the value above them in their file
+    stage: Literal[1, 2] | None = None  # which of a trial's two rows holds it
+    missing: Texts = Field(default_factory=list)  # codes for no response
+    labels: dict[str, str] = Field(default_factory=dict)
+    per_participant: bool = False  # the two labels differ between participants or visits
+    yes: Texts = Field(default_factory=list)
+    no: Texts = Field(default_factory=list)
+    unit: Literal["s", "ms"] = "s"
+    restarts: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _column_alone(cls, value: Any) -> Any:
+        return {"column": value} if isinstance(value, str | int | list) else value
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error})") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _has_column(self) -> Self:
+        if (self.source in ("column", "participants")) != bool(self.column):
+            raise ValueError("give a column, or else a source of file, folder, path or sheet")
+        return self
+
+
+class Files(Part):
+    include: Texts = Field(default_factory=list)
+    exclude: Texts = Field(default_factory=list)
+    header: bool = True  # without one, columns are called 1, 2, 3...
+    start_after: str = ""  # the trials begin after the last row with a cell that reads this
+
+
+class Rows(Part):
+    keep: dict[str, Texts] = Field(default_factory=dict)
+    drop: dict[str, Texts] = Field(default_factory=dict)
+
+
+class Stages(Part):
+    column: str
+    first: Texts
+    second: Texts
+
+
+class Participants(Part):
+    file: str
+    id: str
+    optional: bool = False
+
+
+class Design(Part):
+    common_probability: float | None = Field(None, gt=0.5, le=1)
+    common_routes: list[Texts] = Field(default_factory=list)  # [initial state,] choice, final state
+    repeated_ids: Literal["same-person", "different-people"] | None = None
+
+
+class Layout(Part):
+    format: int = FORMAT
+    name: str = "my layout"
+    files: Files = Files()
+    rows: Rows = Rows()
+    stages: Stages | None = None
+    participants: Participants | None = None
+    design: Design = Design()
+    participant: Meaning
+    condition: Meaning | None = None
+    visit: Meaning | None = None
+    trial: Meaning | None = None
+    initial_state: Meaning | None = None
+    choice: Meaning
+    final_state: Meaning | None = None
+    common: Meaning | None = None
+    second_choice: Meaning | None = None
+    reward: Meaning
+    best_state: Meaning | None = None
+    missed: Meaning | None = None
+    rt1: Meaning | None = None
+    rt2: Meaning | None = None
+    simulated: Meaning | None = None
+    # Final state -> its column, or its two options' columns. "first" and "second" go by sorted order,
+    # and files may lack those columns.
+    reward_probabilities: dict[str, Texts] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.final_state and not self.common:
+            raise ValueError("give final_state, or common so that the final state can be worked out")
+        if not self.participants and any(meaning.source == "participants" for meaning in self.meanings.values()):
+            raise ValueError('source = "participants" needs a [participants] section')
+        if self.reward_probabilities and (
+            len(self.reward_probabilities) != 2 or {*map(len, self.reward_probabilities.values())} not in ({1}, {2})
+        ):
+            raise ValueError("reward_probabilities needs two final states, with one column each or two each")
+        if any(len(route) not in (2, 3) for route in self.design.common_routes):
+            raise ValueError("a common route is [choice, final state] or [initial state, choice, final state]")
+        return self
+
+    @property
+    def meanings(self) -> dict[str, Meaning]:
+        return {name: value for name, value in self if isinstance(value, Meaning)}
+
+    def columns(self, needed_only: bool = False) -> list[str]:
+        """The trial files' columns that the layout names."""
+        names = [
+            column
+            for meaning in self.meanings.values()
+            if meaning.source == "column" and not (needed_only and meaning.optional)
+            for column in meaning.column
+        ]
+        if not needed_only or "first" not in self.reward_probabilities:
+            names += [column for columns in self.reward_probabilities.values() for column in columns]
+        names += [*self.rows.keep, *self.rows.drop, *([self.stages.column] if self.stages else [])]
+        return list(dict.fromkeys(names))
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({"format": self.format, **self.model_dump(exclude_defaults=True)})
+
+
+@lru_cache(maxsize=4096)
+def heading(name: str) -> str:
+    """A column's name as it is compared: "Final State" is final_state."""
+    return re.sub(r"[\s_.-]+", "_", name.strip().casefold())
+
+
+def name_matches(name: str, patterns: list[str]) -> bool:
+    """Whether a file's name fits a wildcard pattern. Folders count only if the pattern has a slash."""
+    name = name.casefold()
+    last = name.rpartition("/")[2]
+    return any(
+        fnmatchcase(f"/{name}", f"*/{pattern}") if "/" in pattern
+        else any(part == pattern or fnmatchcase(part, pattern) for part in (last, last.partition("#")[0]))
+        for pattern in map(str.casefold, patterns)
+    )
+
+
+def from_values(values: dict[str, Any], origin: str) -> Layout:
+    if values.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{origin}: layout format {values['format']} needs a newer mfwm; this one reads {FORMAT}.")
+    try:
+        return Layout.model_validate(values)
+    except ValidationError as error:
+        problems = [
+            ".".join(map(str, problem["loc"])) + ": " * bool(problem["loc"])
+            + {"missing": "needed", "extra_forbidden": "no such key"}.get(problem["type"], problem["msg"])
+            for problem in error.errors()
+        ]
+        raise InputError(f"{origin}: {listed(problems).replace('Value error, ', '')}. See docs/data.md.") from None
+
+
+def from_toml(content: bytes, origin: str) -> Layout:
+    try:
+        return from_values(tomllib.loads(content.decode("utf-8-sig")), origin)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{origin}: not a TOML file in UTF-8 ({error}).") from None
+
+
+@cache
+def built_in() -> dict[str, Layout]:
+    files = sorted(Path(__file__).with_name("layouts").glob("*.toml"))
+    return {file.stem: from_toml(file.read_bytes(), file.name) for file in files}
+
+
+def load(name_or_path: str) -> Layout:
+    """A TOML file, or a built-in layout by name."""
+    if Path(name_or_path).is_file():
+        return from_toml(Path(name_or_path).read_bytes(), name_or_path)
+    if name_or_path not in built_in():
+        raise InputError(f"{name_or_path}: no such layout file. The built-in layouts are: {listed(built_in())}.")
+    return built_in()[name_or_path]

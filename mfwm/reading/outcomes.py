@@ -1,0 +1,138 @@
+"""What happened on each trial: whether it was missed, the choices, the states and the reward."""
+
+import numpy as np
+import pandas as pd
+
+from mfwm.errors import InputError, listed
+from mfwm.reading.cells import Cells, folded
+from mfwm.reading.fields import Fields
+from mfwm.reading.files import natural_order
+from mfwm.reading.layout import Meaning
+from mfwm.reading.rows import Account
+from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS, REWARD_PROBS, Bools, Floats, Ints
+
+YES, NO = ["1", "true", "yes", "t", "y"], ["0", "false", "no", "f", "n"]
+COMMON, RARE = ["common", "frequent", "c"], ["rare", "infrequent", "uncommon", "r"]
+RESPONSES = ["choice", "final_state", "second_choice", "reward"]  # a trial that lacks one of these was missed
+
+
+def spellings(name: str, meaning: Meaning) -> tuple[list[str], list[str]]:
+    """The values that mean yes and no in a column of flags."""
+    yes, no = (YES + COMMON, NO + RARE) if name == "common" else (YES, NO)
+    given = set(folded([*meaning.yes, *meaning.no]))
+    return (
+        meaning.yes or [value for value in yes if value not in given] or ["yes"],
+        meaning.no or [value for value in no if value not in given] or ["no"],
+    )
+
+
+def flags(fields: Fields, name: str, cells: Cells) -> Floats:
+    advice = f"If it has a meaning, list it as yes, no or missing under [{name}] in a layout."
+    return cells.flags(*spellings(name, fields.layout.meanings[name]), advice)
+
+
+def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Floats]]:
+    """Which trials were missed, and the response times in seconds."""
+    reasons: dict[str, Bools] = {}
+    times = {}
+    for stage in (1, 2) if fields.layout.stages else (None,):
+        if (cells := fields.raw("missed", stage)) is not None:
+            flagged = flags(fields, "missed", fields.decoded("missed", cells)) == 1
+            reasons[f"flagged in {cells.source}"] = flagged | reasons.get(f"flagged in {cells.source}", False)
+    for name in RESPONSES:
+        if (cells := fields.raw(name)) is not None:
+            reasons[f"with no {name}"] = cells.blank | cells.among(fields.layout.meanings[name].missing)
+    for name in ("rt1", "rt2"):
+        if (cells := fields.raw(name)) is not None:
+            meaning = fields.layout.meanings[name]
+            seconds = fields.decoded(name, cells).numbers() / (1000 if meaning.unit == "ms" else 1)
+            reasons[f"with a negative or missed {name}"] = (seconds < 0) | cells.among(meaning.missing)
+            times[name] = np.where(seconds < 0, np.nan, seconds)
+            if np.mean(seconds > 60) > 0.5:
+                account.notes.append(f"Most values in {cells.source} are above 60, so they were read as milliseconds.")
+                times[name] /= 1000
+    missed, counts = np.zeros_like(reasons["with no choice"]), []
+    for reason, rows in reasons.items():
+        if new := (rows & ~missed).sum():
+            counts.append(f"{new:,} {reason}")
+        missed = missed | rows
+    if missed.all():
+        raise InputError(f"{fields.rows.origin.files[0]}: every trial counts as missed ({listed(counts)}). Check the layout.")
+    if counts:
+        account.notes.append(f"Missed trials: {listed(counts)}.")
+    return missed, times
+
+
+def _too_many(cells: Cells, allowed: int, name: str) -> None:
+    counts = cells.counts()
+    if len(counts) > allowed:
+        cells.reject(
+            ~cells.values.isin(counts.index[:allowed])[cells.code] & ~cells.blank,
+            f"is one {name} label too many: there can be {allowed}, and the commonest are {listed(counts.index[:allowed])}. "
+            f"If it marks a missed trial, empty the cell or list it as missing under [{name}] in a layout.",
+        )
+
+
+def _ranks(cells: Cells, within: Ints, name: str) -> Ints:
+    """0 or 1 for each cell, by the order of the labels that its group uses; -1 where empty."""
+    ordered = cells.categorical(sorted(cells.counts().index, key=natural_order))
+    code = pd.Series(ordered.codes).mask(cells.blank)
+    rank = code.groupby(within).rank(method="dense").fillna(0).to_numpy(np.int64) - 1
+    if (rank > 1).any():
+        _too_many(cells.take(within == within[rank.argmax()]), 2, name)
+    return rank
+
+
+def two_labels(cells: Cells, name: str, meaning: Meaning, sequence: Ints) -> pd.Categorical:
+    if meaning.per_participant:
+        return pd.Categorical.from_codes(_ranks(cells.one_spelling(), sequence, name), pd.Index(OPTIONS))
+    cells = cells.one_spelling()
+    _too_many(cells, 2, name)
+    return cells.categorical(sorted(cells.counts().index))
+
+
+def second_choices(cells: Cells, meaning: Meaning, final: Ints, sequence: Ints) -> pd.Categorical:
+    """Options are numbered within each final state, whether a lab's labels run 1-2 or 1-4."""
+    cells = cells.one_spelling()
+    within = final * (len(cells.counts()) > 2) + 2 * sequence * meaning.per_participant
+    return pd.Categorical.from_codes(_ranks(cells, within, "second_choice"), pd.Index(OPTIONS))
+
+
+def initial_states(cells: Cells, missed: Bools) -> pd.Categorical:
+    cells = cells.one_spelling()
+    cells.reject(cells.blank & ~missed, "names no initial state, on a trial that wasn't missed.")
+    played = cells.take(~missed)
+    _too_many(played, MAX_INITIAL_STATES, "initial_state")
+    return cells.categorical(sorted(played.counts().index))
+
+
+def best_states(cells: Cells, final_states: list[str]) -> pd.Categorical:
+    cells = cells.one_spelling()
+    if len(final_states) == 2:
+        cells = cells.relabelled({state: state for state in final_states})
+    _too_many(cells, 2, "best_state")
+    return cells.categorical()
+
+
+def reward_probabilities(fields: Fields, final_states: list[str], missed: Bools) -> dict[str, Floats]:
+    columns = fields.layout.reward_probabilities
+    if not columns or len(final_states) < 2:
+        return {}
+    states = ["first", "second"] if "first" in columns else list(folded(final_states))
+    by_state = dict(zip(folded(columns), columns.values(), strict=True))
+    if set(by_state) != set(states):
+        raise InputError(
+            f"The layout has reward probabilities for {listed(columns)}, but the final states are {listed(final_states)}."
+        )
+    found = {
+        REWARD_PROBS[2 * place + option]: fields.column(column)
+        for place, state in enumerate(states)
+        for option, column in enumerate(by_state[state])
+    }
+    numbers = {name: cells.numbers() for name, cells in found.items()}
+    scale = 100 if np.mean([np.mean(values > 1) for values in numbers.values()]) > 0.25 else 1  # percentages
+    for name, values in numbers.items():
+        outside = (values < 0) | (values > scale)
+        found[name].reject(outside & ~missed, "is not a probability.")
+        numbers[name] = np.where(outside, np.nan, values / scale)
+    return numbers
