@@ -1,0 +1,9 @@
+"""The dashboard, for `streamlit run app.py`. The `mfwm` command starts this same app."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from mfwm.ui.server import LocalOnly
+from mfwm.ui.shell import main
+
+app = st.App(main, middleware=[Middleware(LocalOnly)])

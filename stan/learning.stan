@@ -5,12 +5,6 @@
 functions {
   #include likelihood.stan
   real fast_log_likelihood(matrix agent, array[] int length, int states, int options, array[] int packed);
-
-  // The logits of Beta(a, b) variables, from z-scores: their mean is digamma(a) - digamma(b)
-  // and their variance trigamma(a) + trigamma(b).
-  vector logit_rates(vector z, real a, real b) {
-    return digamma(a) - digamma(b) + sqrt(trigamma(a) + trigamma(b)) * z;
-  }
 }
 data {
   int<lower=1, upper=3> variant;                  // model-free, model-based, hybrid
@@ -28,8 +22,11 @@ data {
   vector[normals] mean_prior_mean;
   vector<lower=0>[normals] mean_prior_sd;
   vector<lower=0>[normals] sd_prior_sd;
-  vector<lower=0>[normals] information;           // sets the sampler's coordinates only, with `guess`
-  vector[normals] guess;
+  matrix[people, groups] share;                   // each person's share of units in each group
+  // These three set the sampler's coordinates only, from a pilot run. Any values give the same posterior.
+  matrix[people, rates + normals] guess;          // where a person's own trials put each parameter
+  matrix<lower=0>[people, rates + normals] information;  // and how precisely
+  matrix[people, rates + normals - options] ridge;       // how the guess of log beta moves with the others
   int<lower=1> sequences;                         // longest first; learning starts afresh in each
   array[sequences] int<lower=1, upper=units> unit;
   array[sequences] int<lower=1> length;
@@ -40,43 +37,55 @@ data {
 }
 transformed data {
   int paired = people < units;
+  int K = rates + normals;
+  int log_beta = K - options + 1;                 // its column; beta2 follows if there is one
 }
 parameters {
   vector[rates] logit_mean;                       // logit(a / (a + b))
   vector[rates] log_concentration;                // log(a + b)
-  matrix[units, rates] rate_z;
   matrix[groups, normals] mu;                     // group means
   vector<lower=0>[normals] sigma;                 // SD between participants
-  matrix[people, normals] z;
+  matrix[people, K] z;                            // participants' parameters, standardised as below
   vector<lower=0>[paired * normals] tau;          // SD of a participant's deviation in one condition
-  matrix[units, paired * normals] deviation;
+  matrix[units, paired * normals] deviation;      // that deviation, in SDs
 }
 transformed parameters {
-  // Each unit's parameters on the unbounded scale, rates first.
-  matrix[units, rates + normals] raw;
+  // Parameters on their unbounded scale, in the order of the agent's in mfwm/agents/learners.py.
+  matrix[people, K] own;
   real log_prior = 0;
-  for (k in 1:rates) {
-    real a = exp(log_concentration[k]) * inv_logit(logit_mean[k]);
-    real b = exp(log_concentration[k]) * inv_logit(-logit_mean[k]);
-    vector[units] x = logit_rates(rate_z[:, k], a, b);
-    raw[:, k] = x;
-    // Half-normal a and b; the Jacobian from (logit_mean, log_concentration) is a * b.
-    log_prior += -0.5 * (square(a) + square(b)) / square(shape_prior_sd) + log(a) + log(b);
-    // Beta(a, b) rates as a density of their logits, and the Jacobian from the z-scores.
-    log_prior += a * sum(x) - (a + b) * sum(log1p_exp(x))
-                 + units * (0.5 * log(trigamma(a) + trigamma(b)) - lbeta(a, b));
-  }
-  for (k in 1:normals) {
-    // normal(mu, sigma), in coordinates between the centred and the non-centred, as in regression.stan.
-    real shrinkage = inv(1 + information[k] * square(sigma[k]));
-    vector[people] standard = sqrt(shrinkage) * z[:, k]
-                              + shrinkage * information[k] * sigma[k] * (guess[k] - mean(mu[:, k]));
-    log_prior += -0.5 * dot_self(standard) + 0.5 * people * log(shrinkage);
-    if (paired) {
-      raw[:, rates + k] = mu[group, k] + sigma[k] * standard[person] + tau[k] * deviation[:, k];
+  for (k in 1:K) {
+    real a, b, spread;
+    vector[people] expected;
+    if (k <= rates) {
+      a = exp(log_concentration[k]) * inv_logit(logit_mean[k]);
+      b = exp(log_concentration[k]) * inv_logit(-logit_mean[k]);
+      expected = rep_vector(digamma(a) - digamma(b), people);  // mean and SD of a Beta variable's logit
+      spread = sqrt(trigamma(a) + trigamma(b));
     } else {
-      raw[:, rates + k] = mu[group, k] + sigma[k] * standard;
+      expected = share * mu[:, k - rates];
+      spread = sigma[k - rates];
     }
+    // z is measured from where the group and the person's own trials together put the parameter.
+    // That is the non-centred form where the trials say little, and the centred one where they say much.
+    vector[people] away = k == log_beta ? guess[:, k] + rows_dot_product(ridge, own[:, 1:k - 1]) - expected
+                                        : guess[:, k] - expected;
+    vector[people] width = inv_sqrt(1 + information[:, k] * square(spread));
+    vector[people] standard = width .* (z[:, k] + width .* away .* (information[:, k] * spread));
+    own[:, k] = expected + spread * standard;
+    log_prior += sum(log(width));                 // the Jacobian from z to `standard`
+    if (k <= rates) {
+      // Half-normal a and b; the Jacobian from (logit_mean, log_concentration) is a * b.
+      log_prior += -0.5 * (square(a) + square(b)) / square(shape_prior_sd) + log(a) + log(b);
+      // Beta(a, b) rates as a density of their logits, and the Jacobian from `standard`.
+      log_prior += a * sum(own[:, k]) - (a + b) * sum(log1p_exp(own[:, k])) + people * (log(spread) - lbeta(a, b));
+    } else {
+      log_prior += -0.5 * dot_self(standard);
+    }
+  }
+  // Each unit's, if conditions are paired; otherwise units are people.
+  matrix[units, paired * K] within;
+  if (paired) {
+    within = (own - share * mu)[person] + mu[group] + diag_post_multiply(deviation, tau);
   }
 }
 model {
@@ -90,9 +99,9 @@ model {
     to_vector(deviation) ~ std_normal();
   }
 
-  // The columns of `raw` are in the order of the agent's parameters in mfwm/agents/learners.py.
+  matrix[units, K] raw = paired ? within : own;
   matrix[units, 7] agent = rep_matrix(0, units, 7);
-  vector[units] beta = exp(raw[:, rates + normals - (options == 2)]);
+  vector[units] beta = exp(raw[:, log_beta]);
   real reach = 2 * common_probability - 1;        // turns the final states' advantage into the choices'
   if (variant == 2) {
     agent[:, 2] = inv_logit(raw[:, 1]);
@@ -109,7 +118,7 @@ model {
     }
   }
   if (options == 2) {
-    agent[:, 7] = exp(raw[:, rates + normals]);
+    agent[:, 7] = exp(raw[:, K]);
   }
   if (trials > 0) {
     target += plain_log_likelihood(agent[unit], length, states, options, variant > 1,

@@ -1,8 +1,9 @@
 // The likelihood of likelihood.stan with its derivatives, for several participants at a time.
 //
 // Each lane of a vector register plays one sequence of trials. Lanes can't branch or index, so every
-// value cell is updated under a mask. A forward pass adds up the likelihood and keeps a short tape;
-// a backward pass over the tape carries d(likelihood)/d(cell) to the learning rates.
+// value cell is updated under a mask. There are three passes: forwards to learn the values, over the
+// choices for their probabilities, and backwards to carry d(likelihood)/d(cell) to the parameters.
+// The middle pass stands alone so that the processor can overlap its slow exp and division.
 #include <stan/math.hpp>
 #include <cmath>
 #include <cstdint>
@@ -32,7 +33,9 @@ enum Column { ALPHA1, ALPHA2, LAMBDA, CACHED, PLANNED, HABIT, BETA2, COLUMNS }; 
 constexpr int CHOICE = 1, STATE = 30, OPTION = 32, FINAL = 64, AIM = 128, REWARD = 256, REPEAT = 512,
               SWITCH = 1024, PLAYED = 2048;
 
-struct alignas(64) Step { Real q, v, slope, slope2, lead[2]; };
+// What the backward pass needs of a trial. A logit is replaced by the slope of its log probability.
+struct alignas(64) Step { Real logit[2], error, surprise, cached, planned, lead[2]; };
+constexpr double CERTAIN = 60;  // exp(-60) is lost in any sum, and keeps denormal numbers away
 
 KERNEL Bits load(const int* trials) {
   Packed packed;
@@ -43,7 +46,7 @@ KERNEL Bits load(const int* trials) {
 // exp(x) for x <= 0, to 1e-15: x = k log 2 + r, a Taylor series in r, and k added to the exponent.
 KERNEL Real exp_negative(Real x) {
   const double round = 0x1.8p52;  // adding this leaves the nearest integer in the low bits
-  x = x < -700 ? Real{} - 700 : x;
+  x = x < -CERTAIN ? Real{} - CERTAIN : x;
   const Real shifted = x * 1.4426950408889634 + round, k = shifted - round;
   const Real r = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10, r2 = r * r, r4 = r2 * r2;
   const Real low = (1 + r) + r2 * (1. / 2 + r * (1. / 6));
@@ -52,111 +55,113 @@ KERNEL Real exp_negative(Real x) {
   return (Real)((Bits)(low + r4 * (middle + r4 * (high + r4 * (1. / 479001600)))) + ((Bits)shifted << 52));
 }
 
-// log inv_logit(x) = min(x, 0) - log(1 + exp(-|x|)). The logs wait in `product`. Returns the derivative.
-KERNEL Real choose(Real x, Bits played, Real& sum, Real& product) {
-  const Real zero{}, e = exp_negative(x < 0 ? x : -x);
-  sum += x < 0 ? x : zero;
-  product = played ? product * (1 + e) : product;
-  return played ? (x < 0 ? zero + 1 : e) / (1 + e) : zero;
+// The sum of log inv_logit(x) = min(x, 0) - log(1 + exp(-|x|)), with one log for many trials.
+KERNEL double choose(Step* tape, int length, int stage) {
+  const Real zero{};
+  double total = 0;
+  for (int first = 0; first < length; first += 1000) {  // factors are at most 2, so 1,000 can't overflow
+    Real sum{}, product = zero + 1;
+    for (int t = first; t < length && t < first + 1000; ++t) {
+      const Real x = tape[t].logit[stage], e = exp_negative(x < 0 ? x : -x);
+      sum += x < 0 ? x : zero;
+      product *= 1 + e;
+      tape[t].logit[stage] = (x < 0 ? zero + 1 : e) / (1 + e);
+    }
+    for (int lane = 0; lane < LANES; ++lane) total += sum[lane] - std::log(product[lane]);
+  }
+  return total;
 }
 
-// cells[index], for a different index in each lane.
+KERNEL Real bit(Bits trial, int which) { return (trial & which) != 0 ? Real{} + 1 : Real{}; }
+
+// cells[index] and cells[index] = value, where each lane has its own index, in steps of `unit`.
 template <int N>
-KERNEL Real pick(const Real* cells, Bits index, int unit) {
+KERNEL Real get(const Real* cells, Bits index, int unit) {
   Real value = cells[0];
-#pragma GCC unroll 8
   for (int i = 1; i < N; ++i) value = index == i * unit ? cells[i] : value;
   return value;
 }
 
-// Returns the log likelihood of LANES sequences, and leaves its gradient in `d`.
+template <int N>
+KERNEL void set(Real* cells, Bits index, int unit, Real value) {
+  for (int i = 0; i < N; ++i) cells[i] = N == 1 ? value : index == i * unit ? value : cells[i];
+}
+
+// Returns the log likelihood of LANES sequences, and leaves its gradient in `gradient`.
 template <int STATES, int OPTIONS>
-KERNEL double play(const int* trials, int length, const Real* p, Real* d, Step* tape) {
-  constexpr int S = STATES ? STATES : 1;
-  const Real zero{}, keep1 = 1 - p[ALPHA1], keep2 = 1 - p[ALPHA2];
-  Real Q[2][S], V[OPTIONS][2], g[COLUMNS] = {}, sum{}, product = zero + 1;  // Q[choice][state], V[option][final]
+KERNEL double play(const int* trials, int length, const Real* __restrict p, Real* gradient, Step* __restrict tape) {
+  constexpr int S = STATES ? STATES : 1, LAST = OPTIONS - 1;
+  const Real zero{};
+  Real Q[2][S], V[OPTIONS][2];  // Q[choice][state], V[option][final state]
   for (auto& row : Q) for (Real& cell : row) cell = zero + 0.5;
   for (auto& row : V) for (Real& cell : row) cell = zero + 0.5;
-  double total = 0;
 
   for (int t = 0; t < length; ++t) {
-    const Bits trial = load(trials + t * BLOCK), played = (trial & PLAYED) != 0;
-    const Real reward = (trial & REWARD) != 0 ? zero + 1 : zero;
+    const Bits trial = load(trials + t * BLOCK), state = trial & STATE, final = trial & FINAL;
+    const Bits choice = (trial & CHOICE) != 0, option = OPTIONS == 2 ? (trial & OPTION) != 0 : Bits{};
     Step& step = tape[t];
-    const Real v0 = pick<2>(V[0], trial & FINAL, FINAL), v1 = pick<2>(V[OPTIONS - 1], trial & FINAL, FINAL);
-    const Real v = step.v = (trial & OPTION) != 0 ? v1 : v0;
+    const Real v0 = get<2>(V[0], final, FINAL), v1 = get<2>(V[LAST], final, FINAL), v = option ? v1 : v0;
+    const Real error = step.error = bit(trial, REWARD) - v;
     Real best[2] = {V[0][0], V[0][1]};
     if (OPTIONS == 2) {
-      for (int f = 0; f < 2; ++f) {
-        step.lead[f] = V[OPTIONS - 1][f] - V[0][f];
-        best[f] = step.lead[f] > 0 ? V[OPTIONS - 1][f] : V[0][f];
-      }
-      const Real advantage = played ? 2 * v - v0 - v1 : zero;
-      step.slope2 = choose(p[BETA2] * advantage, played, sum, product);
-      g[BETA2] += step.slope2 * advantage;
+      for (int f = 0; f < 2; ++f) best[f] = (step.lead[f] = V[LAST][f] - V[0][f]) > 0 ? V[LAST][f] : V[0][f];
+      step.logit[1] = trial != 0 ? p[BETA2] * (2 * v - v0 - v1) : zero + CERTAIN;
     }
-    const Real planned = (trial & AIM) != 0 ? best[1] - best[0] : best[0] - best[1];
-    const Real habit = (trial & REPEAT) != 0 ? zero + 1 : (trial & SWITCH) != 0 ? zero - 1 : zero;
-    Real cached{};
+    step.planned = (trial & AIM) != 0 ? best[1] - best[0] : best[0] - best[1];
+    Real x = p[PLANNED] * step.planned + p[HABIT] * (bit(trial, REPEAT) - bit(trial, SWITCH));
     if (STATES) {
-      const Real q0 = pick<S>(Q[0], trial & STATE, 2), q1 = pick<S>(Q[1], trial & STATE, 2);
-      step.q = (trial & CHOICE) != 0 ? q1 : q0;
-      cached = (trial & CHOICE) != 0 ? q1 - q0 : q0 - q1;
-      const Real gain = p[ALPHA1] * (v + p[LAMBDA] * (reward - v));
-#pragma GCC unroll 8
-      for (int c = 0; c < 2 * S; ++c) {
-        Real& cell = Q[c % 2][c / 2];
-        cell = (trial & (STATE | CHOICE)) == c ? keep1 * cell + gain : cell;
-      }
+      const Real q0 = get<S>(Q[0], state, 2), q1 = get<S>(Q[1], state, 2), q = choice ? q1 : q0;
+      x += p[CACHED] * (step.cached = choice ? q1 - q0 : q0 - q1);
+      const Real learnt = q + p[ALPHA1] * (step.surprise = v + p[LAMBDA] * error - q);
+      set<S>(Q[0], state, 2, choice ? q0 : learnt);
+      set<S>(Q[1], state, 2, choice ? learnt : q1);
     }
-    const Real x = p[CACHED] * cached + p[PLANNED] * planned + p[HABIT] * habit;
-    const Real slope = step.slope = choose(played ? x : zero, played, sum, product);
-    g[CACHED] += slope * cached, g[PLANNED] += slope * planned, g[HABIT] += slope * habit;
-#pragma GCC unroll 4
-    for (int c = 0; c < 2 * OPTIONS; ++c) {
-      Real& cell = V[c / 2][c % 2];
-      cell = (trial & (FINAL | OPTION)) == c % 2 * FINAL + c / 2 * OPTION ? keep2 * cell + p[ALPHA2] * reward : cell;
-    }
-    if (t % 500 == 499 || t == length - 1) {  // factors are at most 2, so 1,000 of them can't overflow
-      for (int lane = 0; lane < LANES; ++lane) total += sum[lane] - std::log(product[lane]);
-      sum = zero, product = zero + 1;
-    }
+    step.logit[0] = trial != 0 ? x : zero + CERTAIN;  // so padding adds nothing
+    const Real learnt = v + p[ALPHA2] * error;
+    set<2>(V[0], final, FINAL, option ? v0 : learnt);
+    if (OPTIONS == 2) set<2>(V[LAST], final, FINAL, option ? learnt : v1);
   }
 
+  const double total = choose(tape, length, 0) + (OPTIONS == 2 ? choose(tape, length, 1) : 0);
+
   // dQ and dV: how the likelihood of all later trials changes with each cell.
-  Real dQ[2][S] = {}, dV[OPTIONS][2] = {};
+  Real dQ[2][S] = {}, dV[OPTIONS][2] = {}, g[COLUMNS] = {};
   for (int t = length - 1; t >= 0; --t) {
-    const Bits trial = load(trials + t * BLOCK);
+    const Bits trial = load(trials + t * BLOCK), state = trial & STATE, final = trial & FINAL;
+    const Bits choice = (trial & CHOICE) != 0, option = OPTIONS == 2 ? (trial & OPTION) != 0 : Bits{};
     const Step& step = tape[t];
-    const Real error = ((trial & REWARD) != 0 ? zero + 1 : zero) - step.v;
-    Real dv{};  // through this trial's update of Q
+    const Real slope = step.logit[0];
+    g[PLANNED] += slope * step.planned;
+    g[HABIT] += slope * (bit(trial, REPEAT) - bit(trial, SWITCH));
+    const Real d0 = get<2>(dV[0], final, FINAL), d1 = get<2>(dV[LAST], final, FINAL);
+    g[ALPHA2] += (option ? d1 : d0) * step.error;
+    Real dv = (option ? d1 : d0) * (1 - p[ALPHA2]);
     if (STATES) {
-      const Real dq = (trial & CHOICE) != 0 ? pick<S>(dQ[1], trial & STATE, 2) : pick<S>(dQ[0], trial & STATE, 2);
-      g[ALPHA1] += dq * (step.v - step.q + p[LAMBDA] * error);
-      g[LAMBDA] += dq * p[ALPHA1] * error;
-      dv = dq * p[ALPHA1] * (1 - p[LAMBDA]);
-      const Real pull = step.slope * p[CACHED];
-#pragma GCC unroll 8
-      for (int c = 0; c < 2 * S; ++c) {
-        Real& cell = dQ[c % 2][c / 2];
-        const Bits visited = trial & (STATE | CHOICE);
-        cell = visited == c ? keep1 * cell + pull : visited == (c ^ 1) ? cell - pull : cell;
-      }
+      const Real e0 = get<S>(dQ[0], state, 2), e1 = get<S>(dQ[1], state, 2), dq = choice ? e1 : e0;
+      const Real pull = slope * p[CACHED], passed = dq * p[ALPHA1];
+      g[CACHED] += slope * step.cached;
+      g[ALPHA1] += dq * step.surprise;
+      g[LAMBDA] += passed * step.error;
+      dv += passed * (1 - p[LAMBDA]);
+      set<S>(dQ[0], state, 2, choice ? e0 - pull : dq - passed + pull);
+      set<S>(dQ[1], state, 2, choice ? dq - passed + pull : e1 - pull);
     }
-    g[ALPHA2] += error * ((trial & OPTION) != 0 ? pick<2>(dV[OPTIONS - 1], trial & FINAL, FINAL)
-                                                : pick<2>(dV[0], trial & FINAL, FINAL));
-    const Real plan = (trial & AIM) != 0 ? -step.slope * p[PLANNED] : step.slope * p[PLANNED];
-    const Real pull2 = OPTIONS == 2 ? step.slope2 * p[BETA2] : zero;
-#pragma GCC unroll 4
-    for (int c = 0; c < 2 * OPTIONS; ++c) {
-      const int f = c % 2, o = c / 2, code = f * FINAL + o * OPTION;
-      const Bits visited = trial & (FINAL | OPTION);
-      Real &cell = dV[o][f], planning = f ? -plan : plan;
-      if (OPTIONS == 2) planning = step.lead[f] > 0 ? (o ? planning : zero) : (o ? zero : planning);
-      cell = planning + (visited == code ? keep2 * cell + dv + pull2 : visited == (code ^ OPTION) ? cell - pull2 : cell);
+    if (OPTIONS == 2) {
+      const Real lead = get<2>(step.lead, final, FINAL), pull = step.logit[1] * p[BETA2];
+      g[BETA2] += step.logit[1] * (option ? lead : -lead);
+      set<2>(dV[0], final, FINAL, option ? d0 - pull : dv + pull);
+      set<2>(dV[LAST], final, FINAL, option ? dv + pull : d1 - pull);
+    } else {
+      set<2>(dV[0], final, FINAL, dv);
+    }
+    const Real plan = (trial & AIM) != 0 ? -slope * p[PLANNED] : slope * p[PLANNED];
+    for (int f = 0; f < 2; ++f) {  // planning used the better option of each final state
+      const Real share = f ? -plan : plan, second = OPTIONS == 2 ? (step.lead[f] > 0 ? share : zero) : zero;
+      dV[0][f] += OPTIONS == 2 ? share - second : share;
+      if (OPTIONS == 2) dV[LAST][f] += second;
     }
   }
-  for (int k = 0; k < COLUMNS; ++k) d[k] = g[k];
+  for (int k = 0; k < COLUMNS; ++k) gradient[k] = g[k];
   return total;
 }
 

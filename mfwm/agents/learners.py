@@ -210,7 +210,15 @@ class TransitionDependent(ModelBased):
 
 AGENTS: dict[str, type[Learner]] = {
     agent.name: agent
-    for agent in (ModelFree, ModelBased, Hybrid, FirstLetter, SecondLetter, SameOrDifferent, TransitionDependent)
+    for agent in (
+        ModelFree,
+        ModelBased,
+        Hybrid,
+        FirstLetter,
+        SecondLetter,
+        SameOrDifferent,
+        TransitionDependent,
+    )
 }
 
 

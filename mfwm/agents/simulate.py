@@ -33,7 +33,17 @@ class Population(Settings):
     agent: str
     values: dict[str, float] = Field(default_factory=dict)  # the median agent; defaults for the rest
     spread: float = Field(0.0, ge=0, le=3)
-    people: list[dict[str, float]] = Field(default_factory=list)  # if given, agents are drawn from these instead
+    people: list[dict[str, float]] = Field(
+        default_factory=list
+    )  # if given, agents are drawn from these instead
+
+    def describe(self) -> str:
+        if self.people:
+            return f"{self.agent} agents, drawn from {len(self.people)} fitted participants."
+        values = (
+            ", ".join(f"{name} {value:g}" for name, value in self.values.items()) or "the default parameters"
+        )
+        return f"{self.agent} agents with {values}, and a spread of {self.spread:g}."
 
     def draw(self, task: Task, agents: int, rng: np.random.Generator) -> dict[str, Floats]:
         """Each agent's parameters."""
@@ -44,14 +54,18 @@ class Population(Settings):
             )
         if self.people:
             chosen = pd.DataFrame(self.people).sample(agents, replace=True, random_state=rng)
-            return {name: np.full(agents, chosen.get(name, PARAMETERS[name].default), float) for name in valid}
+            return {
+                name: np.full(agents, chosen.get(name, PARAMETERS[name].default), float) for name in valid
+            }
         return {name: self._scatter(name, rng.normal(0, self.spread, agents)) for name in valid}
 
     def _scatter(self, name: str, deviation: Floats) -> Floats:
         parameter = PARAMETERS[name]
         centre = self.values.get(name, parameter.default)
         if not parameter.low <= centre <= parameter.high:
-            raise InputError(f"{name} can't be {centre:g}: it runs from {parameter.low:g} to {parameter.high:g}.")
+            raise InputError(
+                f"{name} can't be {centre:g}: it runs from {parameter.low:g} to {parameter.high:g}."
+            )
         if parameter.high == 1:
             return expit(logit(centre) + deviation)
         return centre * np.exp(deviation) if parameter.low == 0 else centre + PERSEVERATION_SPREAD * deviation
@@ -75,7 +89,9 @@ def play(
     played = np.zeros((4, rows), np.int8)
     option: Ints = np.zeros(agents, np.int64)
     for trial in range(schedule.length.max()):
-        row = start + np.minimum(trial, schedule.length - 1)  # those who have finished idle on their last trial
+        row = start + np.minimum(
+            trial, schedule.length - 1
+        )  # those who have finished idle on their last trial
         state, destination = schedule.state[row], schedule.destination[row]
         chance = rng.random((4, agents))
         choice = (chance[0] >= expit(learner.logit(state, destination))).astype(np.int64)
@@ -115,7 +131,9 @@ def as_data_set(crowds: Mapping[str, pd.DataFrame], common_probability: float, n
     frame = pd.concat(crowds.values(), ignore_index=True)
     first = np.cumsum([0, *sizes.values()])[:-1]
     frame["participant"] = pd.Categorical.from_codes(frame["agent"] + np.repeat(first, rows), pd.Index(ids))
-    frame["condition"] = pd.Categorical.from_codes(np.repeat(np.arange(len(rows)), rows), pd.Index(list(crowds)))
+    frame["condition"] = pd.Categorical.from_codes(
+        np.repeat(np.arange(len(rows)), rows), pd.Index(list(crowds))
+    )
     return DataSet(trial_table(frame), name, simulated=True, stated_common_probability=common_probability)
 
 

@@ -41,6 +41,17 @@ class Task(Settings):
     def initial_states(self) -> list[str]:
         return list(self.destinations)
 
+    def describe(self) -> str:
+        rewards = (
+            f"drift by {self.drift:g}"
+            if self.drift
+            else "are {:g} and {:g}".format(*self.reward_probabilities)
+        )
+        return (
+            f"Initial states: {len(self.destinations)}. Common transitions have probability {self.common_probability:g}, "
+            f"and reward probabilities {rewards}."
+        )
+
     def schedule(self, agents: int, rng: np.random.Generator) -> Schedule:
         state = rng.integers(len(self.destinations), size=agents * self.trials)
         shape = (agents, self.trials, 2, 2 if self.second_choice else 1)
@@ -69,7 +80,10 @@ class Task(Settings):
 
 TASKS = {
     "working-memory": Task(
-        destinations={"AA": 0, "AB": 1, "BA": 1, "BB": 0}, common_probability=0.8, second_choice=False, trials=250
+        destinations={"AA": 0, "AB": 1, "BA": 1, "BB": 0},
+        common_probability=0.8,
+        second_choice=False,
+        trials=250,
     ),
     "daw": Task(destinations={"": 0}, common_probability=0.7, second_choice=True, trials=201, drift=0.025),
 }

@@ -13,9 +13,9 @@ from filelock import FileLock
 
 from mfwm import paths
 from mfwm.engine import toolchain
-from mfwm.engine.progress import Progress, silent
 from mfwm.errors import MfwmError
 from mfwm.models.model import Program
+from mfwm.progress import Progress, silent
 from mfwm.settings import digest_of
 
 STANC_FLAGS = "--O1 --allow-undefined"
@@ -74,7 +74,9 @@ def _compile(
         command = [environment.get("MAKE", "make"), built.as_posix()]
         command.append(f"STANCFLAGS={STANC_FLAGS} --include-paths={folder.as_posix()}")
         header = folder / "user_header.hpp"
-        header.write_text(f'#define MFWM_LANES {lanes}\n#include "{program.header}"\n' if program.header else "")
+        header.write_text(
+            f'#define MFWM_LANES {lanes}\n#include "{program.header}"\n' if program.header else ""
+        )
         command.append(f"USER_HEADER={header.as_posix()}")
         started = time.monotonic()
         log = folder / "make.log"
@@ -85,7 +87,10 @@ def _compile(
             ):
                 while make.poll() is None:
                     time.sleep(0.2)
-                    progress("Compiling the Stan model (once)", min((time.monotonic() - started) / COMPILE_SECONDS, 0.95))
+                    progress(
+                        "Compiling the Stan model (once)",
+                        min((time.monotonic() - started) / COMPILE_SECONDS, 0.95),
+                    )
         except FileNotFoundError:
             return "make is not installed"
         if make.returncode:

@@ -24,7 +24,11 @@ def _folder(data: DataSet) -> Path:
 
 def location(request: Request, cmdstan_version: str) -> Path:
     model = request.model
-    recipe = programs.source_digest(model.program), [asdict(effort) for effort in model.efforts], cmdstan_version
+    recipe = (
+        programs.source_digest(model.program),
+        [asdict(effort) for effort in model.efforts],
+        cmdstan_version,
+    )
     return _folder(request.data) / f"{digest_of(request.key, *recipe)}.zip"
 
 
@@ -48,7 +52,9 @@ def load(request: Request) -> Fit | None:
 
 
 def save(request: Request, fit: Fit) -> None:
-    archive.write_whole(location(request, fit.run["versions"]["CmdStan"]), codec.fit_to_bytes(fit, request.data.digest))
+    archive.write_whole(
+        location(request, fit.run["versions"]["CmdStan"]), codec.fit_to_bytes(fit, request.data.digest)
+    )
 
 
 def stored_for(data: DataSet) -> Iterator[Fit]:

@@ -16,12 +16,14 @@ import cmdstanpy
 
 from mfwm import __version__
 from mfwm.engine import programs
-from mfwm.engine.progress import Progress, silent
 from mfwm.errors import MfwmError
 from mfwm.models.model import CHAINS, Draws, Effort, Program, StanInput
 from mfwm.models.request import Diagnostics, Fit, Request
+from mfwm.progress import Progress, silent
 
-cmdstanpy.utils.get_logger().setLevel(logging.CRITICAL)  # failures are raised, and diagnostics are ours to report
+cmdstanpy.utils.get_logger().setLevel(
+    logging.CRITICAL
+)  # failures are raised, and diagnostics are ours to report
 
 
 class _Console(io.StringIO):
@@ -48,7 +50,12 @@ def compiled(program: Program, progress: Progress = silent) -> tuple[cmdstanpy.C
 
 
 def run_chains(
-    stan: cmdstanpy.CmdStanModel, given: StanInput, effort: Effort, seed: int, cores: int, console: _Console | None = None
+    stan: cmdstanpy.CmdStanModel,
+    given: StanInput,
+    effort: Effort,
+    seed: int,
+    cores: int,
+    console: _Console | None = None,
 ) -> tuple[Draws, int]:
     """The draws, and how many of them diverged."""
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(console) if console else nullcontext():
@@ -68,36 +75,51 @@ def run_chains(
             refresh=max(1, iterations // 25),
             show_progress=False,
             show_console=console is not None,
-            **given.options,
         )
         flat = {name: sampled.stan_variable(name) for name in given.variables}  # chain after chain
         divergences = int(sampled.method_variables()["divergent__"].sum())
     return {name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in flat.items()}, divergences
 
 
-def sample(request: Request, cores: int, progress: Progress = silent, attempts: int | None = None, extras: bool = True) -> Fit:
+def sample(
+    request: Request,
+    cores: int,
+    progress: Progress = silent,
+    attempts: int | None = None,
+    extras: bool = True,
+) -> Fit:
     """Fits in this process and stores nothing."""
     model, data = request.model, request.data
     model.check(data)
     stan, cmdstan_version = compiled(model.program, progress)
-    started, given, efforts = time.monotonic(), model.stan_input(data), model.efforts[:attempts]
-    for attempt, effort in enumerate(efforts):
-        message = f"Sampling again with more effort (try {attempt + 1} of {len(efforts)})" if attempt else "Sampling"
+    started, efforts = time.monotonic(), model.efforts[:attempts]
+
+    def run_stan(effort: Effort, seed: int, earlier: Draws | None, message: str) -> tuple[Draws, int]:
         progress(message, 0)
         console = None if progress is silent else _Console(message, progress)
         try:
-            draws, divergences = run_chains(stan, given, effort, model.seed + attempt, cores, console)
+            return run_chains(stan, model.stan_input(data, earlier), effort, seed, cores, console)
         except (RuntimeError, ValueError, OSError) as error:
             raise MfwmError(
                 "Stan stopped before it finished. A chain may have been killed, or the disk or memory may be full. "
                 f"Try again. It said: {' '.join(str(error).partition('Command and output')[0].split())[:300]}"
             ) from error
+
+    draws = run_stan(model.pilot, model.seed, None, "Tuning the sampler")[0] if model.pilot else None
+    for attempt, effort in enumerate(efforts):
+        message = (
+            f"Sampling again with more effort (try {attempt + 1} of {len(efforts)})"
+            if attempt
+            else "Sampling"
+        )
+        draws, divergences = run_stan(effort, model.seed + attempt, draws, message)
         progress("Checking the diagnostics", 1)
         tables = model.summarise(data, draws)
         diagnostics = Diagnostics.of(tables, divergences)
         if diagnostics.passed:
             break
     progress("Summarising", 1)
+    assert draws is not None
     tables |= model.extras(data, draws) if extras else {}
     run = {
         "chains": CHAINS,

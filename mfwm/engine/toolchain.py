@@ -15,8 +15,8 @@ from typing import Any
 from filelock import FileLock
 
 from mfwm import paths
-from mfwm.engine.progress import Progress
 from mfwm.errors import MfwmError
+from mfwm.progress import Progress
 from mfwm.settings import digest_of
 
 OLDEST = (2, 37)
@@ -109,7 +109,9 @@ def ensure(progress: Progress) -> CmdStan:
             (prefix() / "installed").touch()  # last, so that a partial install is never used
     if found := find():
         return found
-    raise MfwmError(f"The CmdStan in {prefix()} is damaged. Clear the toolchain on the Storage page and try again.")
+    raise MfwmError(
+        f"The CmdStan in {prefix()} is damaged. Clear the toolchain on the Storage page and try again."
+    )
 
 
 class _Reporter:

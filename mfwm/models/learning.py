@@ -11,8 +11,18 @@ from scipy.special import expit, logit
 from mfwm.agents.learners import AGENTS, PARAMETERS
 from mfwm.errors import InputError
 from mfwm.models import loo
-from mfwm.models.learning_data import stan_trials
-from mfwm.models.model import CHAINS, Draws, Effort, Model, Program, StanInput, draws_table, summary, with_contrasts
+from mfwm.models.learning_data import coordinates, stan_trials
+from mfwm.models.model import (
+    CHAINS,
+    Draws,
+    Effort,
+    Model,
+    Program,
+    StanInput,
+    draws_table,
+    summary,
+    with_contrasts,
+)
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import Floats, Ints, codes
@@ -31,15 +41,14 @@ class Scale:
     mean: float  # the group mean is Normal(mean, mean_sd)
     mean_sd: float
     sd_sd: float  # the SD between participants is half-Normal(0, sd_sd)
-    information: float  # what a typical trial tells of it; this only tunes the sampler
 
     def natural(self, raw: Floats) -> Floats:
         return expit(raw) if self.prefix == "logit_" else np.exp(raw) if self.prefix == "log_" else raw
 
 
-RATE = Scale("logit_", 0.0, 1.5, 1.0, 0.002)
-TEMPERATURE = Scale("log_", 1.5, 1.0, 1.0, 0.03)
-PLAIN = Scale("", 0.0, 0.5, 0.25, 1.0)
+RATE = Scale("logit_", 0.0, 1.5, 1.0)
+TEMPERATURE = Scale("log_", 1.5, 1.0, 1.0)
+PLAIN = Scale("", 0.0, 0.5, 0.25)
 
 
 def scale_of(name: str) -> Scale:
@@ -54,6 +63,7 @@ def mean_rate(mu: Floats, sd: Floats) -> Floats:
 
 class Learning(Model):
     program = Program("learning.stan", "likelihood.hpp", ("likelihood.stan",))
+    pilot = Effort(warmup=100, draws=75, max_treedepth=6)
     efforts = (
         Effort(warmup=500, draws=1500, adapt_delta=0.9),
         Effort(warmup=1000, draws=2000, adapt_delta=0.97, thin=2),
@@ -76,9 +86,13 @@ class Learning(Model):
 
     def check(self, data: DataSet) -> None:
         if self.by_condition and self.name != "hybrid":
-            raise InputError("Only the hybrid has group means by condition; the paper fits its two models to everyone together.")
+            raise InputError(
+                "Only the hybrid has group means by condition; the paper fits its two models to everyone together."
+            )
         if data.common_probability <= 0.5:
-            raise InputError("Common transitions are no more frequent than rare ones here, so there is no model to plan with.")
+            raise InputError(
+                "Common transitions are no more frequent than rare ones here, so there is no model to plan with."
+            )
 
     def describe(self, data: DataSet) -> list[str]:
         rates, normals = self.parameters(data)
@@ -100,65 +114,88 @@ class Learning(Model):
                     f"group mean is Normal({mean:g}, {mean_sd:g}) and the SD half-Normal(0, {sd_sd:g})."
                 )
         if self.by_condition:
-            paired = " A participant's effects are shared between conditions, with a normal deviation in each."
-            sentences.append("Each condition has its own group means, and the SDs are shared." + paired * data.paired)
+            paired = (
+                " A participant's effects are shared between conditions, with a normal deviation in each."
+            )
+            sentences.append(
+                "Each condition has its own group means, and the SDs are shared." + paired * data.paired
+            )
         else:
             sentences.append("All participants are fitted together, each with one set of parameters.")
         return sentences
 
     def _prior(self, scale: Scale) -> tuple[float, float, float]:
-        return (scale.mean, scale.mean_sd, scale.sd_sd) if self.name == "hybrid" else (0.0, VAGUE_SD, VAGUE_SD)
+        return (
+            (scale.mean, scale.mean_sd, scale.sd_sd) if self.name == "hybrid" else (0.0, VAGUE_SD, VAGUE_SD)
+        )
 
     def _units(self, played: Sequences) -> tuple[pd.DataFrame, Ints]:
         """participant (as a position) and condition of each set of parameters, and each sequence's set."""
         keys = pd.DataFrame({"participant": codes(played.keys["participant"])})
-        keys["condition"] = played.keys["condition"] if self.by_condition else pd.Categorical(["all"] * len(keys))
+        keys["condition"] = (
+            played.keys["condition"] if self.by_condition else pd.Categorical(["all"] * len(keys))
+        )
         grouped = keys.groupby(["participant", "condition"])
         units = grouped.size().index.to_frame(index=False)
-        return units.assign(condition=units["condition"].cat.remove_unused_categories()), grouped.ngroup().to_numpy()
+        return units.assign(
+            condition=units["condition"].cat.remove_unused_categories()
+        ), grouped.ngroup().to_numpy()
 
-    def stan_input(self, data: DataSet, plain: bool = False) -> StanInput:
+    def stan_input(self, data: DataSet, earlier: Draws | None = None, plain: bool = False) -> StanInput:
         """`plain` asks for the likelihood in plain Stan, for checks."""
         played, (rates, normals) = sequences(data), self.parameters(data)
         units, unit = self._units(played)
         person, group = np.unique(units["participant"], return_inverse=True)[1], codes(units["condition"])
-        people, groups, paired = person.max() + 1, group.max() + 1, person.max() + 1 < len(units)
+        share = pd.crosstab(person, group, normalize="index").to_numpy()
+        (people, groups), paired = share.shape, len(share) < len(units)
         scales = [scale_of(name) for name in normals]
         priors = np.array([self._prior(scale) for scale in scales])
-        guess = np.array([scale.mean for scale in scales])
-        spread = np.array([scale.sd_sd for scale in scales])
+        centre, spread = np.array([(scale.mean, scale.sd_sd) for scale in scales]).T
         rng = np.random.default_rng(self.seed)
+        beta = [*rates, *normals].index("beta")
         return StanInput(
             data={
                 "variant": LEARNING_MODELS.index(self.name) + 1,
                 "states": 0 if self.name == "model-based" else len(data.initial_states),
                 "options": 1 + data.has_second_choice,
                 "common_probability": data.common_probability,
-                **{"units": len(units), "people": people, "groups": groups, "group": group + 1, "person": person + 1},
-                **{"rates": len(rates), "normals": len(normals), "shape_prior_sd": VAGUE_SD, "guess": guess},
+                **{
+                    "units": len(units),
+                    "people": people,
+                    "groups": groups,
+                    "group": group + 1,
+                    "person": person + 1,
+                },
+                **{"rates": len(rates), "normals": len(normals), "shape_prior_sd": VAGUE_SD, "share": share},
                 **dict(zip(["mean_prior_mean", "mean_prior_sd", "sd_prior_sd"], priors.T, strict=True)),
-                "information": np.array([scale.information for scale in scales]) * played.length.sum() / people,
+                **coordinates(earlier, share, len(rates) + len(normals), beta),
                 **stan_trials(played, unit, plain),
             },
             inits=[
                 {
                     "logit_mean": rng.uniform(logit(0.1), logit(0.6), len(rates)),
                     "log_concentration": rng.uniform(0.5, 2.5, len(rates)),
-                    "rate_z": rng.normal(0, 0.5, (len(units), len(rates))),
-                    "mu": guess + spread * rng.uniform(-0.7, 0.7, (groups, len(normals))),
+                    "mu": centre + spread * rng.uniform(-0.7, 0.7, (groups, len(normals))),
                     "sigma": spread * rng.uniform(0.3, 1, len(normals)),
-                    "z": rng.normal(0, 0.5, (people, len(normals))),
+                    "z": rng.normal(0, 0.5, (people, len(rates) + len(normals))),
                     "tau": (spread * rng.uniform(0.1, 0.5, len(normals)))[: paired * len(normals)],
                 }
                 for _ in range(CHAINS)
             ],
-            variables=("raw", "mu", "sigma", *(["logit_mean", "log_concentration"] if rates else []), *(["tau"] if paired else [])),
+            variables=(
+                "own",
+                "mu",
+                "sigma",
+                *["logit_mean", "log_concentration"] * bool(rates),
+                *["tau", "within"] * paired,
+            ),
         )
 
     def _values(self, data: DataSet, draws: Draws) -> dict[str, Floats]:
         """Each parameter's draws on its own scale, (chain, draw, unit)."""
         rates, normals = self.parameters(data)
-        return {name: scale_of(name).natural(draws["raw"][..., k]) for k, name in enumerate([*rates, *normals])}
+        raw = draws.get("within", draws["own"])
+        return {name: scale_of(name).natural(raw[..., k]) for k, name in enumerate([*rates, *normals])}
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         (rates, normals), units = self.parameters(data), self._units(sequences(data))[0]
@@ -181,10 +218,14 @@ class Learning(Model):
         labels, by_group = with_contrasts(conditions, np.stack(list(means.values()), axis=3))
         rows = [(*row, labels.index(row[0]) >= len(conditions)) for row in product(labels, means)]
         rows += [("all", name, False) for name in shared]
-        group = np.concatenate([by_group.reshape(*by_group.shape[:2], -1), np.stack(list(shared.values()), axis=2)], axis=2)
+        group = np.concatenate(
+            [by_group.reshape(*by_group.shape[:2], -1), np.stack(list(shared.values()), axis=2)], axis=2
+        )
 
         people = [
-            summary(units.astype({"condition": str}).assign(parameter=name), value).assign(median=np.median(value, axis=(0, 1)))
+            summary(units.astype({"condition": str}).assign(parameter=name), value).assign(
+                median=np.median(value, axis=(0, 1))
+            )
             for name, value in self._values(data, draws).items()
         ]
         return {
@@ -196,7 +237,7 @@ class Learning(Model):
     def extras(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         played = sequences(data)
         unit = self._units(played)[1]
-        every = max(1, draws["raw"].shape[1] * CHAINS // LOO_DRAWS)  # thinned draws are close to independent
-        thinned = self._values(data, {"raw": draws["raw"][:, ::every]})
+        every = max(1, draws["own"].shape[1] * CHAINS // LOO_DRAWS)  # thinned draws are close to independent
+        thinned = self._values(data, {name: value[:, ::every] for name, value in draws.items()})
         values = {name: value.reshape(-1, value.shape[2]).T[unit] for name, value in thinned.items()}
         return {"pointwise": loo.pointwise(AGENTS[self.name], values, data, played)}

@@ -1,13 +1,16 @@
-"""Trials in the two forms that stan/learning.stan takes: packed for the C++ likelihood, or plain."""
+"""The parts of stan/learning.stan's data that are there for speed: packed trials and tuned coordinates."""
 
 from typing import Any
 
 import numpy as np
+from scipy.special import digamma, expit, polygamma
 
+from mfwm.models.model import Draws
 from mfwm.trials.sequences import Sequences
-from mfwm.trials.table import Ints
+from mfwm.trials.table import Floats, Ints
 
 BLOCK = 8  # sequences side by side, as in stan/likelihood.hpp
+TRUST = 0.3  # a short pilot overstates how much is known, and coordinates that are too tight mix worse
 
 
 def pack(trials: dict[str, Ints], start: Ints, length: Ints) -> Ints:
@@ -41,9 +44,50 @@ def stan_trials(played: Sequences, unit: Ints, plain: bool) -> dict[str, Any]:
     order = np.argsort(-played.length, kind="stable")  # so that a block wastes little on padding
     start, length = played.start[order], played.length[order]
     packed = pack(trials, start, length)
-    rows = np.concatenate([np.arange(first, first + count * plain) for first, count in zip(start, length, strict=True)])
+    rows = np.concatenate(
+        [np.arange(first, first + count * plain) for first, count in zip(start, length, strict=True)]
+    )
     return {
         **{"sequences": len(order), "unit": unit[order] + 1, "length": length},
         **{"words": len(packed), "packed": packed, "trials": len(rows)},
         **{name: values[rows] + (name not in ("reward", "repeated")) for name, values in trials.items()},
     }
+
+
+def coordinates(earlier: Draws | None, share: Floats, parameters: int, beta: int) -> dict[str, Floats]:
+    """What each person's own trials say of each parameter: their posterior in `earlier`, less the group's pull.
+
+    With no earlier draws nothing is known, which gives the non-centred form. `beta` is log beta's column.
+    """
+    if earlier is None:
+        nothing = np.zeros((len(share), parameters))
+        return {"guess": nothing, "information": nothing, "ridge": nothing[:, :beta]}
+    own = earlier["own"].reshape(-1, len(share), parameters)  # (draw, person, parameter)
+    expected, variance = (
+        share @ earlier["mu"].mean(axis=(0, 1)),
+        np.median(earlier["sigma"], axis=(0, 1)) ** 2,
+    )
+    if "logit_mean" in earlier:
+        concentration, mean = (
+            np.median(earlier[name], axis=(0, 1)) for name in ("log_concentration", "logit_mean")
+        )
+        a, b = np.exp(concentration) * expit(mean), np.exp(concentration) * expit(-mean)
+        expected = np.hstack([np.tile(digamma(a) - digamma(b), (len(share), 1)), expected])
+        variance = np.r_[polygamma(1, a) + polygamma(1, b), variance]
+    centre = own.mean(axis=0)
+    covariance = (
+        np.einsum("dpk,dpl->pkl", own - centre, own - centre) / len(own)
+        + 1e-6 * np.diag(variance)
+        + 1e-12 * np.eye(parameters)
+    )
+    # Choices pin down beta times the rates better than either, so log beta is taken given the others.
+    slope = np.linalg.solve(covariance[:, :beta, :beta], covariance[:, :beta, beta, None])[..., 0]
+    left = covariance.diagonal(axis1=1, axis2=2).copy()
+    left[:, beta] -= np.sum(slope * covariance[:, :beta, beta], axis=1)
+    information = TRUST * np.maximum(1 / left - 1 / variance, 0)
+    # The share of the way from `expected` to `guess` that Stan goes; floored so that a weak guess stays near.
+    pull = np.maximum(information * variance / (1 + information * variance), 0.2)
+    guess = expected + (centre - expected) / pull
+    ridge = slope / pull[:, beta, None]
+    guess[:, beta] -= np.sum(ridge * centre[:, :beta], axis=1)
+    return {"guess": guess, "information": information, "ridge": ridge}

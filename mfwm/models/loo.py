@@ -27,7 +27,9 @@ def replay(
     """
     start, length = played.start[chosen], played.length[chosen]
     draws = next(iter(values.values())).shape[1]
-    learner = agent({name: value.ravel() for name, value in values.items()}, data.initial_states, data.common_probability)
+    learner = agent(
+        {name: value.ravel() for name, value in values.items()}, data.initial_states, data.common_probability
+    )
     columns = played.state, played.destination, played.choice, played.final, played.option, played.reward
     result = np.empty((length.sum(), draws))
     for trial in range(length.max()):
@@ -41,7 +43,9 @@ def replay(
     return result
 
 
-def pointwise(agent: type[Learner], values: Mapping[str, Floats], data: DataSet, played: Sequences) -> pd.DataFrame:
+def pointwise(
+    agent: type[Learner], values: Mapping[str, Floats], data: DataSet, played: Sequences
+) -> pd.DataFrame:
     """participant, elpd, p_loo and pareto_k of every completed trial. `values` are (sequences, draws)."""
     from arviz_stats.base import array_stats
 

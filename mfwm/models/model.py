@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, ClassVar
 
@@ -49,7 +49,6 @@ class StanInput:
     data: dict[str, Any]
     inits: list[dict[str, Any]]  # one for each chain
     variables: tuple[str, ...]  # the ones to read back
-    options: dict[str, Any] = field(default_factory=dict)  # further arguments of CmdStanModel.sample
 
 
 class Model(Settings):
@@ -57,6 +56,7 @@ class Model(Settings):
 
     program: ClassVar[Program]
     efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
+    pilot: ClassVar[Effort | None] = None  # a short run before them, for `stan_input` to learn from
 
     seed: int = Field(DEFAULT_SEED, ge=0, le=MAX_SEED)
 
@@ -74,11 +74,12 @@ class Model(Settings):
         """Formula and priors as plain sentences, for a methods section."""
 
     @abstractmethod
-    def stan_input(self, data: DataSet) -> StanInput: ...
+    def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
+        """`earlier` draws, from the pilot or a failed attempt, may tune the sampler but not the posterior."""
 
     @abstractmethod
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
-        """Tidy tables, "summary" among them. Every row with an `rhat` column counts in the diagnostics.
+        """Tidy tables, "summary" among them. Its rows and those of "spread" decide the diagnostics.
 
         Participants appear as their position in `data.participants`, never by id, so a fit can be shared.
         """
@@ -121,5 +122,9 @@ def with_contrasts(names: list[str], draws: Floats) -> tuple[list[str], Floats]:
 def draws_table(draws: Floats) -> pd.DataFrame:
     """(chain, draw, quantity) draws: chain, draw, and a column named after each quantity's row in the summary."""
     chains, count, quantities = draws.shape
-    table = pd.DataFrame(draws.reshape(-1, quantities).astype(np.float32), columns=[str(row) for row in range(quantities)])
-    return table.assign(chain=np.repeat(np.arange(chains) + 1, count), draw=np.tile(np.arange(count) + 1, chains))
+    table = pd.DataFrame(
+        draws.reshape(-1, quantities).astype(np.float32), columns=[str(row) for row in range(quantities)]
+    )
+    return table.assign(
+        chain=np.repeat(np.arange(chains) + 1, count), draw=np.tile(np.arange(count) + 1, chains)
+    )

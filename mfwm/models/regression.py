@@ -10,7 +10,18 @@ from pydantic import Field
 from scipy.special import expit
 
 from mfwm.errors import InputError, listed
-from mfwm.models.model import CHAINS, Draws, Effort, Model, Program, StanInput, draws_table, interval, summary, with_contrasts
+from mfwm.models.model import (
+    CHAINS,
+    Draws,
+    Effort,
+    Model,
+    Program,
+    StanInput,
+    draws_table,
+    interval,
+    summary,
+    with_contrasts,
+)
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import ALL, MissedRule, pairs
 from mfwm.trials.table import Floats, Ints, codes
@@ -26,7 +37,14 @@ CELLS = np.array(list(product([-1, 1], [-1, 1], [-1, 0, 1])))
 
 def predictors(reward: Ints, transition: Ints, best_choice: Ints) -> Floats:
     """(rows, TERMS). The better state is visited when the best choice goes the common way, or the other the rare way."""
-    columns = [np.ones(len(reward)), reward, transition, reward * transition, best_choice, best_choice * transition]
+    columns = [
+        np.ones(len(reward)),
+        reward,
+        transition,
+        reward * transition,
+        best_choice,
+        best_choice * transition,
+    ]
     return np.column_stack(columns)
 
 
@@ -42,7 +60,9 @@ class Counts:
     stays: Ints  # (units, cells)
 
 
-def logistic_fit(x: Floats, pairs: Ints, stays: Ints, prior_mean: Floats, precision: float) -> tuple[Floats, Floats]:
+def logistic_fit(
+    x: Floats, pairs: Ints, stays: Ints, prior_mean: Floats, precision: float
+) -> tuple[Floats, Floats]:
     """Newton's method for each row of counts, under a normal prior: modes (rows, terms) and Hessians."""
     mode = np.zeros((len(pairs), x.shape[1]))
     for _ in range(25):
@@ -78,14 +98,18 @@ class Regression(Model):
 
     def check(self, data: DataSet) -> None:
         if pairs(data, self.subset, self.missed).empty:
-            raise InputError(f"The subset {self.subset} has no pairs of trials in this data set, so there is nothing to fit.")
+            raise InputError(
+                f"The subset {self.subset} has no pairs of trials in this data set, so there is nothing to fit."
+            )
         if self.covariate:
             self._covariate(data)
 
     def _covariate(self, data: DataSet) -> Floats:
         """Each participant's z-score."""
         if self.covariate not in data.covariates:
-            raise InputError(f"There is no covariate {self.covariate!r}. This data set has: {listed(data.covariates) or 'none'}.")
+            raise InputError(
+                f"There is no covariate {self.covariate!r}. This data set has: {listed(data.covariates) or 'none'}."
+            )
         values = data.covariates[self.covariate].reindex(data.participants)
         if values.isna().any():
             raise InputError(
@@ -99,18 +123,26 @@ class Regression(Model):
         terms = self.terms(data)
         sentences = [
             f"logit P(stay) = {' + '.join(terms)}, each predictor coded ±1 from the first trial of the pair.",
-            "Every coefficient varies between participants." if self.varying == "all"
+            "Every coefficient varies between participants."
+            if self.varying == "all"
             else "Only the intercept varies between participants.",
             f"Each condition has its own group means, with prior Normal(0, {self.prior_sd:g}). The SDs between "
             f"participants are shared by the conditions, with prior half-Normal(0, {self.prior_sd:g}).",
-            "Missed trials were dropped and pairs formed across the gap (bridge)." if self.missed == "bridge"
+            "Missed trials were dropped and pairs formed across the gap (bridge)."
+            if self.missed == "bridge"
             else "Pairs with a missed trial or a gap in the trial numbers between them were dropped (break).",
         ]
         if len(terms) < len(TERMS):
-            cause = "they were switched off" if data.knows_best_state else "the reward probabilities are unknown"
-            sentences.append(f"The control predictors best_choice and best_state are left out, because {cause}.")
+            cause = (
+                "they were switched off" if data.knows_best_state else "the reward probabilities are unknown"
+            )
+            sentences.append(
+                f"The control predictors best_choice and best_state are left out, because {cause}."
+            )
         elif unknown := data.completed["best_state"].isna().sum():
-            sentences.append(f"On {unknown:,} trials neither final state is known to be better; there both controls are 0.")
+            sentences.append(
+                f"On {unknown:,} trials neither final state is known to be better; there both controls are 0."
+            )
         if data.paired:
             sentences.append(
                 "Conditions are paired: a participant's effects are shared between them, with a normal deviation in "
@@ -128,15 +160,26 @@ class Regression(Model):
         best = found["best_choice"].to_numpy(np.int64) * ("best_choice" in terms)
         cell = 6 * found["reward"].to_numpy(np.int64) + 3 * found["common"].to_numpy(np.int64) + best + 1
         width = len(data.conditions)
-        keys, unit = np.unique(codes(found["participant"]) * width + codes(found["condition"]), return_inverse=True)
+        keys, unit = np.unique(
+            codes(found["participant"]) * width + codes(found["condition"]), return_inverse=True
+        )
         total, stayed = (
-            np.bincount(unit * len(CELLS) + cell, weights, len(keys) * len(CELLS)).reshape(-1, len(CELLS)).astype(np.int64)
+            np.bincount(unit * len(CELLS) + cell, weights, len(keys) * len(CELLS))
+            .reshape(-1, len(CELLS))
+            .astype(np.int64)
             for weights in (None, found["stay"])
         )
         present, condition = np.unique(keys % width, return_inverse=True)
         used = total.any(axis=0)
         x = predictors(*CELLS[used].T)[:, : len(terms)]
-        return Counts([data.conditions[c] for c in present], keys // width, condition, x, total[:, used], stayed[:, used])
+        return Counts(
+            [data.conditions[c] for c in present],
+            keys // width,
+            condition,
+            x,
+            total[:, used],
+            stayed[:, used],
+        )
 
     def pooled(self, data: DataSet) -> pd.DataFrame:
         """condition, term, estimate, se of an ordinary logistic regression on all pairs. Needs no Stan."""
@@ -149,7 +192,7 @@ class Regression(Model):
         table = pd.DataFrame(product(counts.conditions, terms), columns=["condition", "term"])
         return table.assign(estimate=mode.ravel(), se=error.ravel())
 
-    def stan_input(self, data: DataSet) -> StanInput:
+    def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
         counts = self.counts(data)
         x, (units, cells) = counts.predictors, counts.pairs.shape
         terms = x.shape[1]
@@ -162,7 +205,9 @@ class Regression(Model):
         def by_person(values: np.ndarray) -> np.ndarray:
             return pd.DataFrame(values).groupby(person).sum().to_numpy()
 
-        overall = logistic_fit(x, counts.pairs.sum(axis=0)[None], counts.stays.sum(axis=0)[None], np.zeros(1), 1)[0]
+        overall = logistic_fit(
+            x, counts.pairs.sum(axis=0)[None], counts.stays.sum(axis=0)[None], np.zeros(1), 1
+        )[0]
         own, hessian = logistic_fit(x, by_person(counts.pairs), by_person(counts.stays), overall, 1)
         people, paired = len(own), len(own) < units
         rng = np.random.default_rng(self.seed)
@@ -204,11 +249,17 @@ class Regression(Model):
         table["contrast"] = table.index >= len(conditions) * len(names)
 
         levels = {"sigma": "between participants", "tau": "between a participant's conditions"}
-        spread = [(levels[name], term) for name in levels if name in draws for term in terms[: draws[name].shape[2]]]
+        spread = [
+            (levels[name], term) for name in levels if name in draws for term in terms[: draws[name].shape[2]]
+        ]
         sds = np.concatenate([draws[name] for name in levels if name in draws], axis=2)
 
-        cells = pd.DataFrame(product(conditions, [0, 1], ["common", "rare"]), columns=["condition", "reward", "transition"])
-        x = predictors(np.array([-1, -1, 1, 1]), np.array([1, -1, 1, -1]), np.zeros(4, np.int64))[:, : len(terms)]
+        cells = pd.DataFrame(
+            product(conditions, [0, 1], ["common", "rare"]), columns=["condition", "reward", "transition"]
+        )
+        x = predictors(np.array([-1, -1, 1, 1]), np.array([1, -1, 1, -1]), np.zeros(4, np.int64))[
+            :, : len(terms)
+        ]
         kept = flat[:, :, : len(conditions) * len(names)]
         return {
             "summary": table,

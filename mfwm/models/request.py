@@ -22,6 +22,11 @@ AnyModel = Regression | Learning
 MODEL: TypeAdapter[AnyModel] = TypeAdapter(Annotated[AnyModel, Field(discriminator="kind")])
 
 
+def request_key(data_digest: str, model: AnyModel) -> str:
+    """Names the question. Where the answer is stored also depends on the Stan source and version."""
+    return digest_of(data_digest, model.model_dump())
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     data: DataSet
@@ -29,13 +34,12 @@ class Request:
 
     @cached_property
     def key(self) -> str:
-        """Names the question. Where the answer is stored also depends on the Stan source and version."""
-        return digest_of(self.data.digest, self.model.model_dump())
+        return request_key(self.data.digest, self.model)
 
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """The worst values over everything that a fit reports. NaN fails."""
+    """The worst values over all group-level quantities. NaN fails."""
 
     rhat: float
     ess_bulk: float
@@ -44,12 +48,23 @@ class Diagnostics:
 
     @classmethod
     def of(cls, tables: dict[str, pd.DataFrame], divergences: int) -> "Diagnostics":
-        rows = np.concatenate([table[["rhat", "ess_bulk", "ess_tail"]] for table in tables.values() if "rhat" in table])
+        rows = np.concatenate(
+            [
+                table[["rhat", "ess_bulk", "ess_tail"]]
+                for name, table in tables.items()
+                if name in ("summary", "spread")
+            ]
+        )
         return cls(float(rows[:, 0].max()), float(rows[:, 1].min()), float(rows[:, 2].min()), divergences)
 
     @property
     def passed(self) -> bool:
-        return self.rhat <= MAX_RHAT and self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS and not self.divergences
+        return (
+            self.rhat <= MAX_RHAT
+            and self.ess_bulk >= MIN_ESS
+            and self.ess_tail >= MIN_ESS
+            and not self.divergences
+        )
 
     @property
     def verdict(self) -> str:
@@ -75,4 +90,10 @@ class Fit:
 
     def table(self, name: str = "summary") -> pd.DataFrame:
         """With the verdict on every row, so that it follows the numbers wherever they go."""
-        return self.tables[name].assign(diagnostics=self.diagnostics.verdict)
+        table = self.tables[name].assign(diagnostics=self.diagnostics.verdict)
+        if (
+            name == "participants" and self.passed
+        ):  # one person's estimates can mix badly while the group's are sound
+            sound = (table["rhat"] <= MAX_RHAT) & (table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=1)
+            table.loc[~sound, "diagnostics"] = FAILED
+        return table

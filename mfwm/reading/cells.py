@@ -20,7 +20,9 @@ NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "<na>",
 
 def plain(values: pd.Index) -> pd.Index:
     """One spelling of a whole number: 1.0 and 1,0 are 1."""
-    return values.str.replace(r"^[−–]", "-", regex=True).str.replace(r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", regex=True)
+    return values.str.replace(r"^[−–]", "-", regex=True).str.replace(
+        r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", regex=True
+    )
 
 
 def folded(values: Iterable[str]) -> pd.Index:
@@ -60,7 +62,9 @@ class Cells:
 
     def blanked(self, where: Bools) -> Self:
         with_blank = replace(self, values=self.values.append(pd.Index([""], dtype=str)))
-        return replace(with_blank, code=np.where(where, len(self.values), self.code)).map(lambda values: values)
+        return replace(with_blank, code=np.where(where, len(self.values), self.code)).map(
+            lambda values: values
+        )
 
     @property
     def blank(self) -> Bools:
@@ -77,7 +81,10 @@ class Cells:
     def like(self, patterns: Sequence[str]) -> Bools:
         """As `among`, with the wildcards * and ?, which never match an empty cell."""
         wild = [pattern for pattern in folded(patterns) if "*" in pattern or "?" in pattern]
-        fits = [bool(value) and any(fnmatchcase(value, pattern) for pattern in wild) for value in folded(self.values)]
+        fits = [
+            bool(value) and any(fnmatchcase(value, pattern) for pattern in wild)
+            for value in folded(self.values)
+        ]
         return self.among(patterns) | np.array(fits, bool)[self.code]
 
     def fail(self, at: int, cause: str) -> NoReturn:
@@ -94,11 +101,15 @@ class Cells:
         found = [expression.search(value) for value in self.values]
         unmatched = np.array([match is None for match in found], bool)[self.code] & ~self.blank
         self.reject(unmatched, f"doesn't fit the layout's pattern {pattern}. Change the name or the pattern.")
-        return self.map(lambda _: [(match[min(1, expression.groups)] or "") if match else "" for match in found])
+        return self.map(
+            lambda _: [(match[min(1, expression.groups)] or "") if match else "" for match in found]
+        )
 
     def relabelled(self, labels: dict[str, str]) -> Self:
         known = dict(zip(folded(labels), labels.values(), strict=True))
-        self.reject(~self.among(labels) & ~self.blank, f"has no label in the layout, which knows {listed(labels)}.")
+        self.reject(
+            ~self.among(labels) & ~self.blank, f"has no label in the layout, which knows {listed(labels)}."
+        )
         return self.map(lambda values: [known.get(value, "") for value in folded(values)])
 
     def one_spelling(self) -> Self:

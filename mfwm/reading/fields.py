@@ -15,7 +15,15 @@ from mfwm.reading.rows import Rows, find_header
 from mfwm.trials.table import SEQUENCE, SYMBOL_JOINER, Bools, Ints
 
 # The row of a two-row trial that holds a meaning. The others are taken from whichever row has a value.
-USUAL_STAGE = {"initial_state": 1, "choice": 1, "rt1": 1, "second_choice": 2, "reward": 2, "rt2": 2, "final_state": 2}
+USUAL_STAGE = {
+    "initial_state": 1,
+    "choice": 1,
+    "rt1": 1,
+    "second_choice": 2,
+    "reward": 2,
+    "rt2": 2,
+    "final_state": 2,
+}
 
 
 def participants_table(grids: Sequence[Grid], layout: Layout) -> Rows | None:
@@ -25,7 +33,9 @@ def participants_table(grids: Sequence[Grid], layout: Layout) -> Rows | None:
     if not found and side.optional:
         return None
     if len(found) != 1:
-        raise InputError(f"The layout needs one participants table called {side.file}, and there are {len(found)}.")
+        raise InputError(
+            f"The layout needs one participants table called {side.file}, and there are {len(found)}."
+        )
     needed = [side.id, *(c for m in layout.meanings.values() if m.source == "participants" for c in m.column)]
     sheet, lacking = find_header(found[0], Files(), needed)
     if lacking:
@@ -39,12 +49,22 @@ def participants_table(grids: Sequence[Grid], layout: Layout) -> Rows | None:
 
 def _joined(left: Cells, right: Cells, joiner: str) -> Cells:
     code, pairs = pd.factorize(left.code.astype(np.int64) * len(right.values) + right.code)
-    halves = zip(plain(left.values)[pairs // len(right.values)], plain(right.values)[pairs % len(right.values)], strict=True)
+    halves = zip(
+        plain(left.values)[pairs // len(right.values)],
+        plain(right.values)[pairs % len(right.values)],
+        strict=True,
+    )
     values = [
-        "" if not a or not b else a + b if joiner == SYMBOL_JOINER and len(a) == len(b) == 1 else a + joiner + b
+        ""
+        if not a or not b
+        else a + b
+        if joiner == SYMBOL_JOINER and len(a) == len(b) == 1
+        else a + joiner + b
         for a, b in halves
     ]
-    return Cells(pd.Index(values, dtype=str), code, left.origin, f"{left.source} with {right.source}").map(list)
+    return Cells(pd.Index(values, dtype=str), code, left.origin, f"{left.source} with {right.source}").map(
+        list
+    )
 
 
 class Fields:
@@ -66,21 +86,31 @@ class Fields:
         rows = self.rows
         if meaning.source == "participants":
             if not self.side or name == "participant":
-                raise InputError(f"{name} can't come from the participants table here. Choose another source.")
+                raise InputError(
+                    f"{name} can't come from the participants table here. Choose another source."
+                )
             ids = self.decoded("participant", self._by_row("participant", self.layout.participant))
             row = self.side_row(list(ids.values))[ids.code]
-            ids.reject(row < 0, f"is not in the participants table {self.side.origin.files[0]}. Add a row there.")
+            ids.reject(
+                row < 0, f"is not in the participants table {self.side.origin.files[0]}. Add a row there."
+            )
             return self.side.column(meaning.column[0]).take(row)
         if meaning.source == "column":
             parts = [rows.column(column) for column in meaning.column]
             if name not in SEQUENCE:  # NA may be someone's initials
                 parts = [part.blanked(part.among(NO_VALUE)) for part in parts]
-            return reduce(lambda a, b: _joined(a, b, SYMBOL_JOINER if name == "initial_state" else "_"), parts)
+            return reduce(
+                lambda a, b: _joined(a, b, SYMBOL_JOINER if name == "initial_state" else "_"), parts
+            )
         names = [
-            {"file": grid.path.stem, "folder": grid.path.parent.name, "path": grid.name, "sheet": grid.sheet}[meaning.source]
+            {"file": grid.path.stem, "folder": grid.path.parent.name, "path": grid.name, "sheet": grid.sheet}[
+                meaning.source
+            ]
             for grid in (sheet.grid for sheet in rows.sheets)
         ]
-        return Cells(pd.Index(names, dtype=str), rows.origin.file, rows.origin, f"{meaning.source} name").map(list)
+        return Cells(pd.Index(names, dtype=str), rows.origin.file, rows.origin, f"{meaning.source} name").map(
+            list
+        )
 
     def _by_row(self, name: str, meaning: Meaning) -> Cells:
         cells = self._source(meaning, name)
@@ -98,14 +128,18 @@ class Fields:
         stages, layout = self.layout.stages, self.layout
         assert stages
         second = self.rows.column(stages.column).like(stages.second)
-        frame = pd.DataFrame({"file": self.rows.origin.file, "who": self._by_row("participant", layout.participant).code})
+        frame = pd.DataFrame(
+            {"file": self.rows.origin.file, "who": self._by_row("participant", layout.participant).code}
+        )
         frame["trial"] = self._by_row("trial", layout.trial).numbers() if layout.trial else np.nan
         frame["second"] = second
         # Rows pair up by trial number where it is unambiguous, and as neighbours where it isn't.
         by_number = frame["trial"].notna().all() and not frame.duplicated().any()
         frame = frame.sort_values(["file", "who", *(["trial", "second"] if by_number else [])], kind="stable")
         step, row = frame.astype(float).diff(), frame.index.to_numpy()
-        follows = ((step["file"] == 0) & (step["who"] == 0) & (step["second"] == 1) & (step["trial"].fillna(0) == 0)).to_numpy()
+        follows = (
+            (step["file"] == 0) & (step["who"] == 0) & (step["second"] == 1) & (step["trial"].fillna(0) == 0)
+        ).to_numpy()
         if not follows.any():
             raise InputError(
                 f"No second-stage row follows a first-stage row of the same trial. Check the values of {stages.column!r} "

@@ -32,7 +32,9 @@ class File:
 
 def natural_order(text: str) -> list[tuple[int, str]]:
     """A sort key that puts 2 before 10."""
-    return [(len(part.lstrip("0")), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)]
+    return [
+        (len(part.lstrip("0")), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)
+    ]
 
 
 def is_clutter(name: str) -> bool:
@@ -65,7 +67,9 @@ def from_paths(paths: Iterable[Path]) -> list[File]:
                 raise InputError(f"{path}: there is no such file or folder.")
             folder = (root if root.is_dir() else root.parent).resolve().name.lstrip(".")
             for file in root.rglob("*") if root.is_dir() else [root]:
-                name = PurePosixPath(folder, (file.relative_to(root) if root.is_dir() else Path(file.name)).as_posix())
+                name = PurePosixPath(
+                    folder, (file.relative_to(root) if root.is_dir() else Path(file.name)).as_posix()
+                )
                 if not file.is_dir() and not is_clutter(str(name.parent)):
                     wanted = file.suffix.lower() in TEXT | WORKBOOKS | JSON | ARCHIVES
                     allowance.spend(str(name), file.stat().st_size if wanted else 0)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import PurePosixPath
+from statistics import median_low
 from typing import Any
 
 import charset_normalizer
@@ -25,6 +26,7 @@ MAX_COLUMNS = 1_000
 MAX_CELLS = 100_000_000
 SPARE_ROWS = 100_000  # for headers, titles and empty rows, on top of MAX_ROWS
 SEPARATORS = "\t;|,"
+NUMBER = re.compile(r"-?\d[\d.,]*")
 
 csv.field_size_limit(1 << 26)  # jsPsych puts whole pages of HTML in a cell
 
@@ -58,14 +60,19 @@ class Grid:
             yield from ([cell.strip() for cell in row] for row in zip(*cells, strict=True))
 
     @cached_property
-    def likely_header(self) -> tuple[int, list[str]] | None:
-        """The first well-filled row and its names, if it reads as names and not as values."""
-        for number, row in enumerate(self.rows(HEAD_ROWS)):
-            filled = [cell for cell in row if cell]
-            if len(filled) >= max(2, 0.7 * len(row)):
-                numbers = sum(bool(re.fullmatch(r"-?[\d.,]+", cell)) for cell in filled)
-                return (number, row) if numbers <= 0.1 * len(filled) else None
-        return None
+    def table_start(self) -> tuple[int, bool]:
+        """The row at which the table proper seems to begin, below any title, and whether that row is a header."""
+        head = list(self.rows(HEAD_ROWS))
+        widths = [max((place + 1 for place, cell in enumerate(row) if cell), default=0) for row in head]
+        numbers = [sum(map(bool, map(NUMBER.fullmatch, row))) for row in head]
+        usual = [row for row in range(len(head) // 2, len(head)) if widths[row]] or [0]
+        width, numeric = median_low(widths[row] for row in usual), median_low(numbers[row] for row in usual)
+        for row, cells in enumerate(head):
+            if widths[row] >= width and not numbers[row] and len(set(cells) - {""}) >= 0.7 * widths[row] > 0:
+                return row, True
+            if widths[row] == width and numbers[row] >= max(1, numeric / 2):
+                return row, False
+        return 0, False
 
 
 def to_grids(files: Sequence[File]) -> list[Grid]:
@@ -99,7 +106,11 @@ def _grids(file: File) -> list[Grid]:
         if file.suffix in WORKBOOKS:
             book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
             return [
-                _grid(file, name, ([_cell(value) for value in row] for row in sheet.to_python(skip_empty_area=False)))
+                _grid(
+                    file,
+                    name,
+                    ([_cell(value) for value in row] for row in sheet.to_python(skip_empty_area=False)),
+                )
                 for name in book.sheet_names
                 for sheet in [book.get_sheet_by_name(name)]
             ]
@@ -147,7 +158,9 @@ def _separator(sample: list[str]) -> str:
         widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator) if len(row) > 1)
         return max((width * rows for width, rows in widths.items()), default=0)
 
-    present = [separator for separator in SEPARATORS if sum(separator in line for line in sample) > len(sample) / 4]
+    present = [
+        separator for separator in SEPARATORS if sum(separator in line for line in sample) > len(sample) / 4
+    ]
     return present[0] if len(present) == 1 else max(present, key=regular_cells, default=" ")
 
 
@@ -173,7 +186,11 @@ def _json_rows(text: str) -> Iterator[list[str]]:
         value, position = decoder.raw_decode(text, start.start())
         shared: dict[str, Any] = {}
         if isinstance(value, dict):
-            lists = [inner for inner in value.values() if isinstance(inner, list) and inner and isinstance(inner[0], dict)]
+            lists = [
+                inner
+                for inner in value.values()
+                if isinstance(inner, list) and inner and isinstance(inner[0], dict)
+            ]
             shared = {key: inner for key, inner in value.items() if lists and not isinstance(inner, list)}
             value = max(lists, key=len, default=[value])
         if isinstance(value, list):

@@ -23,7 +23,9 @@ def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
     ids = found["participant"].map(lambda values: values.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True))
     seen = ids.counts().index
     if len(seen) > MAX_PARTICIPANTS:
-        raise InputError(f"There are {len(seen):,} participants, past the limit of {MAX_PARTICIPANTS:,}. Split the study.")
+        raise InputError(
+            f"There are {len(seen):,} participants, past the limit of {MAX_PARTICIPANTS:,}. Split the study."
+        )
     twins = seen[seen.str.lower().duplicated()]
     ids.reject(
         ids.values.isin(twins)[ids.code],
@@ -44,7 +46,9 @@ def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
     return _settle_repeated_ids(frame, ids.origin, fields.layout.design.repeated_ids, account), ids.origin
 
 
-def _settle_repeated_ids(frame: pd.DataFrame, origin: Origin, rule: str | None, account: Account) -> pd.DataFrame:
+def _settle_repeated_ids(
+    frame: pd.DataFrame, origin: Origin, rule: str | None, account: Account
+) -> pd.DataFrame:
     per_id = frame.assign(file=origin.file).groupby("participant")[["condition", "file"]].nunique()
     repeated = per_id[per_id["condition"] > 1]
     if repeated.empty:
@@ -95,17 +99,24 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
             "restarts = true under [trial] in a layout.",
         )
     after_done = keys.groupby(sequence)["done"].shift(fill_value=False).to_numpy()
-    trial.reject((step == 0) & after_done & repeated, "is the number of the completed trial before it, so the order is unknown.")
+    trial.reject(
+        (step == 0) & after_done & repeated,
+        "is the number of the completed trial before it, so the order is unknown.",
+    )
 
     def anywhere_in_sitting(flag: np.ndarray) -> np.ndarray:
         return np.bincount(sitting, flag)[sitting] > 0
 
-    shared = done.duplicated(["participant", "visit", "trial"]).reindex(keys.index, fill_value=False).to_numpy()
+    shared = (
+        done.duplicated(["participant", "visit", "trial"]).reindex(keys.index, fill_value=False).to_numpy()
+    )
     numbered_through = ~anywhere_in_sitting(shared)
     switches = keys.groupby(sitting)["condition"].diff().fillna(0).to_numpy() != 0
     in_blocks = np.bincount(sitting, switches)[sitting] <= np.bincount(sitting)[sitting] / 4
     # Where each condition has its own numbers, only the rows' order shows how its blocks alternated.
-    as_written = anywhere_in_sitting(repeated) | (~numbered_through & in_blocks & ~anywhere_in_sitting(step < 0))
+    as_written = anywhere_in_sitting(repeated) | (
+        ~numbered_through & in_blocks & ~anywhere_in_sitting(step < 0)
+    )
     by_number = np.where(as_written, 0, 1)
     return np.lexsort(
         (
@@ -121,7 +132,9 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
 def check_copies(frame: pd.DataFrame, origin: Origin, account: Account) -> None:
     """The same run of trials under two names, or twice under one. `frame` is in playing order."""
     done = np.flatnonzero(~frame["missed"])
-    events = (codes(frame["choice"]) + 2 * codes(frame["final_state"]) + 4 * frame["reward"].fillna(0).to_numpy(int)).astype(np.int8)
+    events = (
+        codes(frame["choice"]) + 2 * codes(frame["final_state"]) + 4 * frame["reward"].fillna(0).to_numpy(int)
+    ).astype(np.int8)
     seen: dict[bytes, int] = {}
     copies = []
     for positions in frame.iloc[done].groupby(SEQUENCE).indices.values():
@@ -131,11 +144,15 @@ def check_copies(frame: pd.DataFrame, origin: Origin, account: Account) -> None:
             continue
         name = frame["participant"].iloc[at]
         if half >= IDENTICAL_TRIALS and played[:half] == played[half:]:
-            raise InputError(f"{origin.place(int(rows[half]))}: participant {name!r}'s trials start over, the same. Remove the copy.")
+            raise InputError(
+                f"{origin.place(int(rows[half]))}: participant {name!r}'s trials start over, the same. Remove the copy."
+            )
         if (first := seen.setdefault(played, at)) != at:
             message = f"{origin.place(at)}: participant {name!r} has the very same trials as {frame['participant'].iloc[first]!r} ({origin.place(first)})."
             if origin.file[first] != origin.file[at]:
                 raise InputError(f"{message} Leave the copy out.")
             copies.append(message)
     if copies:
-        account.notes.append(f"{copies[0]} Their ids differ, so both count; {len(copies):,} runs of trials are such repeats.")
+        account.notes.append(
+            f"{copies[0]} Their ids differ, so both count; {len(copies):,} runs of trials are such repeats."
+        )

@@ -127,14 +127,19 @@ class Layout(Part):
     def _complete(self) -> Self:
         if not self.final_state and not self.common:
             raise ValueError("give final_state, or common so that the final state can be worked out")
-        if not self.participants and any(meaning.source == "participants" for meaning in self.meanings.values()):
+        if not self.participants and any(
+            meaning.source == "participants" for meaning in self.meanings.values()
+        ):
             raise ValueError('source = "participants" needs a [participants] section')
         if self.reward_probabilities and (
-            len(self.reward_probabilities) != 2 or {*map(len, self.reward_probabilities.values())} not in ({1}, {2})
+            len(self.reward_probabilities) != 2
+            or {*map(len, self.reward_probabilities.values())} not in ({1}, {2})
         ):
             raise ValueError("reward_probabilities needs two final states, with one column each or two each")
         if any(len(route) not in (2, 3) for route in self.design.common_routes):
-            raise ValueError("a common route is [choice, final state] or [initial state, choice, final state]")
+            raise ValueError(
+                "a common route is [choice, final state] or [initial state, choice, final state]"
+            )
         return self
 
     @property
@@ -169,7 +174,8 @@ def name_matches(name: str, patterns: list[str]) -> bool:
     name = name.casefold()
     last = name.rpartition("/")[2]
     return any(
-        fnmatchcase(f"/{name}", f"*/{pattern}") if "/" in pattern
+        fnmatchcase(f"/{name}", f"*/{pattern}")
+        if "/" in pattern
         else any(part == pattern or fnmatchcase(part, pattern) for part in (last, last.partition("#")[0]))
         for pattern in map(str.casefold, patterns)
     )
@@ -177,16 +183,21 @@ def name_matches(name: str, patterns: list[str]) -> bool:
 
 def from_values(values: dict[str, Any], origin: str) -> Layout:
     if values.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{origin}: layout format {values['format']} needs a newer mfwm; this one reads {FORMAT}.")
+        raise InputError(
+            f"{origin}: layout format {values['format']} needs a newer mfwm; this one reads {FORMAT}."
+        )
     try:
         return Layout.model_validate(values)
     except ValidationError as error:
         problems = [
-            ".".join(map(str, problem["loc"])) + ": " * bool(problem["loc"])
+            ".".join(map(str, problem["loc"]))
+            + ": " * bool(problem["loc"])
             + {"missing": "needed", "extra_forbidden": "no such key"}.get(problem["type"], problem["msg"])
             for problem in error.errors()
         ]
-        raise InputError(f"{origin}: {listed(problems).replace('Value error, ', '')}. See docs/data.md.") from None
+        raise InputError(
+            f"{origin}: {listed(problems).replace('Value error, ', '')}. See docs/data.md."
+        ) from None
 
 
 def from_toml(content: bytes, origin: str) -> Layout:
@@ -207,5 +218,7 @@ def load(name_or_path: str) -> Layout:
     if Path(name_or_path).is_file():
         return from_toml(Path(name_or_path).read_bytes(), name_or_path)
     if name_or_path not in built_in():
-        raise InputError(f"{name_or_path}: no such layout file. The built-in layouts are: {listed(built_in())}.")
+        raise InputError(
+            f"{name_or_path}: no such layout file. The built-in layouts are: {listed(built_in())}."
+        )
     return built_in()[name_or_path]

@@ -49,7 +49,9 @@ def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Fl
             reasons[f"with a negative or missed {name}"] = (seconds < 0) | cells.among(meaning.missing)
             times[name] = np.where(seconds < 0, np.nan, seconds)
             if np.mean(seconds > 60) > 0.5:
-                account.notes.append(f"Most values in {cells.source} are above 60, so they were read as milliseconds.")
+                account.notes.append(
+                    f"Most values in {cells.source} are above 60, so they were read as milliseconds."
+                )
                 times[name] /= 1000
     missed, counts = np.zeros_like(reasons["with no choice"]), []
     for reason, rows in reasons.items():
@@ -57,7 +59,9 @@ def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Fl
             counts.append(f"{new:,} {reason}")
         missed = missed | rows
     if missed.all():
-        raise InputError(f"{fields.rows.origin.files[0]}: every trial counts as missed ({listed(counts)}). Check the layout.")
+        raise InputError(
+            f"{fields.rows.origin.files[0]}: every trial counts as missed ({listed(counts)}). Check the layout."
+        )
     if counts:
         account.notes.append(f"Missed trials: {listed(counts)}.")
     return missed, times

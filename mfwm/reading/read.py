@@ -15,7 +15,7 @@ from mfwm.reading.fields import Fields, participants_table
 from mfwm.reading.files import from_paths
 from mfwm.reading.grids import Grid, to_grids
 from mfwm.reading.layout import Layout, built_in, heading
-from mfwm.reading.rows import Account, find_header, reason_to_skip, trial_rows, trial_sheets
+from mfwm.reading.rows import Account, find_header, trial_rows, trial_sheets
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import MAX_ROWS, SEQUENCE, Bools, codes, names, trial_table
 
@@ -34,7 +34,7 @@ def read(paths: Iterable[Path | str], layout: Layout | None = None) -> Reading:
     grids = to_grids(from_paths(files))
     layout = layout or recognise(grids)
     if layout is None:
-        raise InputError(_why_unknown(grids))
+        raise InputError(why_unknown(grids))
     return read_grids(grids, layout, name=files[0].resolve().stem)
 
 
@@ -44,24 +44,31 @@ def _lacking(grid: Grid, layout: Layout) -> list[str]:
 
 def recognise(grids: Sequence[Grid]) -> Layout | None:
     """The built-in layout whose columns the files have."""
-    kinds = {tuple(grid.likely_header[1]) if grid.likely_header else len(grid.columns): grid for grid in grids}
+    # One file of each width and first row stands for the rest, so thousands of files take no longer than a few.
+    by_width = {len(grid.columns): grid for grid in sorted(grids, key=lambda grid: grid.height)}
+    by_first_row = {tuple(next(grid.rows(1), [])): grid for grid in grids}
+    samples = [*by_width.values(), *list(by_first_row.values())[:30]]
     fitting = {
-        name: grid for grid in kinds.values() for name, layout in built_in().items() if not _lacking(grid, layout)
+        name: grid for grid in samples for name, layout in built_in().items() if not _lacking(grid, layout)
     }
-    if len(set(fitting.values())) > 1:
+    if len({grid.file.content for grid in fitting.values()}) > 1:
         found = listed(f"{grid.name} ({name})" for name, grid in fitting.items())
         raise InputError(f"These files are in different layouts: {found}. Load them as separate data sets.")
     # A lab's layout names more columns than the trial table needs, so it wins if a file fits both.
-    return max((built_in()[name] for name in fitting), key=lambda layout: len(layout.columns(True)), default=None)
+    return max(
+        (built_in()[name] for name in fitting), key=lambda layout: len(layout.columns(True)), default=None
+    )
 
 
-def _why_unknown(grids: Sequence[Grid]) -> str:
+def why_unknown(grids: Sequence[Grid]) -> str:
     tables = [grid for grid in grids if grid.columns]
     if not tables:
         reasons = listed((f"{grid.name}: {grid.damage or grid.not_a_table}" for grid in grids), 3)
         return f"There is no table to read. {reasons or 'The folder is empty'}."
     grid = max(tables, key=lambda grid: grid.height)
-    name, nearest = min(built_in().items(), key=lambda item: len(_lacking(grid, item[1])) / len(item[1].columns(True)))
+    name, nearest = min(
+        built_in().items(), key=lambda item: len(_lacking(grid, item[1])) / len(item[1].columns(True))
+    )
     return (
         f"{grid.name}: the columns fit no known layout. For the nearest, {name}, it lacks: {listed(_lacking(grid, nearest))}. "
         "Rename the columns, or map them on the dashboard's Upload page and pass the saved file to --layout."
@@ -124,23 +131,31 @@ def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: 
     final_states = names(frame["final_state"])
     if "second_choice" in cells:
         final = codes(frame["final_state"])
-        frame["second_choice"] = outcomes.second_choices(cells["second_choice"], meanings["second_choice"], final, sequence)
+        frame["second_choice"] = outcomes.second_choices(
+            cells["second_choice"], meanings["second_choice"], final, sequence
+        )
     if "best_state" in cells:
         frame["best_state"] = outcomes.best_states(cells["best_state"], final_states)
     for name, values in outcomes.reward_probabilities(fields, final_states, missed).items():
         frame[name] = values
 
 
-def _add_transitions(frame: pd.DataFrame, layout: Layout, common: Cells | None, origin: Origin, account: Account) -> None:
+def _add_transitions(
+    frame: pd.DataFrame, layout: Layout, common: Cells | None, origin: Origin, account: Account
+) -> None:
     """Fills in whichever of `common` and `final_state` the files lack."""
     done: Bools = ~frame["missed"].to_numpy()
     routes, origin = layout.design.common_routes, origin.take(done)
     if common is not None:
         common = common.take(done)
-        common.reject(common.blank, "doesn't say whether the transition was common, on a trial that wasn't missed.")
+        common.reject(
+            common.blank, "doesn't say whether the transition was common, on a trial that wasn't missed."
+        )
     if "final_state" not in frame:
         if common is None or (not routes and len(names(frame["initial_state"])) > 1):
-            raise InputError("The final state can't be worked out. Name its column, or give common and common_routes.")
+            raise InputError(
+                "The final state can't be worked out. Name its column, or give common and common_routes."
+            )
         states = sorted({route[-1] for route in routes}) if routes else names(frame["choice"])
         states += ["other"] * (2 - len(states))
         destination = transitions.stated_destinations(frame[done], routes, states) if routes else 0
@@ -182,8 +197,14 @@ def _covariates(frame: pd.DataFrame, fields: Fields) -> pd.DataFrame:
                 if by_person.nunique().max() == 1:
                     found[name] = by_person.first().rename(index=str)
     if fields.side and fields.layout.participants:
-        if (written := fields.raw("participant")) is not None:  # as in the files, before any condition was added
-            own = pd.Series(fields.decoded("participant", written).categorical()).groupby(frame["participant"]).first()
+        if (
+            written := fields.raw("participant")
+        ) is not None:  # as in the files, before any condition was added
+            own = (
+                pd.Series(fields.decoded("participant", written).categorical())
+                .groupby(frame["participant"])
+                .first()
+            )
             row = fields.side_row(list(own))
             for name in fields.side.names:
                 with suppress(InputError):
@@ -191,4 +212,7 @@ def _covariates(frame: pd.DataFrame, fields: Fields) -> pd.DataFrame:
                     if heading(name) != heading(fields.layout.participants.id):
                         numbers = np.append(cells.blanked(cells.among(NO_VALUE)).numbers(), np.nan)
                         found[name] = pd.Series(numbers[row], own.index.astype(str))
-    return pd.DataFrame({name: values for name, values in found.items() if values.nunique() > 1}, index=pd.Index(ids, dtype=str))
+    return pd.DataFrame(
+        {name: values for name, values in found.items() if values.nunique() > 1},
+        index=pd.Index(ids, dtype=str),
+    )

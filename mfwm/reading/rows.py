@@ -55,9 +55,11 @@ class Sheet:
 
 def find_header(grid: Grid, files: Files, needed: Sequence[str]) -> tuple[Sheet, list[str]]:
     """The row that names most of the needed columns, and those that it lacks."""
-    start = 0
+    start = 0 if files.header or files.start_after else sum(grid.table_start)
     if files.start_after:
-        marks = [np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(c), files.start_after)) for c in grid.columns]
+        marks = [
+            np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(c), files.start_after)) for c in grid.columns
+        ]
         start = int(np.concatenate([[-1], *marks]).max()) + 1
     if not files.header:
         names = [str(number + 1) for number in range(len(grid.columns))]
@@ -104,13 +106,17 @@ def trial_sheets(grids: Sequence[Grid], layout: Layout, account: Account) -> lis
         elif sheet.start >= grid.height:
             account.leave_file(grid, "has a header but no rows")
         elif (key := (grid.file.content, grid.sheet)) in seen:
-            raise InputError(f"{grid.name} is the same as {seen[key]}, so it would count twice. Leave one of them out.")
+            raise InputError(
+                f"{grid.name} is the same as {seen[key]}, so it would count twice. Leave one of them out."
+            )
         else:
             seen[key] = grid.name
             sheets.append(sheet)
     if not sheets:
         reasons = listed((f"{file} ({reason})" for file, _, _, reason in account.left_out), 3)
-        raise InputError(f"No file holds trials in the layout {layout.name!r}. Left out: {reasons or 'nothing'}.")
+        raise InputError(
+            f"No file holds trials in the layout {layout.name!r}. Left out: {reasons or 'nothing'}."
+        )
     return sheets
 
 
@@ -146,12 +152,18 @@ class Rows:
             chunks = []
             for sheet in self.sheets:
                 if sheet.headings.count(key) > 1:
-                    raise InputError(f"{sheet.grid.name}: two columns are called {name!r}. Rename one of them.")
+                    raise InputError(
+                        f"{sheet.grid.name}: two columns are called {name!r}. Rename one of them."
+                    )
                 if key in sheet.headings:
                     chunks += sheet.grid.columns[sheet.headings.index(key)][sheet.start :].chunks
                 else:
                     chunks.append(pa.repeat("", sheet.grid.height - sheet.start))
-            encoded = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string())).combine_chunks().dictionary_encode()
+            encoded = (
+                pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()))
+                .combine_chunks()
+                .dictionary_encode()
+            )
             self._read[key] = pd.Index(encoded.dictionary.to_pandas(), dtype=str), encoded.indices.to_numpy()
         values, code = self._read[key]
         return Cells(values, code[self.index], self.origin, f"column {name!r}")
@@ -170,16 +182,25 @@ def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Row
     needed = layout.columns(needed_only=True)
     rows = leave(np.all([rows.column(name).blank for name in layout.columns()], axis=0), "empty")
     if layout.files.header:
-        repeats = [np.asarray(c.values.str.lower() == name.lower())[c.code] for name in needed for c in [rows.column(name)]]
+        repeats = [
+            np.asarray(c.values.str.lower() == name.lower())[c.code]
+            for name in needed
+            for c in [rows.column(name)]
+        ]
         rows = leave(np.mean(repeats, axis=0) > 0.5, "repeats the header")
     for name, values in layout.rows.keep.items():
         rows = leave(~rows.column(name).like(values), f"{name} is not {listed(map(repr, values))}")
     for name, values in layout.rows.drop.items():
         rows = leave(rows.column(name).like(values), f"{name} is {listed(map(repr, values))}")
     if stages := layout.stages:
-        rows = leave(~rows.column(stages.column).like([*stages.first, *stages.second]), f"{stages.column} is neither stage")
+        rows = leave(
+            ~rows.column(stages.column).like([*stages.first, *stages.second]),
+            f"{stages.column} is neither stage",
+        )
     if not len(rows.index):
-        raise InputError(f"No row is left to read. Rows were left out because: {listed({row[3] for row in account.left_out})}.")
+        raise InputError(
+            f"No row is left to read. Rows were left out because: {listed({row[3] for row in account.left_out})}."
+        )
     _check_widths(rows)
     return rows
 

@@ -42,12 +42,16 @@ def _check_not_even(done: pd.DataFrame, origin: Origin) -> None:
 
 def stated_destinations(done: pd.DataFrame, routes: list[list[str]], final_states: list[str]) -> Ints:
     """For each trial, the final state to which choice 0 commonly leads, by the layout's common_routes."""
-    known = [list(folded(labels)) for labels in (names(done["initial_state"]), names(done["choice"]), final_states)]
+    known = [
+        list(folded(labels)) for labels in (names(done["initial_state"]), names(done["choice"]), final_states)
+    ]
     destination = np.full(len(known[0]), -1)
     for route in routes:
         full = [""] * (3 - len(route)) + list(folded(route))
         if any(value not in labels for value, labels in zip(full, known, strict=True)):
-            raise InputError(f"The layout's common route {route} names a state or choice that isn't in the data.")
+            raise InputError(
+                f"The layout's common route {route} names a state or choice that isn't in the data."
+            )
         state, choice, final = (labels.index(value) for value, labels in zip(full, known, strict=True))
         destination[state] = choice ^ final
     if (destination < 0).any():
@@ -76,10 +80,14 @@ def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
                 "[design] in a layout, or leave this participant out."
             )
         destination[unsure] = others[0]
-    account.notes.append("The files don't say which transitions were common, so each participant's own counts decided.")
+    account.notes.append(
+        "The files don't say which transitions were common, so each participant's own counts decided."
+    )
     if not decided.all():
         unsure_ids = done["participant"].iloc[first[~decided]].unique()
-        account.notes.append(f"The counts couldn't decide for {listed(unsure_ids)}, who got the mapping that all others share.")
+        account.notes.append(
+            f"The counts couldn't decide for {listed(unsure_ids)}, who got the mapping that all others share."
+        )
     return route == destination[group]
 
 

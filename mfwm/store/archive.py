@@ -74,11 +74,17 @@ class Archive:
         return pd.read_parquet(io.BytesIO(self.zip.read(f"{name}.parquet")))
 
     def files(self, folder: str) -> dict[str, bytes]:
-        return {name.removeprefix(folder): self.zip.read(name) for name in self.zip.namelist() if name.startswith(folder)}
+        return {
+            name.removeprefix(folder): self.zip.read(name)
+            for name in self.zip.namelist()
+            if name.startswith(folder)
+        }
 
 
 @contextmanager
-def opened(source: Path | IO[bytes], kind: str, name: str, most_bytes: float = float("inf")) -> Iterator[Archive]:
+def opened(
+    source: Path | IO[bytes], kind: str, name: str, most_bytes: float = float("inf")
+) -> Iterator[Archive]:
     """Whatever is missing or malformed, here or in the caller's block, is a DamagedError."""
     try:
         with zipfile.ZipFile(source) as zipped:
@@ -86,11 +92,24 @@ def opened(source: Path | IO[bytes], kind: str, name: str, most_bytes: float = f
                 raise InputError(f"{name} unpacks to more than the limit of {most_bytes / 1e9:g} GB.")
             archive = Archive(zipped)
             if archive.manifest["format"] > FORMAT:
-                raise InputError(f"{name} was written by a newer mfwm (format {archive.manifest['format']}). Upgrade to open it.")
+                raise InputError(
+                    f"{name} was written by a newer mfwm (format {archive.manifest['format']}). Upgrade to open it."
+                )
             if archive.manifest["kind"] != kind:
                 raise ValueError(f"it holds a {archive.manifest['kind']}")
             yield archive
     except FileNotFoundError:
         raise
-    except (zipfile.BadZipFile, zlib.error, pa.ArrowException, OSError, EOFError, RuntimeError, LookupError, ValueError, TypeError, AttributeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        pa.ArrowException,
+        OSError,
+        EOFError,
+        RuntimeError,
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise DamagedError(f"{name} is damaged, or is not an mfwm {kind} ({str(error)[:200]}).") from error

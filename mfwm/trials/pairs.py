@@ -24,9 +24,13 @@ SUBSET_MEANINGS = {
 }
 
 
+def subsets_of(initial_states: list[str]) -> list[str]:
+    """The subsets that apply to a design."""
+    return [*LETTER_SUBSETS, ALL] if symbols(initial_states) else [ALL]
+
+
 def subsets(data: DataSet) -> list[str]:
-    """The subsets that apply to the data's design."""
-    return [*LETTER_SUBSETS, ALL] if symbols(data.initial_states) else [ALL]
+    return subsets_of(data.initial_states)
 
 
 @lru_cache(maxsize=8)
@@ -59,7 +63,7 @@ def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
 
 
 def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
-    """One row a pair: participant, condition, stay, and the first trial's reward, common and best_choice.
+    """One row a pair: participant, condition, stay, same_aim, and the first trial's reward, common and best_choice.
 
     best_choice is ±1, and 0 where neither final state is known to be the better one.
     """
@@ -68,8 +72,12 @@ def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataF
     found = _all_pairs(data, missed)
     if subset != ALL:
         found = found[found["subset"] == LETTER_SUBSETS.index(subset)]
-    stay = found["same_aim" if subset == ALL else "same_choice"]
-    return found[["participant", "condition", "reward", "common", "best_choice"]].assign(stay=stay)
+    return found.assign(stay=found["same_aim" if subset == ALL else "same_choice"])
+
+
+def filled_subsets(data: DataSet, missed: MissedRule) -> list[str]:
+    """Those that have pairs."""
+    return [subset for subset in subsets(data) if not pairs(data, subset, missed).empty]
 
 
 def _count(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
@@ -77,7 +85,9 @@ def _count(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
         reward=pd.Categorical.from_codes(found["reward"], pd.Index([0, 1])),
         transition=pd.Categorical.from_codes(1 - found["common"], pd.Index(["common", "rare"])),
     )
-    counts = cells.groupby([*by, "reward", "transition"], observed=observed)["stay"].agg(stays="sum", pairs="size")
+    counts = cells.groupby([*by, "reward", "transition"], observed=observed)["stay"].agg(
+        stays="sum", pairs="size"
+    )
     return counts.reset_index().astype({**dict.fromkeys([*by, "transition"], str), "reward": int})
 
 

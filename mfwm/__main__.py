@@ -1,0 +1,3 @@
+from mfwm.cli import main
+
+main()

@@ -1,0 +1,104 @@
+"""Asks for fits. One request runs once, whichever tab or command wants it."""
+
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from mfwm import paths
+from mfwm.engine import results
+from mfwm.engine.queue import Job, Queue, cores
+from mfwm.errors import MfwmError
+from mfwm.models.model import CHAINS
+from mfwm.models.request import MODEL, Fit, Request
+from mfwm.progress import Progress, silent
+from mfwm.store import archive, codec
+
+AT_ONCE = max(1, cores() // CHAINS)
+queue = Queue(AT_ONCE)
+
+
+class Cancelled(MfwmError):
+    pass
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    request: Request
+
+    @property
+    def key(self) -> str:
+        return self.request.key
+
+    @property
+    def title(self) -> str:
+        return self.request.model.title
+
+    def order(self, scratch: Path) -> dict[str, Any]:
+        file = scratch / f"{self.request.data.digest}.zip"
+        if not file.exists():
+            for older in scratch.glob("*.zip"):
+                older.unlink(missing_ok=True)
+            archive.write_whole(file, archive.to_bytes("data set", *codec.data_contents(self.request.data)))
+        model = self.request.model.model_dump()
+        return {"call": f"{__name__}.serve", "data_file": str(file), "model": model}
+
+
+def want(requests: Iterable[Request], unasked: bool = False, again: bool = False) -> list[Job]:
+    """Queues those that aren't stored, and returns at once."""
+    return queue.want(
+        [_Fitting(request) for request in requests if not results.load(request)], unasked, again
+    )
+
+
+def fit(request: Request, progress: Progress = silent) -> Fit:
+    """The stored result, or else a new one, waited for."""
+    request.model.check(request.data)
+    for job in want([request], again=True):
+        wait(job, progress)
+    if found := results.load(request):
+        return found
+    raise MfwmError("The fit was removed from the store as it finished. Try again.")
+
+
+def wait(job: Job, progress: Progress = silent) -> None:
+    while not job.ended.wait(0.1):
+        progress(job.message, job.fraction)
+    if job.state != "done":
+        raise job.error or Cancelled("The fit was cancelled.")
+
+
+@contextmanager
+def _any_lock(names: list[str], waiting: str, progress: Progress) -> Iterator[None]:
+    """The system releases these when their process dies, so none goes stale."""
+    folder = paths.home() / "locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    for lock in cycle([FileLock(folder / name) for name in names]):
+        with suppress(Timeout):
+            lock.acquire(timeout=0.2)
+            break
+        progress(waiting, 0)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def serve(progress: Progress, data_file: str, model: dict[str, Any]) -> None:
+    """Runs in the worker."""
+    from mfwm.engine.sampling import sample
+
+    with archive.opened(Path(data_file), "data set", "The worker's copy of the data") as stored:
+        request = Request(codec.read_data(stored), MODEL.validate_python(model))
+    slots = [
+        f"cores-{socket.gethostname()}-{number}" for number in range(AT_ONCE)
+    ]  # a cluster's nodes share a home
+    with _any_lock([request.key], "Another mfwm process is running this fit", progress):
+        if not results.load(request):
+            with _any_lock(slots, "Waiting for another mfwm process to free the cores", progress):
+                results.save(request, sample(request, cores(), progress))

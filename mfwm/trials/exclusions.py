@@ -1,0 +1,102 @@
+"""Rules for leaving participants or trials out of the analysis. None is on by default."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from mfwm.errors import InputError, listed
+from mfwm.settings import Settings
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import SEQUENCE, codes, trial_table
+
+
+class Exclusions(Settings):
+    # Each is the largest share of a participant's trials that is still allowed.
+    max_missed: float | None = Field(None, ge=0, le=1)
+    max_one_response: float | None = Field(None, ge=0.5, le=1)
+    max_fast: float | None = Field(None, ge=0, le=1)
+    fast_seconds: float = Field(0.15, gt=0)  # a first-stage response quicker than this is fast
+    by_hand: tuple[str, ...] = ()
+    skip_first: int = Field(0, ge=0)  # trials at the start of each condition and visit
+
+    def describe(self) -> list[str]:
+        sentences = []
+        if self.max_missed is not None:
+            sentences.append(
+                f"Participants who missed more than {self.max_missed:.0%} of trials were excluded."
+            )
+        if self.max_one_response is not None:
+            sentences.append(
+                f"Participants who gave one response on more than {self.max_one_response:.0%} of trials were excluded."
+            )
+        if self.max_fast is not None:
+            sentences.append(
+                f"Participants with more than {self.max_fast:.0%} of first-stage responses under {self.fast_seconds:g} s were excluded."
+            )
+        if self.by_hand:
+            sentences.append(f"Participants excluded by hand: {len(self.by_hand)}.")
+        if self.skip_first:
+            sentences.append(f"The first {self.skip_first} trials of each condition and visit were skipped.")
+        return sentences
+
+
+def absent_trials(trials: pd.DataFrame) -> pd.Series:
+    """For each row, how many trial numbers are skipped just before it. Some labs write no row for a miss."""
+    same = np.all([np.diff(codes(trials[name]), prepend=-1) == 0 for name in SEQUENCE], axis=0)
+    return (trials["trial"].diff().fillna(1) - 1).clip(lower=0).astype(int) * same
+
+
+def excluded(data: DataSet, rules: Exclusions) -> pd.DataFrame:
+    """participant, reason: a row for each rule that someone falls under, judged on all their trials."""
+    if unknown := sorted(set(rules.by_hand) - set(data.participants)):
+        raise InputError(
+            f"There is no participant {unknown[0]!r} to exclude. The ids are: {listed(data.participants)}."
+        )
+    trials, completed = data.trials, data.completed
+    checks = []
+    if rules.max_missed is not None:
+        absent = absent_trials(trials)
+        share = (trials["missed"] + absent).groupby(trials["participant"]).sum() / (absent + 1).groupby(
+            trials["participant"]
+        ).sum()
+        checks.append((share, rules.max_missed, "missed {:.1%} of trials"))
+    if rules.max_one_response is not None:
+        first = (completed["choice"].cat.codes == 0).groupby(completed["participant"]).mean()
+        checks.append(
+            (np.maximum(first, 1 - first), rules.max_one_response, "gave one response on {:.1%} of trials")
+        )
+    if rules.max_fast is not None:
+        timed = completed.dropna(subset="rt1")
+        if timed.empty:
+            raise InputError(
+                "This data set has no first-stage response times (rt1), so fast responses can't be found."
+            )
+        share = (timed["rt1"] < rules.fast_seconds).groupby(timed["participant"]).mean()
+        checks.append(
+            (share, rules.max_fast, f"responded in under {rules.fast_seconds:g} s on {{:.1%}} of trials")
+        )
+    rows = [
+        (who, text.format(value))
+        for share, most, text in checks
+        for who, value in share[share > most + 1e-12].items()
+    ]
+    rows += [(who, "by hand") for who in rules.by_hand]
+    return pd.DataFrame(rows, columns=["participant", "reason"], dtype=str)
+
+
+@lru_cache(maxsize=8)
+def apply(data: DataSet, rules: Exclusions) -> DataSet:
+    """A new data set. The rules go into its digest, and so into every fit's identity."""
+    if not rules.describe():
+        return data
+    trials = data.trials
+    position = (absent_trials(trials) + 1).groupby([trials[name] for name in SEQUENCE]).cumsum()
+    keep = ~trials["participant"].isin(excluded(data, rules)["participant"]) & (position > rules.skip_first)
+    keep &= (keep & ~trials["missed"]).groupby(trials["participant"]).transform("any")
+    if not keep.any():
+        raise InputError("These exclusions leave no completed trial. Loosen them.")
+    stated = rules.but(by_hand=tuple(sorted(set(rules.by_hand)))).model_dump_json(exclude_defaults=True)
+    return replace(data, trials=trial_table(trials[keep]), excluded_by=stated)

@@ -1,0 +1,62 @@
+"""What every page shares: navigation, the sidebar, and the last word on errors."""
+
+import logging
+from functools import cache
+
+import streamlit as st
+
+from mfwm.errors import MfwmError
+from mfwm.store import examples, space
+from mfwm.ui import selection, waiting, widgets
+
+# Section -> (file in pages/, title).
+PAGES = {
+    "1 Data": [("data", "Data sets"), ("upload", "Upload"), ("storage", "Storage")],
+    "2 Compare": [("compare", "Compare"), ("paper", "The paper")],
+    "3 Explain": [
+        ("learning", "Learning models"),
+        ("assumptions", "Assumption check"),
+        ("simulate", "Simulate"),
+        ("extrapolation", "Trajectory extrapolation"),
+    ],
+    "4 Plan": [("plan", "Plan a study")],
+    "5 Report": [("report", "Report and study file")],
+}
+HOME = "compare"
+
+
+@cache
+def _sweep_once() -> None:
+    space.sweep()
+
+
+def main() -> None:
+    st.set_page_config(page_title="mfwm", layout="wide")
+    st.html(widgets.STYLE)
+    sections = {
+        section: [
+            st.Page(widgets.page_path(name), title=title, url_path=name, default=name == HOME)
+            for name, title in pages
+        ]
+        for section, pages in PAGES.items()
+    }
+    page = st.navigation(sections, position="top")
+    try:
+        _sweep_once()
+        examples.add_once()
+    except MfwmError as error:
+        widgets.notice(str(error), "error")
+    try:
+        selection.sidebar()
+        page.run()
+    except MfwmError as error:
+        widgets.notice(str(error), "error")
+    except Exception as error:
+        logging.getLogger("mfwm").exception("The page %s failed", page.title)
+        widgets.notice(
+            f"Something went wrong on this page ({type(error).__name__}). Nothing stored was changed. Try another "
+            "selection or reload; the terminal has the details for a bug report.",
+            "error",
+        )
+    with st.sidebar:
+        waiting.background_work()
