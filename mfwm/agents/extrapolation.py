@@ -17,14 +17,14 @@ CURVE_POINTS = 40
 
 
 class Extrapolation(Settings):
-    trajectories: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field((4, 8, 12, 16, 20), min_length=1)
-    trials: int = Field(2000, ge=1, le=20_000)
-    runs: int = Field(1000, ge=1, le=10_000)
-    learning_rate: float = Field(0.8, ge=0, le=1)
-    discount: float = Field(0.8, ge=0, le=1)
-    bins: int = Field(20, ge=2, le=100)  # our assumption: the source gives none
-    inverse_temperature: float = Field(5.0, ge=0, le=1000)  # likewise
-    seed: int = Field(DEFAULT_SEED, ge=0)
+    trajectories: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field(default=(4, 8, 12, 16, 20), min_length=1)
+    trials: int = Field(default=2000, ge=1, le=20_000)
+    runs: int = Field(default=1000, ge=1, le=10_000)
+    learning_rate: float = Field(default=0.8, ge=0, le=1)
+    discount: float = Field(default=0.8, ge=0, le=1)
+    bins: int = Field(default=20, ge=2, le=100)  # our assumption: the source gives none
+    inverse_temperature: float = Field(default=5.0, ge=0, le=1000)  # likewise
+    seed: int = Field(default=DEFAULT_SEED, ge=0)
 
 
 @dataclass(frozen=True)

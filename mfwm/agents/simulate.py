@@ -32,7 +32,7 @@ class Population(Settings):
 
     agent: str
     values: dict[str, float] = Field(default_factory=dict)  # the median agent; defaults for the rest
-    spread: float = Field(0.0, ge=0, le=3)
+    spread: float = Field(default=0.0, ge=0, le=3)
     people: list[dict[str, float]] = Field(
         default_factory=list
     )  # if given, agents are drawn from these instead

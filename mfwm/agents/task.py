@@ -35,7 +35,7 @@ class Task(Settings):
     trials: int = Field(ge=2)
     # The better and the worse final state's fixed probability; with a drift they aren't used.
     reward_probabilities: tuple[Probability, Probability] = (0.7, 0.3)
-    drift: float = Field(0.0, ge=0, le=0.25)  # SD of each trial's Gaussian step
+    drift: float = Field(default=0.0, ge=0, le=0.25)  # SD of each trial's Gaussian step
 
     @property
     def initial_states(self) -> list[str]:

@@ -49,7 +49,7 @@ CONFIG = {
 
 
 def specification(chart: Chart, background: str = "transparent") -> dict[str, Any]:
-    return {**chart.to_dict(validate=False), "config": CONFIG, "background": background, "padding": 8}
+    return {**chart.to_dict(validate=False), "config": CONFIG, "background": background, "padding": dict.fromkeys(["left", "top", "right", "bottom"], 8)}
 
 
 def render(chart: Chart, kind: str) -> bytes:

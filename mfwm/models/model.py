@@ -58,7 +58,7 @@ class Model(Settings):
     efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
     pilot: ClassVar[Effort | None] = None  # a short run before them, for `stan_input` to learn from
 
-    seed: int = Field(DEFAULT_SEED, ge=0, le=MAX_SEED)
+    seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
 
     @property
     @abstractmethod

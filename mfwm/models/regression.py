@@ -87,7 +87,7 @@ class Regression(Model):
     missed: MissedRule = "bridge"
     controls: bool = True  # best_choice and best_state, where the data allow
     covariate: str | None = None
-    prior_sd: float = Field(PRIOR_SD, gt=0)
+    prior_sd: float = Field(default=PRIOR_SD, gt=0)
 
     @property
     def title(self) -> str:

@@ -91,7 +91,7 @@ class Participants(Part):
 
 
 class Design(Part):
-    common_probability: float | None = Field(None, gt=0.5, le=1)
+    common_probability: float | None = Field(default=None, gt=0.5, le=1)
     common_routes: list[Texts] = Field(default_factory=list)  # [initial state,] choice, final state
     repeated_ids: Literal["same-person", "different-people"] | None = None
 

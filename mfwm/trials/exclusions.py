@@ -15,12 +15,12 @@ from mfwm.trials.table import SEQUENCE, codes, trial_table
 
 class Exclusions(Settings):
     # Each is the largest share of a participant's trials that is still allowed.
-    max_missed: float | None = Field(None, ge=0, le=1)
-    max_one_response: float | None = Field(None, ge=0.5, le=1)
-    max_fast: float | None = Field(None, ge=0, le=1)
-    fast_seconds: float = Field(0.15, gt=0)  # a first-stage response quicker than this is fast
+    max_missed: float | None = Field(default=None, ge=0, le=1)
+    max_one_response: float | None = Field(default=None, ge=0.5, le=1)
+    max_fast: float | None = Field(default=None, ge=0, le=1)
+    fast_seconds: float = Field(default=0.15, gt=0)  # a first-stage response quicker than this is fast
     by_hand: tuple[str, ...] = ()
-    skip_first: int = Field(0, ge=0)  # trials at the start of each condition and visit
+    skip_first: int = Field(default=0, ge=0)  # trials at the start of each condition and visit
 
     def describe(self) -> list[str]:
         sentences = []
