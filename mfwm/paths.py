@@ -13,15 +13,11 @@ STAN = ROOT / "stan"
 
 def home() -> Path:
     """The user's data sets and fits."""
-    return (
-        Path(os.environ.get("MFWM_HOME") or platformdirs.user_data_dir("mfwm", False)).expanduser().resolve()
-    )
+    folder = os.environ.get("MFWM_HOME") or platformdirs.user_data_dir("mfwm", False)
+    return Path(folder).expanduser().resolve()
 
 
 def cache() -> Path:
     """CmdStan, compiled models and downloads: all that can be fetched or built again."""
-    return (
-        Path(os.environ.get("MFWM_CACHE") or platformdirs.user_cache_dir("mfwm", False))
-        .expanduser()
-        .resolve()
-    )
+    folder = os.environ.get("MFWM_CACHE") or platformdirs.user_cache_dir("mfwm", False)
+    return Path(folder).expanduser().resolve()

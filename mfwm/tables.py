@@ -23,7 +23,7 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def trial_export(data: DataSet) -> pd.DataFrame:
-    """The trial table as users read and write it: only the columns in use, and simulated data marked as such."""
+    """The trial table as users see it: only the columns in use, and simulated data marked as such."""
     table = data.trials.astype({"missed": int}).join(data.covariates, on="participant")
     unused = [
         name

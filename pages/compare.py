@@ -16,9 +16,10 @@ if chosen.entry.id == EXAMPLE:
     widgets.link("data", "This is a simulated example. Load the published study or your own data")
 
 options = selection.panel_options()
-if "panels" not in st.session_state and "panels" not in st.query_params:
-    st.session_state["panels"] = selection.usual_panels(chosen.entry)
-names = st.multiselect("Panels", options, key="panels", bind="query-params", select_all=False, wrap=True)
+usual = selection.usual_panels(chosen.entry)
+names = st.multiselect(
+    "Panels", options, usual, key="panels", bind="query-params", select_all=False, wrap=True
+)
 if not names:
     raise InputError("Choose one or more panels above: any conditions of any data sets.")
 shown = [options[name] for name in names]
@@ -47,7 +48,7 @@ if len(table):
         stays.HOW_TO_READ,
     )
 widgets.lines(comparison.sentences())
-waiting.diagnostics((data.name, fit) for data, fit in comparison.fits.items())
+waiting.diagnostics((data.label, fit) for data, fit in comparison.fits.items())
 
 if len(coefficients := comparison.coefficients()):
     title = f"Coefficients with 95% intervals, {subset}, varying = {model.varying}"
@@ -67,6 +68,6 @@ if len(coefficients := comparison.coefficients()):
             widgets.figure(intervals.coefficient_chart(differences, title), "differences", differences)
 with st.expander("The model"):
     for request in requests.values():
-        widgets.small(request.data.name)
+        widgets.small(request.data.label)
         widgets.lines(request.model.describe(request.data))
 widgets.next_step("assumptions", "check these signs against the standard account")

@@ -6,8 +6,9 @@ from mfwm.ui import widgets
 
 widgets.heading(
     "Trajectory extrapolation",
-    "A Q-learner memorises the right response bin for each trajectory, so it does worse the more trajectories there are. "
-    "Set a model-based accuracy to see where that strategy overtakes it. After Fulvio, Green & Schrater (2014).",
+    "A Q-learner memorises the right response bin for each trajectory, so it does worse the more "
+    "trajectories there are. Set a model-based accuracy to see where that strategy overtakes it. After "
+    "Fulvio, Green & Schrater (2014).",
 )
 usual = Extrapolation()
 controls, results = st.columns([1, 3], gap="medium")
@@ -36,7 +37,8 @@ with controls:
         seed=st.number_input("Seed", 0, value=usual.seed),
     )
     st.caption(
-        "The source gives neither the number of bins nor the temperature. Those two defaults are our assumptions."
+        "The source gives neither the number of bins nor the temperature. Those two defaults are our "
+        "assumptions."
     )
 
 with results:
@@ -57,7 +59,7 @@ with results:
     widgets.figure(lines.extrapolation_curve_chart(found.curves), "curves", found.curves)
     count = st.selectbox(
         "The learned table, for this many trajectories",
-        found.accuracy["trajectories"],
+        sorted(settings.trajectories),
         len(found.accuracy) // 2,
     )
     values = found.values[found.values["trajectories"] == count]

@@ -13,7 +13,8 @@ MOST_DRAWN = 60  # participants in a chart; the table has them all
 
 widgets.heading(
     "Learning models",
-    "Fit a learning rule to every choice, see which predicts best, and send agents that learn that way to Compare.",
+    "Fit a learning rule to every choice, see which predicts best, and send agents that learn that "
+    "way to Compare.",
 )
 chosen = selection.current()
 data = chosen.data

@@ -8,11 +8,12 @@ from mfwm.ui import selection, waiting, widgets
 
 widgets.heading(
     "The paper",
-    "Feher da Silva, Yao & Hare asked whether model-free learning can work on information held in working memory. People "
-    "saw two symbols, together (*simultaneous*) or one after the other (*sequential*), and chose left or right. A "
-    "**model-free** learner repeats rewarded choices, but only when the same symbols return: a reward effect. A "
-    "**model-based** learner aims for the rewarding state whatever the symbols: a reward × transition interaction. The "
-    "figures put agents of both kinds, fitted to the participants, beside the participants themselves.",
+    "Feher da Silva, Yao & Hare asked whether model-free learning can work on information held in working "
+    "memory. People saw two symbols, together (*simultaneous*) or one after the other (*sequential*), and "
+    "chose left or right. A **model-free** learner repeats rewarded choices, but only when the same "
+    "symbols return: a reward effect. A **model-based** learner aims for the rewarding state whatever the "
+    "symbols: a reward × transition interaction. The figures put agents of both kinds, fitted to the "
+    "participants, beside the participants themselves.",
 )
 widgets.figure(task.task_diagram(), "task")
 widgets.notice(paper.CAUTION, "warning")
@@ -42,8 +43,8 @@ with st.expander(
 
 st.subheader("The reward coefficient", anchor=False)
 st.caption(
-    "The paper's form lets only the intercept vary between people. Letting every coefficient vary widens the intervals. "
-    "This page keeps to the paper's settings, whatever the sidebar's are."
+    "The paper's form lets only the intercept vary between people. Letting every coefficient vary widens "
+    "the intervals. This page keeps to the paper's settings, whatever the sidebar's are."
 )
 if stored:
     widgets.table(paper.beside_the_paper(data, chosen.entry.about.published), "beside-the-paper")

@@ -9,8 +9,8 @@ from mfwm.ui import selection, waiting, widgets
 
 widgets.heading(
     "Report and study file",
-    "Two things to send a reviewer: a **report** that opens in any browser, offline, and a **study file** with the data "
-    "and fits, which opens in mfwm without Stan. Both use the sidebar's settings.",
+    "Two things to send a reviewer: a **report** that opens in any browser, offline, and a **study file** "
+    "with the data and fits, which opens in mfwm without Stan. Both use the sidebar's settings.",
 )
 chosen = selection.current()
 entry, data, model = chosen.entry, chosen.data, chosen.model

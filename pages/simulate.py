@@ -12,7 +12,8 @@ from mfwm.ui import agents, selection, widgets
 
 widgets.heading(
     "Simulate",
-    "Move a slider to see what a way of learning would do to the stay pattern. Save the agents to put them beside people.",
+    "Move a slider to see what a way of learning would do to the stay pattern. Save the agents to put them "
+    "beside people.",
 )
 controls, results = st.columns([1, 3], gap="medium")
 with controls:
@@ -36,8 +37,8 @@ with results:
         table,
     )
     st.markdown(
-        f"**Pooled logistic coefficients**, {'with' if model.controls else '**without**'} the control predictors. Switch "
-        "them off in the sidebar to see model-free agents produce a false interaction."
+        f"**Pooled logistic coefficients**, {'with' if model.controls else '**without**'} the control "
+        "predictors. Switch them off in the sidebar to see model-free agents produce a false interaction."
     )
     widgets.table(patterns.pooled_by_subset(data, model), "pooled")
     widgets.figure(

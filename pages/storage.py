@@ -26,12 +26,14 @@ for name, folders in {"Data sets": [datasets.root()], **space.places()}.items():
 cmdstan = toolchain.find()
 widgets.lines(
     [
-        f"Data sets and fits are in {paths.home()} (MFWM_HOME). Fits that came in a study file stay with its data set.",
+        f"Data sets and fits are in {paths.home()} (MFWM_HOME). Fits that came in a study file stay with "
+        "its data set.",
         f"The toolchain and compiled models are in {paths.cache()} (MFWM_CACHE).",
         f"CmdStan {cmdstan.version} is in {cmdstan.path}."
         if cmdstan
         else "CmdStan isn't installed. The first fit fetches it.",
-        "Before a demonstration with no network, run one regression and one learning model, so that both are compiled.",
+        "Before a demonstration with no network, run one regression and one learning model, so that both "
+        "are compiled.",
     ]
 )
 widgets.next_step("compare", "compare conditions and agents")

@@ -8,7 +8,8 @@ from mfwm.ui import selection, understood, upload, widgets
 
 widgets.heading(
     "Upload",
-    "Drop in your experiment's files as they are, confirm what the columns mean, and save. Or open a study file.",
+    "Drop in your experiment's files as they are, confirm what the columns mean, and save. Or open "
+    "a study file.",
 )
 left, right = st.columns(2)
 uploaded = [
@@ -18,15 +19,17 @@ uploaded = [
 if not uploaded:
     upload.forget()
     st.caption(
-        f"Delimited text, Excel or jsPsych JSON, gzipped or not, up to {MAX_PARTICIPANTS:,} participants and {MAX_ROWS:,} "
-        "rows. Practice and config files may stay in. Add a saved layout (.toml) to reuse it."
+        f"Delimited text, Excel or jsPsych JSON, gzipped or not, up to {MAX_PARTICIPANTS:,} participants "
+        f"and {MAX_ROWS:,} rows. Practice and config files may stay in. Add a saved layout (.toml) to reuse "
+        "it."
     )
 elif any(file.name.lower().endswith(study.SUFFIX) for file in uploaded):
     if len(uploaded) > 1:
         raise InputError("A study file is opened by itself. Remove the other files.")
     opened = study.read(uploaded[0].getvalue(), uploaded[0].name)
     widgets.notice(
-        f"{opened.about.name}, with {opened.fits} fits. It becomes a new data set; nothing of yours is changed."
+        f"{opened.about.name}, with {opened.fits} fits. It becomes a new data set; nothing of "
+        "yours is changed."
     )
     if st.button("Open the study", type="primary"):
         selection.go("compare", opened.add_to_store())

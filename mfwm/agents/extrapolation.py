@@ -17,7 +17,9 @@ CURVE_POINTS = 40
 
 
 class Extrapolation(Settings):
-    trajectories: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field(default=(4, 8, 12, 16, 20), min_length=1)
+    trajectories: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field(
+        default=(4, 8, 12, 16, 20), min_length=1
+    )
     trials: int = Field(default=2000, ge=1, le=20_000)
     runs: int = Field(default=1000, ge=1, le=10_000)
     learning_rate: float = Field(default=0.8, ge=0, le=1)
@@ -35,7 +37,7 @@ class Extrapolated:
 
 
 def _learn(settings: Extrapolation, count: int) -> tuple[Bools, Floats, np.ndarray]:
-    """Which trials were correct (trials, runs); the tables (runs, count, bins); the correct bins (runs, count)."""
+    """Correct trials (trials, runs), the tables (runs, count, bins), the correct bins (runs, count)."""
     rng = np.random.default_rng([settings.seed, count])
     run = np.arange(settings.runs)
     q = np.full((settings.runs, count, settings.bins), 1 / settings.bins)
@@ -85,7 +87,7 @@ def extrapolate(settings: Extrapolation) -> Extrapolated:
 
 
 def crossing(accuracy: pd.DataFrame, model_based: float) -> float | None:
-    """The number of trajectories at which Q-learning first falls to the model-based level, by interpolation."""
+    """At how many trajectories Q-learning first falls to the model-based level, by interpolation."""
     count, lead = accuracy["trajectories"].to_numpy(), accuracy["percent_correct"].to_numpy() - model_based
     for at in np.flatnonzero((lead[:-1] > 0) & (lead[1:] <= 0))[:1]:
         return float(count[at] + (count[at + 1] - count[at]) * lead[at] / (lead[at] - lead[at + 1]))

@@ -16,7 +16,7 @@ from mfwm.trials.table import MAX_PARTICIPANTS, REWARD_PROBS, Floats, Ints, code
 
 
 def _reward_probabilities(data: DataSet, played: Sequences) -> Floats:
-    """(trials, final state, option). Where the files have none, the rate at which the option paid that person."""
+    """(trials, final state, option). Where the files have none, how often it paid that person."""
     stated = data.completed[REWARD_PROBS].to_numpy()[played.row].reshape(-1, 2, 2)
     stated[:, :, 1] = np.where(np.isnan(stated[:, :, 1]), stated[:, :, 0], stated[:, :, 1])
     sequence = np.repeat(np.arange(len(played.length)), played.length)
@@ -34,7 +34,7 @@ def _play_as(
     whose: Ints,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """An agent for each entry of `whose`, facing that sequence's states, transitions and reward probabilities."""
+    """An agent for each entry of `whose`, on that sequence's states, routes and reward probabilities."""
     start, length = played.start[whose], played.length[whose]
     rows = np.repeat(start - np.cumsum(length) + length, length) + np.arange(length.sum())
     final_states = names(data.trials["final_state"])
@@ -55,14 +55,14 @@ def _play_as(
 
 
 def medians(participants: pd.DataFrame) -> pd.DataFrame:
-    """A learning fit's posterior medians: a row for each participant and condition, a column for each parameter."""
+    """A learning fit's posterior medians, (participant and condition, parameter)."""
     return participants.pivot(index=["participant", "condition"], columns="parameter", values="median")
 
 
 def fitted_agents(
     data: DataSet, fits: Mapping[str, pd.DataFrame], copies: int, seed: int = DEFAULT_SEED
 ) -> DataSet:
-    """`fits` maps an agent's name to its fit's participants table. Each fit, or each of its groups, is a condition."""
+    """`fits` holds each model's participants table. Each fit, or each of its groups, is a condition."""
     played, rng = sequences(data), np.random.default_rng(seed)
     check_size(len(fits) * copies * len(played.length), len(fits) * copies * len(played.row))
     crowds = {}
@@ -73,7 +73,7 @@ def fitted_agents(
             own = (
                 medians(participants)
                 .xs(group, level="condition")
-                .loc[codes(played.keys["participant"])[whose]]
+                .reindex(codes(played.keys["participant"])[whose])
             )
             values = {str(parameter): column.to_numpy() for parameter, column in own.items()}
             crowds[f"{name}, {group}" if len(groups) > 1 else name] = _play_as(

@@ -146,7 +146,8 @@ class Hybrid(ModelFree):
     equations = (
         r"\operatorname{logit} P(a) = \beta\,[w\,\Delta Q_{mb} + (1-w)\,\Delta Q_{mf}"
         r" + \text{perseveration} \cdot \text{rep}]",
-        r"\Delta Q_{mb} = \sum_f [P(f \mid s,a) - P(f \mid s,a')]\, V(f), \quad \Delta Q_{mf} = Q(s,a) - Q(s,a')",
+        r"\Delta Q_{mb} = \sum_f [P(f \mid s,a) - P(f \mid s,a')]\, V(f)",
+        r"\Delta Q_{mf} = Q(s,a) - Q(s,a')",
         *ModelFree.equations[1:],
     )
     first_stage_parameters = ("alpha1", "alpha2", "lambda", "w", "perseveration", "beta")

@@ -33,9 +33,7 @@ class Population(Settings):
     agent: str
     values: dict[str, float] = Field(default_factory=dict)  # the median agent; defaults for the rest
     spread: float = Field(default=0.0, ge=0, le=3)
-    people: list[dict[str, float]] = Field(
-        default_factory=list
-    )  # if given, agents are drawn from these instead
+    people: list[dict[str, float]] = Field(default_factory=list)  # if given, agents are drawn from these
 
     def describe(self) -> str:
         if self.people:
@@ -50,7 +48,8 @@ class Population(Settings):
         valid = agent_named(self.agent, task.initial_states).parameters(task.second_choice)
         if unknown := [name for name in self.values if name not in valid]:
             raise InputError(
-                f"The {self.agent} agent has no parameter {unknown[0]!r} on this task. It has: {listed(valid)}."
+                f"The {self.agent} agent has no parameter {unknown[0]!r} on this task. It has: "
+                f"{listed(valid)}."
             )
         if self.people:
             chosen = pd.DataFrame(self.people).sample(agents, replace=True, random_state=rng)
@@ -89,9 +88,7 @@ def play(
     played = np.zeros((4, rows), np.int8)
     option: Ints = np.zeros(agents, np.int64)
     for trial in range(schedule.length.max()):
-        row = start + np.minimum(
-            trial, schedule.length - 1
-        )  # those who have finished idle on their last trial
+        row = start + np.minimum(trial, schedule.length - 1)  # finished agents idle on their last trial
         state, destination = schedule.state[row], schedule.destination[row]
         chance = rng.random((4, agents))
         choice = (chance[0] >= expit(learner.logit(state, destination))).astype(np.int64)
@@ -103,7 +100,7 @@ def play(
         playing = trial < schedule.length
         played[:, row[playing]] = np.array([choice, final, option, reward])[:, playing]
 
-    def labelled(code: np.ndarray, labels: list[str]) -> pd.Categorical:
+    def labelled(code: np.ndarray, labels: list[str]) -> "pd.Categorical[str]":
         return pd.Categorical.from_codes(code, pd.Index(labels))
 
     probability = np.full((rows, 2, 2), np.nan)

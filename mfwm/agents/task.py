@@ -48,8 +48,8 @@ class Task(Settings):
             else "are {:g} and {:g}".format(*self.reward_probabilities)
         )
         return (
-            f"Initial states: {len(self.destinations)}. Common transitions have probability {self.common_probability:g}, "
-            f"and reward probabilities {rewards}."
+            f"Initial states: {len(self.destinations)}. Common transitions have probability "
+            f"{self.common_probability:g}, and reward probabilities {rewards}."
         )
 
     def schedule(self, agents: int, rng: np.random.Generator) -> Schedule:
@@ -64,7 +64,7 @@ class Task(Settings):
             probability = high - np.abs(walk.cumsum(axis=1) % (2 * width) - width)
         else:
             # Blue is the better state for every other agent.
-            by_agent = np.array(self.reward_probabilities)[(np.arange(agents)[:, None] + [0, 1]) % 2]
+            by_agent = np.array(self.reward_probabilities)[np.indices((agents, 2)).sum(axis=0) % 2]
             probability = np.broadcast_to(by_agent[:, None, :, None], shape)
         return Schedule(
             initial_states=self.initial_states,

@@ -14,7 +14,7 @@ def stays_by_subset(data: DataSet) -> pd.DataFrame:
 
 
 def pooled_by_subset(data: DataSet, model: Regression) -> pd.DataFrame:
-    """For one condition: a row a subset, with the two main coefficients and the larger of their standard errors."""
+    """For one condition: each subset's two main coefficients, and the larger standard error."""
     rows = []
     for subset in filled_subsets(data, model.missed):
         pooled = (

@@ -79,7 +79,9 @@ def forest(
     )
     legend = alt.Legend(columns=2 if dodged else 4) if colour else None
     palette = (
-        alt.Scale(domain=list(colours), range=list(colours.values())) if colours else alt.Scale(domain=series)
+        alt.Scale(domain=list(colours), range=list(colours.values()))
+        if colours
+        else alt.Scale(domain=series, range=COLOURS if colour else COLOURS[:1])
     )
     base = alt.Chart(width=width, height=alt.Step(step, **{"for": "position"} if dodged else {})).encode(
         y, alt.Color("series:N", scale=palette, title=None, legend=legend), tooltip=tooltips(table, TIPS)

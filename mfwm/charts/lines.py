@@ -16,7 +16,7 @@ def learning_curve_chart(curves: pd.DataFrame, title: str) -> Chart:
             alt.X("trial:Q", title="Trial"),
             alt.Y("share:Q", title="Share of trials", scale=alt.Scale(domain=[0, 1])),
             alt.Color("condition:N", title=None, sort=in_order(curves["condition"])),
-            tooltip=tooltips(curves, curves),
+            tooltip=tooltips(curves),
         )
     )
     return lines.facet(facets("measure", in_order(curves["measure"])), columns=2, title=title)
@@ -40,7 +40,7 @@ def trace_chart(traces: pd.DataFrame, title: str) -> Chart:
 def precision_chart(table: pd.DataFrame, title: str) -> Chart:
     """Interval width and power against sample size, each with two Monte Carlo errors."""
 
-    def panel(measure: str, name: str, scale: alt.Scale) -> alt.LayerChart:
+    def panel(measure: str, name: str, scale: alt.Scale) -> Chart:
         margin = 2 * table[f"{measure}_mcse"]
         rows = table.assign(
             low=(table[measure] - margin).clip(lower=0),
@@ -55,7 +55,7 @@ def precision_chart(table: pd.DataFrame, title: str) -> Chart:
                 axis=alt.Axis(values=sizes),
             ),
             alt.Color("trials:N", title="Trials"),
-            tooltip=tooltips(table, table),
+            tooltip=tooltips(table),
         )
         y = alt.Y(f"{measure}:Q", title=name, scale=scale)
         return alt.layer(
@@ -77,11 +77,11 @@ def recovery_chart(rows: pd.DataFrame, title: str, most: int = 3000) -> Chart:
         .map({True: "covers the truth", False: "misses it"})
     )
     base = alt.Chart(width=170, height=170).encode(alt.X("true:Q", title="True", scale=alt.Scale(zero=False)))
-    legend = {"title": "95% interval", "scale": alt.Scale(domain=["covers the truth", "misses it"])}
+    scale = alt.Scale(domain=["covers the truth", "misses it"])
     dots = base.mark_point(filled=True, size=22, opacity=0.7).encode(
         alt.Y("recovered:Q", title="Recovered", scale=alt.Scale(zero=False)),
-        alt.Color("interval:N", **legend),
-        alt.Shape("interval:N", **legend),
+        alt.Color("interval:N", title="95% interval", scale=scale),
+        alt.Shape("interval:N", title="95% interval", scale=scale),
         tooltip=tooltips(rows, ["parameter", "true", "recovered", "lower", "upper"]),
     )
     diagonal = base.mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(
@@ -101,7 +101,7 @@ def confusion_chart(table: pd.DataFrame, title: str) -> Chart:
     base = alt.Chart(width=alt.Step(95), height=alt.Step(50)).encode(
         alt.X("chosen:N", sort=outcomes, title="Best by PSIS-LOO", axis=alt.Axis(labelAngle=0)),
         alt.Y("simulated:N", sort=outcomes, title="Simulated as"),
-        tooltip=tooltips(table, table),
+        tooltip=tooltips(table),
     )
     cells = base.mark_rect(color=COLOURS[0]).encode(
         alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0.06, 0.85]), legend=None)
@@ -123,7 +123,7 @@ def accuracy_chart(accuracy: pd.DataFrame, model_based: float, crossing: float |
     )
     y = alt.Y("percent_correct:Q", title="Percent correct", scale=alt.Scale(zero=False))
     base = alt.Chart(accuracy.assign(strategy=strategies[0]), width=WIDTH - 60, height=280).encode(
-        x, colour, tooltip=tooltips(accuracy, accuracy)
+        x, colour, tooltip=tooltips(accuracy)
     )
     level = alt.Chart(
         pd.DataFrame({"percent_correct": [model_based], "strategy": strategies[1], "trajectories": crossing})
@@ -145,7 +145,7 @@ def extrapolation_curve_chart(curves: pd.DataFrame) -> Chart:
             alt.X("trial:Q", title="Trial"),
             alt.Y("percent_correct:Q", title="Percent correct", scale=alt.Scale(domain=[0, 100])),
             alt.Color("trajectories:N", title="Trajectories"),
-            tooltip=tooltips(curves, curves),
+            tooltip=tooltips(curves),
         )
     )
 

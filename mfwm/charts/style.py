@@ -23,7 +23,10 @@ WIDTH = 840  # charts are drawn about this wide, and the page scales them
 FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 LINES = "split(datum.label, '\\n')"
 
+FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
 _TEXT = {
+    "labelFont": FONT,  # Streamlit would put its own font here, which an exported chart can't have
+    "titleFont": FONT,
     "labelColor": INK,
     "titleColor": INK,
     "labelFontSize": 13,
@@ -31,7 +34,7 @@ _TEXT = {
     "titleFontWeight": "normal",
 }
 CONFIG = {
-    "font": "Arial, Liberation Sans, Helvetica, sans-serif",
+    "font": FONT,
     "view": {"stroke": None},
     "axis": {
         **_TEXT,
@@ -41,7 +44,7 @@ CONFIG = {
         "gridOpacity": 0.2,
         "labelLimit": 400,
     },
-    "legend": {**_TEXT, "orient": "bottom", "labelLimit": 500, "titleLimit": 400},
+    "legend": {**_TEXT, "orient": "bottom", "labelLimit": 500, "titleLimit": 400, "layout": {"margin": 36}},
     "header": {**_TEXT, "labelFontSize": 14, "labelFontWeight": "bold", "labelLimit": 500},
     "title": {"color": INK, "subtitleColor": INK, "fontSize": 15, "anchor": "start", "offset": 10},
     "range": {"category": COLOURS, "symbol": SHAPES},
@@ -49,7 +52,12 @@ CONFIG = {
 
 
 def specification(chart: Chart, background: str = "transparent") -> dict[str, Any]:
-    return {**chart.to_dict(validate=False), "config": CONFIG, "background": background, "padding": dict.fromkeys(["left", "top", "right", "bottom"], 8)}
+    return {
+        **chart.to_dict(validate=False),
+        "config": CONFIG,
+        "background": background,
+        "padding": dict.fromkeys(["left", "top", "right", "bottom"], 8),
+    }
 
 
 def render(chart: Chart, kind: str) -> bytes:
@@ -83,12 +91,12 @@ def in_order(values: pd.Series) -> list[str]:
     return list(dict.fromkeys(values))
 
 
-def tooltips(table: pd.DataFrame, columns: Iterable[str]) -> list[alt.Tooltip]:
+def tooltips(table: pd.DataFrame, columns: Iterable[str] | None = None) -> list[alt.Tooltip]:
     return [
         alt.Tooltip(f"{name}:Q", format=".3~f")
         if pd.api.types.is_numeric_dtype(table[name])
         else alt.Tooltip(f"{name}:N")
-        for name in columns
+        for name in columns or table.columns
         if name in table
     ]
 

@@ -63,7 +63,10 @@ def _values(assignments: Sequence[str]) -> dict[str, float]:
 
 
 def _whole_numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
-    return None if text is None else [click.INT.convert(part, option, context) for part in text.split(",")]
+    try:
+        return None if text is None else [int(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} should be whole numbers, as in 10,20,40.") from None
 
 
 @click.command()
@@ -213,7 +216,8 @@ def plan(kind: str, agent: str, spread: float, seed: int, **given: Any) -> None:
     for sentence in chosen.describe():
         note(sentence)
     note(
-        f"{len(standing.to_do):,} of {standing.total:,} runs to do: about {running.duration(standing.seconds_left)} on this machine's cores."
+        f"{len(standing.to_do):,} of {standing.total:,} runs to do: about "
+        f"{running.duration(standing.seconds_left)} on this machine's cores."
     )
     if not given["estimate"]:
         print_table(running.complete(chosen, progress("Plan"), given["scheduler"]))

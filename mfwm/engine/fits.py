@@ -95,9 +95,8 @@ def serve(progress: Progress, data_file: str, model: dict[str, Any]) -> None:
 
     with archive.opened(Path(data_file), "data set", "The worker's copy of the data") as stored:
         request = Request(codec.read_data(stored), MODEL.validate_python(model))
-    slots = [
-        f"cores-{socket.gethostname()}-{number}" for number in range(AT_ONCE)
-    ]  # a cluster's nodes share a home
+    # By host, because a cluster's nodes share a home.
+    slots = [f"cores-{socket.gethostname()}-{number}" for number in range(AT_ONCE)]
     with _any_lock([request.key], "Another mfwm process is running this fit", progress):
         if not results.load(request):
             with _any_lock(slots, "Waiting for another mfwm process to free the cores", progress):

@@ -50,8 +50,9 @@ def executable(program: Program, progress: Progress = silent) -> tuple[Path, too
             if not target.exists() and (failure := _compile(program, lanes, cmdstan, target, progress)):
                 if cmdstan.ours or "No space left" in failure:
                     raise MfwmError(
-                        "The Stan model could not be compiled. Check that there is free disk and memory, then try "
-                        f"again, or clear the toolchain on the Storage page. The compiler said: {failure}"
+                        "The Stan model could not be compiled. Check that there is free disk and memory, "
+                        "then try again, or clear the toolchain on the Storage page. The compiler said: "
+                        f"{failure}"
                     )
                 cmdstan.reject()
                 return executable(program, progress)

@@ -1,4 +1,4 @@
-"""A queue of work for worker processes. It belongs to the process, so it outlasts refreshes, pages and tabs."""
+"""Work for worker processes. The queue belongs to the process, so it outlasts refreshes and tabs."""
 
 import atexit
 import json
@@ -87,9 +87,7 @@ class Worker:
             yield from (json.loads(line) for line in self.process.stdout if line.endswith("\n"))
 
     def end(self) -> None:
-        if (
-            self.process.returncode is None
-        ):  # until it is waited for, its id can't have passed to another process
+        if self.process.returncode is None:  # until it is waited for, its id can't pass to another process
             kill_family(self.handle)
             self.process.wait()
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -116,7 +114,7 @@ class Queue:
             )
 
     def want(self, works: Iterable[Work], unasked: bool = False, again: bool = False) -> list[Job]:
-        """Queues what isn't queued yet. Work that failed or was cancelled stays so unless it is wanted `again`."""
+        """Queues what isn't queued yet. Failed or cancelled work stays so unless it is wanted `again`."""
         jobs, now = [], time.monotonic()
         with self._changed:
             for place, work in enumerate(works):

@@ -21,9 +21,8 @@ from mfwm.models.model import CHAINS, Draws, Effort, Program, StanInput
 from mfwm.models.request import Diagnostics, Fit, Request
 from mfwm.progress import Progress, silent
 
-cmdstanpy.utils.get_logger().setLevel(
-    logging.CRITICAL
-)  # failures are raised, and diagnostics are ours to report
+# Failures are raised, and diagnostics are ours to report.
+cmdstanpy.utils.get_logger().setLevel(logging.CRITICAL)
 
 
 class _Console(io.StringIO):
@@ -101,8 +100,9 @@ def sample(
             return run_chains(stan, model.stan_input(data, earlier), effort, seed, cores, console)
         except (RuntimeError, ValueError, OSError) as error:
             raise MfwmError(
-                "Stan stopped before it finished. A chain may have been killed, or the disk or memory may be full. "
-                f"Try again. It said: {' '.join(str(error).partition('Command and output')[0].split())[:300]}"
+                "Stan stopped before it finished. A chain may have been killed, or the disk or memory may "
+                "be full. Try again. It said: "
+                f"{' '.join(str(error).partition('Command and output')[0].split())[:300]}"
             ) from error
 
     draws = run_stan(model.pilot, model.seed, None, "Tuning the sampler")[0] if model.pilot else None

@@ -90,8 +90,8 @@ def ensure(progress: Progress) -> CmdStan:
         return found
     if not re.fullmatch(r"[\w./\\:+@-]+", str(prefix())):
         raise MfwmError(
-            f"CmdStan can't be built under {paths.cache()}: make can't handle spaces or punctuation in a path. "
-            "Set MFWM_CACHE to a folder with a plain name and try again."
+            f"CmdStan can't be built under {paths.cache()}: make can't handle spaces or punctuation in a "
+            "path. Set MFWM_CACHE to a folder with a plain name and try again."
         )
     paths.cache().mkdir(parents=True, exist_ok=True)
     progress("Looking for CmdStan on conda-forge", 0)
@@ -102,9 +102,10 @@ def ensure(progress: Progress) -> CmdStan:
                 asyncio.run(_install(progress))
             except Exception as error:  # rattler's errors share no base class
                 raise MfwmError(
-                    f"CmdStan could not be installed from conda-forge ({str(error).splitlines()[0]}). Check the "
-                    "network and that 1.5 GB of disk is free, then try again; finished downloads are kept. "
-                    "Or set CMDSTAN to a CmdStan 2.37 or later. All that needs no fit works meanwhile."
+                    f"CmdStan could not be installed from conda-forge ({str(error).splitlines()[0]}). Check "
+                    "the network and that 1.5 GB of disk is free, then try again; finished downloads are "
+                    "kept. Or set CMDSTAN to a CmdStan 2.37 or later. All that needs no fit works "
+                    "meanwhile."
                 ) from error
             (prefix() / "installed").touch()  # last, so that a partial install is never used
     if found := find():

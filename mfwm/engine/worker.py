@@ -61,12 +61,14 @@ def main(scratch: str) -> None:
             say(error=str(error), bad_input=isinstance(error, InputError))
         except OSError as error:
             say(
-                error=f"A file could not be written or read ({error}). Check that the disk isn't full, and try again."
+                error=f"A file could not be written or read ({error}). Check that the disk isn't full, "
+                "and try again."
             )
         except Exception as error:
             traceback.print_exc()
             say(
-                error=f"The fit failed unexpectedly ({type(error).__name__}: {error}). The terminal has the details."
+                error=f"The fit failed unexpectedly ({type(error).__name__}: {error}). The terminal has "
+                "the details."
             )
 
 

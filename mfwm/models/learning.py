@@ -87,31 +87,34 @@ class Learning(Model):
     def check(self, data: DataSet) -> None:
         if self.by_condition and self.name != "hybrid":
             raise InputError(
-                "Only the hybrid has group means by condition; the paper fits its two models to everyone together."
+                "Only the hybrid has group means by condition; the paper fits its two models to "
+                "everyone together."
             )
         if data.common_probability <= 0.5:
             raise InputError(
-                "Common transitions are no more frequent than rare ones here, so there is no model to plan with."
+                "Common transitions are no more frequent than rare ones here, so there is no model "
+                "to plan with."
             )
 
     def describe(self, data: DataSet) -> list[str]:
         rates, normals = self.parameters(data)
         sentences = [
-            f"Values start at 0.5 in each condition and visit, and missed trials teach nothing. Planning takes common "
-            f"transitions to have probability {data.common_probability:g}"
+            "Values start at 0.5 in each condition and visit, and missed trials teach nothing. Planning "
+            f"takes common transitions to have probability {data.common_probability:g}"
             + ("." if data.stated_common_probability else ", from their observed rate.")
         ]
         if rates:
             sentences.append(
-                f"{', '.join(rates)}: Beta(a, b) across participants, with a and b half-Normal(0, {VAGUE_SD:g}). "
-                "The group mean is a / (a + b)."
+                f"{', '.join(rates)}: Beta(a, b) across participants, with a and b half-Normal(0, "
+                f"{VAGUE_SD:g}). The group mean is a / (a + b)."
             )
         for scale in (RATE, TEMPERATURE, PLAIN):
             if names := [name for name in normals if scale_of(name) is scale]:
                 mean, mean_sd, sd_sd = self._prior(scale)
                 sentences.append(
-                    f"{', '.join(names)}: {scale.prefix.replace('_', '-')}normal across participants. On that scale the "
-                    f"group mean is Normal({mean:g}, {mean_sd:g}) and the SD half-Normal(0, {sd_sd:g})."
+                    f"{', '.join(names)}: {scale.prefix.replace('_', '-')}normal across participants. On "
+                    f"that scale the group mean is Normal({mean:g}, {mean_sd:g}) and the SD half-Normal(0, "
+                    f"{sd_sd:g})."
                 )
         if self.by_condition:
             paired = (

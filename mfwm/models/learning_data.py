@@ -16,8 +16,9 @@ TRUST = 0.3  # a short pilot overstates how much is known, and coordinates that 
 def pack(trials: dict[str, Ints], start: Ints, length: Ints) -> Ints:
     """A word of bits for each trial, in blocks of (trial, BLOCK sequences) padded with 0."""
     words = (
-        trials["choice"] | trials["state"] << 1 | trials["option"] << 5 | trials["visited"] << 6 | trials["aim"] << 7
-        | trials["reward"] << 8 | (trials["repeated"] == 1) << 9 | (trials["repeated"] == -1) << 10 | 1 << 11
+        trials["choice"] | trials["state"] << 1 | trials["option"] << 5 | trials["visited"] << 6
+        | trials["aim"] << 7 | trials["reward"] << 8
+        | (trials["repeated"] == 1) << 9 | (trials["repeated"] == -1) << 10 | 1 << 11
     )  # fmt: skip
     blocks = []
     for first in range(0, len(length), BLOCK):
@@ -55,7 +56,7 @@ def stan_trials(played: Sequences, unit: Ints, plain: bool) -> dict[str, Any]:
 
 
 def coordinates(earlier: Draws | None, share: Floats, parameters: int, beta: int) -> dict[str, Floats]:
-    """What each person's own trials say of each parameter: their posterior in `earlier`, less the group's pull.
+    """What a person's own trials say of each parameter: their `earlier` posterior, less the group's pull.
 
     With no earlier draws nothing is known, which gives the non-centred form. `beta` is log beta's column.
     """

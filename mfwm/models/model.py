@@ -120,7 +120,7 @@ def with_contrasts(names: list[str], draws: Floats) -> tuple[list[str], Floats]:
 
 
 def draws_table(draws: Floats) -> pd.DataFrame:
-    """(chain, draw, quantity) draws: chain, draw, and a column named after each quantity's row in the summary."""
+    """From (chain, draw, quantity): chain, draw, and columns named after the quantities' summary rows."""
     chains, count, quantities = draws.shape
     table = pd.DataFrame(
         draws.reshape(-1, quantities).astype(np.float32), columns=[str(row) for row in range(quantities)]

@@ -36,7 +36,7 @@ CELLS = np.array(list(product([-1, 1], [-1, 1], [-1, 0, 1])))
 
 
 def predictors(reward: Ints, transition: Ints, best_choice: Ints) -> Floats:
-    """(rows, TERMS). The better state is visited when the best choice goes the common way, or the other the rare way."""
+    """(rows, TERMS). best_state is best_choice × transition: a rare transition reverses the aim."""
     columns = [
         np.ones(len(reward)),
         reward,
@@ -99,7 +99,8 @@ class Regression(Model):
     def check(self, data: DataSet) -> None:
         if pairs(data, self.subset, self.missed).empty:
             raise InputError(
-                f"The subset {self.subset} has no pairs of trials in this data set, so there is nothing to fit."
+                f"The subset {self.subset} has no pairs of trials in this data set, so there is "
+                "nothing to fit."
             )
         if self.covariate:
             self._covariate(data)
@@ -108,12 +109,14 @@ class Regression(Model):
         """Each participant's z-score."""
         if self.covariate not in data.covariates:
             raise InputError(
-                f"There is no covariate {self.covariate!r}. This data set has: {listed(data.covariates) or 'none'}."
+                f"There is no covariate {self.covariate!r}. This data set has: "
+                f"{listed(data.covariates) or 'none'}."
             )
         values = data.covariates[self.covariate].reindex(data.participants)
         if values.isna().any():
             raise InputError(
-                f"{self.covariate} is unknown for {listed(values.index[values.isna()])}. Add it, or exclude them by hand."
+                f"{self.covariate} is unknown for {listed(values.index[values.isna()])}. Add it, or exclude "
+                "them by hand."
             )
         if values.nunique() < 2:
             raise InputError(f"{self.covariate} is the same for everyone, so it can't explain anything.")
@@ -126,8 +129,9 @@ class Regression(Model):
             "Every coefficient varies between participants."
             if self.varying == "all"
             else "Only the intercept varies between participants.",
-            f"Each condition has its own group means, with prior Normal(0, {self.prior_sd:g}). The SDs between "
-            f"participants are shared by the conditions, with prior half-Normal(0, {self.prior_sd:g}).",
+            f"Each condition has its own group means, with prior Normal(0, {self.prior_sd:g}). The SDs "
+            "between participants are shared by the conditions, with prior half-Normal(0, "
+            f"{self.prior_sd:g}).",
             "Missed trials were dropped and pairs formed across the gap (bridge)."
             if self.missed == "bridge"
             else "Pairs with a missed trial or a gap in the trial numbers between them were dropped (break).",
@@ -145,13 +149,13 @@ class Regression(Model):
             )
         if data.paired:
             sentences.append(
-                "Conditions are paired: a participant's effects are shared between them, with a normal deviation in "
-                "each, whose SD has the same half-normal prior."
+                "Conditions are paired: a participant's effects are shared between them, with a normal "
+                "deviation in each, whose SD has the same half-normal prior."
             )
         if self.covariate:
             sentences.append(
-                f"{self.covariate}, as a z-score across participants, interacts with every term in each condition, "
-                "with the group means' prior. The group means are those at its average."
+                f"{self.covariate}, as a z-score across participants, interacts with every term in each "
+                "condition, with the group means' prior. The group means are those at its average."
             )
         return sentences
 

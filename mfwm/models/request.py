@@ -91,9 +91,8 @@ class Fit:
     def table(self, name: str = "summary") -> pd.DataFrame:
         """With the verdict on every row, so that it follows the numbers wherever they go."""
         table = self.tables[name].assign(diagnostics=self.diagnostics.verdict)
-        if (
-            name == "participants" and self.passed
-        ):  # one person's estimates can mix badly while the group's are sound
+        # One person's estimates can mix badly while the group's are sound.
+        if name == "participants" and self.passed:
             sound = (table["rhat"] <= MAX_RHAT) & (table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=1)
             table.loc[~sound, "diagnostics"] = FAILED
         return table

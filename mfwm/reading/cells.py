@@ -55,7 +55,7 @@ class Cells:
 
     def map(self, change: Callable[[pd.Index], Iterable[str]]) -> Self:
         recode, values = pd.Index(change(self.values), dtype=str).factorize()
-        return replace(self, values=values, code=recode[self.code])
+        return replace(self, values=pd.Index(values), code=recode[self.code])
 
     def take(self, index: Ints | Bools) -> Self:
         return replace(self, code=self.code[index], origin=self.origin.take(index))
@@ -128,7 +128,8 @@ class Cells:
             if (grouped == comma).all():
                 self.reject(
                     np.asarray(comma)[self.code],
-                    "could have a decimal comma or a thousands separator. Save the column without separators.",
+                    "could have a decimal comma or a thousands separator. Save the column "
+                    "without separators.",
                 )
             text = text.str.replace(",", ".", regex=False)
         numeric = np.asarray(text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"))
@@ -141,7 +142,7 @@ class Cells:
         self.reject(~is_yes & ~is_no & ~self.blank, f"is neither {yes[0]} nor {no[0]}. {advice}")
         return np.select([is_yes, is_no], [1.0, 0.0], np.nan)
 
-    def categorical(self, order: Iterable[str] | None = None) -> pd.Categorical:
+    def categorical(self, order: Iterable[str] | None = None) -> "pd.Categorical[str]":
         """Empty cells become missing. Categories come in `order`, or else as they first appear."""
         seen = self.values[pd.unique(self.code)] if order is None else pd.Index(list(order), dtype=str)
         categories = seen[seen != ""].unique()

@@ -72,7 +72,7 @@ class Fields:
         self.rows, self.layout, self.side = rows, layout, side
 
     def side_row(self, ids: Sequence[str]) -> Ints:
-        """Each id's row in the participants table, or -1. A spreadsheet may have dropped leading zeros there."""
+        """Each id's row in the participants table, or -1. Spreadsheets drop leading zeros there."""
         assert self.side and self.layout.participants
         cells = self.side.column(self.layout.participants.id)
         known, wanted = folded(cells.values)[cells.code], folded(ids)
@@ -142,8 +142,9 @@ class Fields:
         ).to_numpy()
         if not follows.any():
             raise InputError(
-                f"No second-stage row follows a first-stage row of the same trial. Check the values of {stages.column!r} "
-                "for each stage. If the trial number counts rows, not trials, leave it out of the layout."
+                "No second-stage row follows a first-stage row of the same trial. Check the values of "
+                f"{stages.column!r} for each stage. If the trial number counts rows, not trials, leave it "
+                "out of the layout."
             )
         trial = np.cumsum(~follows) - 1
         both = np.full((2, trial[-1] + 1), -1)

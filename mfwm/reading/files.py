@@ -52,8 +52,8 @@ class Allowance:
         self.files, self.size = self.files + files, self.size + size
         if self.size > MAX_BYTES or self.files > MAX_FILES:
             raise InputError(
-                f"{name}: this passes the limit of {MAX_FILES:,} files and {MAX_BYTES / 1e9:g} GB unpacked for one "
-                "data set. Leave out what holds no trials, or split the study."
+                f"{name}: this passes the limit of {MAX_FILES:,} files and {MAX_BYTES / 1e9:g} GB unpacked "
+                "for one data set. Leave out what holds no trials, or split the study."
             )
 
 
@@ -116,5 +116,6 @@ def _unpack(file: File, allowance: Allowance, depth: int) -> Iterator[File]:
             yield file
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
         raise InputError(
-            f"{file.name}: it can't be unpacked, so it is damaged, encrypted or not a {file.suffix} file ({error})."
+            f"{file.name}: it can't be unpacked, so it is damaged, encrypted or not a {file.suffix} "
+            f"file ({error})."
         ) from None

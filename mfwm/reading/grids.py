@@ -61,7 +61,7 @@ class Grid:
 
     @cached_property
     def table_start(self) -> tuple[int, bool]:
-        """The row at which the table proper seems to begin, below any title, and whether that row is a header."""
+        """The row at which the table seems to begin, below any title, and whether it is a header."""
         head = list(self.rows(HEAD_ROWS))
         widths = [max((place + 1 for place, cell in enumerate(row) if cell), default=0) for row in head]
         numbers = [sum(map(bool, map(NUMBER.fullmatch, row))) for row in head]

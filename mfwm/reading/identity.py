@@ -29,7 +29,8 @@ def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
     twins = seen[seen.str.lower().duplicated()]
     ids.reject(
         ids.values.isin(twins)[ids.code],
-        "differs from another id only in letter case. Spell them alike if they are one person, or rename one.",
+        "differs from another id only in letter case. Spell them alike if they are one person, "
+        "or rename one.",
     )
     frame = pd.DataFrame({"participant": ids.categorical(sorted(seen, key=natural_order))})
     for name, default in (("condition", NO_CONDITION), ("visit", "")):
@@ -60,11 +61,13 @@ def _settle_repeated_ids(
         someone = repeated["file"].idxmax()
         files = [origin.files[file] for file in np.unique(origin.file[frame["participant"] == someone])]
         raise InputError(
-            f"The id {someone!r} is in several conditions, in {listed(files, 3)}. That may be one person, or people "
-            'numbered afresh in each group. Say which: repeated_ids = "same-person" or "different-people" under [design].'
+            f"The id {someone!r} is in several conditions, in {listed(files, 3)}. That may be one "
+            "person, or people numbered afresh in each group. Say which in a layout: "
+            'repeated_ids = "same-person" or "different-people" under [design].'
         )
     account.notes.append(
-        f"{len(repeated):,} ids are in more than one condition. Each is taken to be one person, so contrasts are paired."
+        f"{len(repeated):,} ids are in more than one condition. Each is taken to be one person, so "
+        "contrasts are paired."
     )
     return frame
 
@@ -84,9 +87,10 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
         at = int(collides.argmax())
         files = [origin.files[file] for file in np.unique(origin.file[sequence == sequence[at]])]
         raise InputError(
-            f"Participant {frame['participant'].iloc[at]!r} is in {listed(files, 3)}. If one is a copy or a practice "
-            "run, leave it out. If they are different people, give them different ids, for instance from the file "
-            "name. If they are different sittings, say where the visit or condition comes from."
+            f"Participant {frame['participant'].iloc[at]!r} is in {listed(files, 3)}. If one is a copy or a "
+            "practice run, leave it out. If they are different people, give them different ids, for "
+            "instance from the file name. If they are different sittings, say where the visit or condition "
+            "comes from."
         )
     if trial is None:
         return np.argsort(keys["participant"].to_numpy(), kind="stable")
@@ -94,9 +98,9 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
     if not restarts:
         trial.reject(
             repeated,
-            "is a trial number that this participant already has. If rows were loaded twice, or two people share the "
-            "id, mend that. If it is another sitting, add a visit. If numbers start again in each block, set "
-            "restarts = true under [trial] in a layout.",
+            "is a trial number that this participant already has. If rows were loaded twice, or two people "
+            "share the id, mend that. If it is another sitting, add a visit. If numbers start again in "
+            "each block, set restarts = true under [trial] in a layout.",
         )
     after_done = keys.groupby(sequence)["done"].shift(fill_value=False).to_numpy()
     trial.reject(
@@ -145,10 +149,14 @@ def check_copies(frame: pd.DataFrame, origin: Origin, account: Account) -> None:
         name = frame["participant"].iloc[at]
         if half >= IDENTICAL_TRIALS and played[:half] == played[half:]:
             raise InputError(
-                f"{origin.place(int(rows[half]))}: participant {name!r}'s trials start over, the same. Remove the copy."
+                f"{origin.place(int(rows[half]))}: participant {name!r}'s trials start over, the same. "
+                "Remove the copy."
             )
         if (first := seen.setdefault(played, at)) != at:
-            message = f"{origin.place(at)}: participant {name!r} has the very same trials as {frame['participant'].iloc[first]!r} ({origin.place(first)})."
+            message = (
+                f"{origin.place(at)}: participant {name!r} has the very same trials as "
+                f"{frame['participant'].iloc[first]!r} ({origin.place(first)})."
+            )
             if origin.file[first] != origin.file[at]:
                 raise InputError(f"{message} Leave the copy out.")
             copies.append(message)

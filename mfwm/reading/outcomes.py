@@ -60,7 +60,8 @@ def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Fl
         missed = missed | rows
     if missed.all():
         raise InputError(
-            f"{fields.rows.origin.files[0]}: every trial counts as missed ({listed(counts)}). Check the layout."
+            f"{fields.rows.origin.files[0]}: every trial counts as missed ({listed(counts)}). "
+            "Check the layout."
         )
     if counts:
         account.notes.append(f"Missed trials: {listed(counts)}.")
@@ -72,8 +73,9 @@ def _too_many(cells: Cells, allowed: int, name: str) -> None:
     if len(counts) > allowed:
         cells.reject(
             ~cells.values.isin(counts.index[:allowed])[cells.code] & ~cells.blank,
-            f"is one {name} label too many: there can be {allowed}, and the commonest are {listed(counts.index[:allowed])}. "
-            f"If it marks a missed trial, empty the cell or list it as missing under [{name}] in a layout.",
+            f"is one {name} label too many: there can be {allowed}, and the commonest are "
+            f"{listed(counts.index[:allowed])}. If it marks a missed trial, empty the cell or list it as "
+            f"missing under [{name}] in a layout.",
         )
 
 
@@ -87,7 +89,7 @@ def _ranks(cells: Cells, within: Ints, name: str) -> Ints:
     return rank
 
 
-def two_labels(cells: Cells, name: str, meaning: Meaning, sequence: Ints) -> pd.Categorical:
+def two_labels(cells: Cells, name: str, meaning: Meaning, sequence: Ints) -> "pd.Categorical[str]":
     if meaning.per_participant:
         return pd.Categorical.from_codes(_ranks(cells.one_spelling(), sequence, name), pd.Index(OPTIONS))
     cells = cells.one_spelling()
@@ -95,14 +97,14 @@ def two_labels(cells: Cells, name: str, meaning: Meaning, sequence: Ints) -> pd.
     return cells.categorical(sorted(cells.counts().index))
 
 
-def second_choices(cells: Cells, meaning: Meaning, final: Ints, sequence: Ints) -> pd.Categorical:
+def second_choices(cells: Cells, meaning: Meaning, final: Ints, sequence: Ints) -> "pd.Categorical[str]":
     """Options are numbered within each final state, whether a lab's labels run 1-2 or 1-4."""
     cells = cells.one_spelling()
     within = final * (len(cells.counts()) > 2) + 2 * sequence * meaning.per_participant
     return pd.Categorical.from_codes(_ranks(cells, within, "second_choice"), pd.Index(OPTIONS))
 
 
-def initial_states(cells: Cells, missed: Bools) -> pd.Categorical:
+def initial_states(cells: Cells, missed: Bools) -> "pd.Categorical[str]":
     cells = cells.one_spelling()
     cells.reject(cells.blank & ~missed, "names no initial state, on a trial that wasn't missed.")
     played = cells.take(~missed)
@@ -110,7 +112,7 @@ def initial_states(cells: Cells, missed: Bools) -> pd.Categorical:
     return cells.categorical(sorted(played.counts().index))
 
 
-def best_states(cells: Cells, final_states: list[str]) -> pd.Categorical:
+def best_states(cells: Cells, final_states: list[str]) -> "pd.Categorical[str]":
     cells = cells.one_spelling()
     if len(final_states) == 2:
         cells = cells.relabelled({state: state for state in final_states})
@@ -126,7 +128,8 @@ def reward_probabilities(fields: Fields, final_states: list[str], missed: Bools)
     by_state = dict(zip(folded(columns), columns.values(), strict=True))
     if set(by_state) != set(states):
         raise InputError(
-            f"The layout has reward probabilities for {listed(columns)}, but the final states are {listed(final_states)}."
+            f"The layout has reward probabilities for {listed(columns)}, but the final states are "
+            f"{listed(final_states)}."
         )
     found = {
         REWARD_PROBS[2 * place + option]: fields.column(column)

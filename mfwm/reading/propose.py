@@ -171,7 +171,7 @@ def propose_values(name: str, counts: pd.Series) -> dict[str, Any]:
     """What a column's values mean, given how often each occurs."""
     values = dict(zip(folded(counts.index), counts.index, strict=True))
     if name in ("rt1", "rt2"):
-        times = pd.to_numeric(counts.index.str.replace(",", "."), errors="coerce")
+        times = pd.to_numeric(list(counts.index.str.replace(",", ".")), errors="coerce")
         return {
             "unit": "ms" if np.mean(times > 60) > 0.5 else "s",
             "missing": [values["0"]] if "0" in values else [],
@@ -182,9 +182,8 @@ def propose_values(name: str, counts: pd.Series) -> dict[str, Any]:
             missing.append(values.pop(code))
     if name == "common":
         said = [[text for key, text in values.items() if key in words] for words in (COMMON, RARE)]
-        yes, no = (
-            said if any(said) else (list(values.values())[:1], list(values.values())[1:2])
-        )  # the commoner is common
+        by_count = list(values.values())
+        yes, no = said if any(said) else (by_count[:1], by_count[1:2])  # the commoner is common
         return {"yes": yes, "no": no, "missing": missing}
     if name in ("reward", "missed"):
         nothing = [*NO, "-1", "loss", "lose", "unrewarded", "no_reward", "nothing"]
@@ -236,12 +235,15 @@ def _propose_stages(preview: Preview) -> dict[str, Any] | None:
 def _propose_keep(preview: Preview) -> dict[str, list[str]]:
     for column in preview.rows.names:
         counts = preview.counts(column)
-        if 1 < len(counts) <= FEW:
-            if real := [value for value in counts.index if not re.search(NOT_THE_TASK, value.lower())]:
-                if len(real) < len(counts):
-                    return {column: real}
-                if re.search(NOT_THE_TASK, heading(column)) and len(counts) == 2:
-                    return {column: real[:1]}
+        if not 1 < len(counts) <= FEW:
+            continue
+        real = [value for value in counts.index if not re.search(NOT_THE_TASK, value.lower())]
+        if 0 < len(real) < len(counts):
+            return {column: real}
+        if (
+            re.search(NOT_THE_TASK, heading(column)) and len(real) == 2
+        ):  # a flag, and most rows are the task's
+            return {column: real[:1]}
     return {}
 
 
@@ -265,10 +267,8 @@ def propose(grids: Sequence[Grid], files: Files) -> dict[str, Any]:
             values[name] = entry(name, found[0])
             taken.add(found[0])
             other_choices = found[1:] if name == "choice" else other_choices
-    for first, second in (
-        ("choice", "second_choice"),
-        ("rt1", "rt2"),
-    ):  # in two rows, one column serves both stages
+    # In two rows, one column serves both stages.
+    for first, second in (("choice", "second_choice"), ("rt1", "rt2")):
         if (
             stages
             and first in values
@@ -280,7 +280,7 @@ def propose(grids: Sequence[Grid], files: Files) -> dict[str, Any]:
         implied = entry("final_state", values["second_choice"]["column"][0])
         values |= {"final_state": implied} if "labels" in implied else {}
     values.setdefault("participant", {"source": "file"})
-    # Where two columns could be the choice, one is often the key: take one with which the transitions make sense.
+    # Of two columns that could be the choice, one is often the key: take one whose transitions make sense.
     for column in [*values.get("choice", {}).get("column", []), *other_choices] if other_choices else []:
         with suppress(InputError):
             candidate = values | {"choice": entry("choice", column)}

@@ -44,7 +44,7 @@ def _lacking(grid: Grid, layout: Layout) -> list[str]:
 
 def recognise(grids: Sequence[Grid]) -> Layout | None:
     """The built-in layout whose columns the files have."""
-    # One file of each width and first row stands for the rest, so thousands of files take no longer than a few.
+    # One file of each width and first row stands for the rest, so that thousands are quick too.
     by_width = {len(grid.columns): grid for grid in sorted(grids, key=lambda grid: grid.height)}
     by_first_row = {tuple(next(grid.rows(1), [])): grid for grid in grids}
     samples = [*by_width.values(), *list(by_first_row.values())[:30]]
@@ -70,8 +70,9 @@ def why_unknown(grids: Sequence[Grid]) -> str:
         built_in().items(), key=lambda item: len(_lacking(grid, item[1])) / len(item[1].columns(True))
     )
     return (
-        f"{grid.name}: the columns fit no known layout. For the nearest, {name}, it lacks: {listed(_lacking(grid, nearest))}. "
-        "Rename the columns, or map them on the dashboard's Upload page and pass the saved file to --layout."
+        f"{grid.name}: the columns fit no known layout. For the nearest, {name}, it lacks: "
+        f"{listed(_lacking(grid, nearest))}. Rename the columns, or map them on the dashboard's Upload page "
+        "and pass the saved file to --layout."
     )
 
 
@@ -163,8 +164,8 @@ def _add_transitions(
         final[done] = destination ^ codes(frame["choice"])[done] ^ (frame["common"][done] == 0).to_numpy()
         frame["final_state"] = pd.Categorical.from_codes(final, pd.Index(states))
         account.notes.append(
-            "Final states were worked out from the choice and the transition, so nothing can check that the choice "
-            "column holds the stimulus and not the key."
+            "Final states were worked out from the choice and the transition, so nothing can check that "
+            "the choice column holds the stimulus and not the key."
         )
     elif common is None:
         played = frame[done]
@@ -196,22 +197,17 @@ def _covariates(frame: pd.DataFrame, fields: Fields) -> pd.DataFrame:
                 by_person = pd.Series(cells.numbers()).groupby(frame["participant"])
                 if by_person.nunique().max() == 1:
                     found[name] = by_person.first().rename(index=str)
-    if fields.side and fields.layout.participants:
-        if (
-            written := fields.raw("participant")
-        ) is not None:  # as in the files, before any condition was added
-            own = (
-                pd.Series(fields.decoded("participant", written).categorical())
-                .groupby(frame["participant"])
-                .first()
-            )
-            row = fields.side_row(list(own))
-            for name in fields.side.names:
-                with suppress(InputError):
-                    cells = fields.side.column(name)
-                    if heading(name) != heading(fields.layout.participants.id):
-                        numbers = np.append(cells.blanked(cells.among(NO_VALUE)).numbers(), np.nan)
-                        found[name] = pd.Series(numbers[row], own.index.astype(str))
+    if fields.side and fields.layout.participants and (written := fields.raw("participant")) is not None:
+        # The ids as in the files, before any condition was added to them.
+        own = pd.Series(fields.decoded("participant", written).categorical())
+        own = own.groupby(frame["participant"]).first()
+        row = fields.side_row(list(own))
+        for name in fields.side.names:
+            with suppress(InputError):
+                cells = fields.side.column(name)
+                if heading(name) != heading(fields.layout.participants.id):
+                    numbers = np.append(cells.blanked(cells.among(NO_VALUE)).numbers(), np.nan)
+                    found[name] = pd.Series(numbers[row], own.index.astype(str))
     return pd.DataFrame(
         {name: values for name, values in found.items() if values.nunique() > 1},
         index=pd.Index(ids, dtype=str),

@@ -199,7 +199,8 @@ def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Row
         )
     if not len(rows.index):
         raise InputError(
-            f"No row is left to read. Rows were left out because: {listed({row[3] for row in account.left_out})}."
+            "No row is left to read. Rows were left out because: "
+            f"{listed({row[3] for row in account.left_out})}."
         )
     _check_widths(rows)
     return rows
@@ -214,6 +215,7 @@ def _check_widths(rows: Rows) -> None:
             beyond = used[np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))[used - 1]]
             if len(beyond):
                 raise InputError(
-                    f"{sheet.grid.name}, row {beyond[0]}: it has more cells than the header has names, so its "
-                    "values may have shifted. Put quotes round values that hold the separator, or name the column."
+                    f"{sheet.grid.name}, row {beyond[0]}: it has more cells than the header has names, so "
+                    "its values may have shifted. Put quotes round values that hold the separator, or name "
+                    "the column."
                 )

@@ -13,8 +13,9 @@ from mfwm.trials.table import REWARD_PROBS, SEQUENCE, Bools, Ints, codes, names
 DECISIVE_LEAD = 4
 UNANIMOUS = 8  # this many participants with one mapping, and none with the other, rule out counterbalancing
 KEY_ADVICE = (
-    "The usual cause is a choice column that holds the key or side pressed while the stimuli swap sides: choose the "
-    "column with the chosen stimulus. Otherwise an initial-state column may be missing from the layout."
+    "The usual cause is a choice column that holds the key or side pressed while the stimuli swap sides: "
+    "choose the column with the chosen stimulus. Otherwise an initial-state column may be missing from the "
+    "layout."
 )
 
 
@@ -31,12 +32,12 @@ def _lead(group: Ints, flag: Ints) -> tuple[Ints, Ints]:
 
 def _check_not_even(done: pd.DataFrame, origin: Origin) -> None:
     lead, size = _lead(_mappings(done), codes(done["choice"]) ^ codes(done["final_state"]))
-    # E[lead² / size] = 1 + (size - 1)(2p - 1)², so this estimates (2p - 1)² whichever way each mapping runs.
+    # E[lead² / size] = 1 + (size - 1)(2p - 1)², so this estimates (2p - 1)² whatever the mappings.
     spare = (size - 1).sum()
     if spare >= 60 and (np.sum(lead**2 / size) - len(size)) / spare < 0.03:
         raise InputError(
-            f"{origin.files[origin.file[0]]}: each choice leads to each final state about half the time, so no "
-            f"transition is the common one. {KEY_ADVICE}"
+            f"{origin.files[origin.file[0]]}: each choice leads to each final state about half the time, so "
+            f"no transition is the common one. {KEY_ADVICE}"
         )
 
 
@@ -74,10 +75,10 @@ def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
             trial = done.iloc[first[unsure]]
             where = f" from {trial['initial_state']}" if trial["initial_state"] else ""
             raise InputError(
-                f"{origin.place(first[unsure])}: the counts can't decide which transitions{where} were common for "
-                f"participant {trial['participant']!r} ({(size[unsure] + lead[unsure]) // 2} trials one way, "
-                f"{(size[unsure] - lead[unsure]) // 2} the other). Add a column 'common', give common_routes under "
-                "[design] in a layout, or leave this participant out."
+                f"{origin.place(first[unsure])}: the counts can't decide which transitions{where} were "
+                f"common for participant {trial['participant']!r} ({(size[unsure] + lead[unsure]) // 2} "
+                f"trials one way, {(size[unsure] - lead[unsure]) // 2} the other). Add a column 'common', "
+                "give common_routes under [design] in a layout, or leave this participant out."
             )
         destination[unsure] = others[0]
     account.notes.append(
@@ -101,8 +102,9 @@ def check_common(done: pd.DataFrame, origin: Origin, cells: Cells | None) -> Non
     if cells is not None:
         cells.reject(
             against,
-            "contradicts the choice and final state: in this participant's other trials the same route is marked "
-            "the other way. Check these three columns and the initial state. A mapping that changes needs a new visit.",
+            "contradicts the choice and final state: in this participant's other trials the same route is "
+            "marked the other way. Check these three columns and the initial state. A mapping that changes "
+            "needs a new visit.",
         )
     # Reversed for everyone, or for one participant alone.
     for by, chance in ((np.zeros_like(group), 0.01), (codes(done["participant"]), 1e-4)):
@@ -110,9 +112,10 @@ def check_common(done: pd.DataFrame, origin: Origin, cells: Cells | None) -> Non
         for reversed_ in np.flatnonzero((lead < 0) & (bdtr((size + lead) // 2, size, 0.5) < chance))[:1]:
             source = cells.source if cells else "common_routes"
             raise InputError(
-                f"{origin.place(int((by == reversed_).argmax()))}, {source}: only {common[by == reversed_].mean():.0%} of "
-                "transitions from here on count as common, so common and rare look reversed. Swap them in the layout "
-                "(yes and no under [common]) or in the file."
+                f"{origin.place(int((by == reversed_).argmax()))}, {source}: only "
+                f"{common[by == reversed_].mean():.0%} of transitions from here on count as common, so "
+                "common and rare look reversed. Swap them in the layout (yes and no under [common]) or in "
+                "the file."
             )
 
 
@@ -127,6 +130,6 @@ def check_reward_probabilities(done: pd.DataFrame) -> None:
 
     if log_likelihood(by_state[trial, 1 - final]) - log_likelihood(by_state[trial, final]) > 20:
         raise InputError(
-            "The rewards follow the other final state's probabilities, so the reward-probability columns look "
-            "swapped. Swap them under [reward_probabilities] in the layout."
+            "The rewards follow the other final state's probabilities, so the reward-probability columns "
+            "look swapped. Swap them under [reward_probabilities] in the layout."
         )

@@ -1,6 +1,6 @@
 """The one stored form: a zip of a JSON manifest, Parquet tables and plain files.
 
-It appears whole or not at all, its checksums show damage, and nothing in it is ever executed or unpacked to disk.
+It appears whole or not at all, its checksums show damage, and nothing in it is executed or unpacked to disk.
 """
 
 import io
@@ -46,8 +46,8 @@ def disk_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise MfwmError(
-            f"Nothing could be saved in {path.parent} ({error.strerror}). What was stored before is unchanged. "
-            "Free some disk, for instance on the Storage page, and try again."
+            f"Nothing could be saved in {path.parent} ({error.strerror}). What was stored before is "
+            "unchanged. Free some disk, for instance on the Storage page, and try again."
         ) from error
 
 
@@ -93,7 +93,8 @@ def opened(
             archive = Archive(zipped)
             if archive.manifest["format"] > FORMAT:
                 raise InputError(
-                    f"{name} was written by a newer mfwm (format {archive.manifest['format']}). Upgrade to open it."
+                    f"{name} was written by a newer mfwm (format {archive.manifest['format']}). "
+                    "Upgrade to open it."
                 )
             if archive.manifest["kind"] != kind:
                 raise ValueError(f"it holds a {archive.manifest['kind']}")

@@ -26,6 +26,10 @@ class DataSet:
     excluded_by: str = ""  # the exclusion rules already applied, as JSON
     shelf: Path | None = None  # fits that came in a study file, and answer for this data set alone
 
+    @property
+    def label(self) -> str:
+        return self.name + " (simulated)" * self.simulated
+
     @cached_property
     def completed(self) -> pd.DataFrame:
         return self.trials[~self.trials["missed"]]
@@ -57,7 +61,7 @@ class DataSet:
 
     @cached_property
     def common_probability(self) -> float:
-        """As stated, or else the observed rate: to a tenth if the counts allow, since tasks use round numbers."""
+        """As stated, or else as observed: to a tenth if the counts allow, since tasks use round numbers."""
         if self.stated_common_probability is not None:
             return self.stated_common_probability
         rate = float(self.completed["common"].mean())

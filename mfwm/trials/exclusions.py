@@ -30,11 +30,13 @@ class Exclusions(Settings):
             )
         if self.max_one_response is not None:
             sentences.append(
-                f"Participants who gave one response on more than {self.max_one_response:.0%} of trials were excluded."
+                f"Participants who gave one response on more than {self.max_one_response:.0%} of trials "
+                "were excluded."
             )
         if self.max_fast is not None:
             sentences.append(
-                f"Participants with more than {self.max_fast:.0%} of first-stage responses under {self.fast_seconds:g} s were excluded."
+                f"Participants with more than {self.max_fast:.0%} of first-stage responses under "
+                f"{self.fast_seconds:g} s were excluded."
             )
         if self.by_hand:
             sentences.append(f"Participants excluded by hand: {len(self.by_hand)}.")
@@ -66,7 +68,7 @@ def excluded(data: DataSet, rules: Exclusions) -> pd.DataFrame:
     if rules.max_one_response is not None:
         first = (completed["choice"].cat.codes == 0).groupby(completed["participant"]).mean()
         checks.append(
-            (np.maximum(first, 1 - first), rules.max_one_response, "gave one response on {:.1%} of trials")
+            (first.clip(lower=1 - first), rules.max_one_response, "gave one response on {:.1%} of trials")
         )
     if rules.max_fast is not None:
         timed = completed.dropna(subset="rt1")

@@ -31,7 +31,7 @@ def pairs_by_subset(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFram
 
 
 def mappings(data: DataSet) -> pd.DataFrame:
-    """A row for each participant and initial state: where each choice commonly leads, and how often it did."""
+    """By participant and initial state: where each choice commonly leads, and how often it did."""
     done, states, choices = data.completed, names(data.trials["final_state"]), names(data.trials["choice"])
     table = (
         done.assign(destination=aims(done) ^ codes(done["choice"]))
@@ -59,12 +59,12 @@ def design(data: DataSet) -> list[str]:
         if data.knows_best_state
         else "The reward probabilities are unknown.",
         *(["Conditions are within participants."] if data.paired else []),
-        *([f"Covariates: {', '.join(data.covariates)}."] if len(data.covariates.columns) else []),
+        *([f"Covariates: {', '.join(data.covariates.columns)}."] if len(data.covariates.columns) else []),
     ]
 
 
 def learning_curves(data: DataSet, bins: int = 25) -> pd.DataFrame:
-    """condition, trial, measure, share: in runs of trials, how often people aimed for the better state and won."""
+    """condition, trial, measure, share: how often people aimed for the better state, and won."""
     done = data.completed
     position, best = done.groupby(SEQUENCE).cumcount().to_numpy(), codes(done["best_state"])
     width = max(1, int(np.ceil((position.max() + 1) / bins)))

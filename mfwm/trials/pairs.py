@@ -63,7 +63,7 @@ def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
 
 
 def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
-    """One row a pair: participant, condition, stay, same_aim, and the first trial's reward, common and best_choice.
+    """participant, condition, stay, same_aim, and the first trial's reward, common and best_choice.
 
     best_choice is ±1, and 0 where neither final state is known to be the better one.
     """

@@ -4,12 +4,14 @@ A participant's rows lie together, in the order in which they were played. That 
 `trial` only shows gaps. Labels are categoricals, and their codes are what the arithmetic uses.
 """
 
+from typing import Any
+
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
 Floats = npt.NDArray[np.float64]
-Ints = npt.NDArray[np.int64]
+Ints = npt.NDArray[np.integer[Any]]
 Bools = npt.NDArray[np.bool_]
 
 MAX_PARTICIPANTS = 5_000

@@ -74,7 +74,8 @@ def equations(agent: str, second_choice: bool) -> None:
     for equation in AGENTS[agent].equations:
         st.latex(equation)
     st.caption(
-        "s is the initial state, a the choice and a′ the other one, f the final state and r the reward. Values start at 0.5."
-        + " V(f) is the chosen option's value in updates and the better option's in planning. The second choice is a softmax with beta2."
-        * second_choice
+        "s is the initial state, a the choice and a′ the other one, f the final state and r the reward. "
+        "Values start at 0.5."
+        + " V(f) is the chosen option's value in updates and the better option's in planning. The second "
+        "choice is a softmax with beta2." * second_choice
     )

@@ -1,4 +1,4 @@
-"""The form in which a user says what a lab's columns mean. It starts from a proposal and gives a layout's values."""
+"""The form in which a user says what a lab's columns mean. It starts from a proposal."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -268,7 +268,8 @@ def form(grids: Sequence[Grid], key: str) -> dict[str, Any]:
     preview = _rows(preview, proposal, values, key)
     st.markdown("##### Columns and values")
     st.caption(
-        "These are proposals: check each one. Empty cells, NA, null and negative response times always count as no response."
+        "These are proposals: check each one. Empty cells, NA, null and negative response times always "
+        "count as no response."
     )
     _meanings(preview, proposal, side, values, key)
     _design(preview, values, key)

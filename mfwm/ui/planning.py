@@ -15,7 +15,7 @@ from mfwm.planning.plans import DEFAULT_SPREAD, AnyPlan, ModelRecovery, Paramete
 from mfwm.trials.pairs import subsets_of
 from mfwm.ui import agents, selection, widgets
 
-KINDS = {
+KINDS: dict[str, type[AnyPlan]] = {
     "Precision of a contrast": Precision,
     "Parameter recovery": ParameterRecovery,
     "Model recovery": ModelRecovery,
@@ -41,7 +41,8 @@ def _population(label: str, choices: list[str], task: Task, key: str, **start: f
     )
     if chosen in fitted:
         widgets.small(
-            f"Agents are drawn from the posterior medians of {len(fitted[chosen].people)} participants of the sidebar's data set."
+            f"Agents are drawn from the posterior medians of {len(fitted[chosen].people)} participants of "
+            "the sidebar's data set."
         )
         return fitted[chosen]
     with st.expander("Parameters"):
@@ -111,7 +112,10 @@ def _results(plan: AnyPlan, standing: running.Standing) -> None:
         return
     table = plan.summarise(standing.rows)
     title = f"Simulated: {standing.done} of {standing.total} runs"
-    failed = f"{(~standing.rows.drop_duplicates('run')['passed']).sum()} runs had a fit that failed its diagnostics"
+    failed = (
+        f"{(~standing.rows.drop_duplicates('run')['passed']).sum()} runs had a fit that failed "
+        "its diagnostics"
+    )
     if isinstance(plan, Precision):
         widgets.figure(
             lines.precision_chart(table, title),
@@ -124,7 +128,10 @@ def _results(plan: AnyPlan, standing: running.Standing) -> None:
             largest = sound[
                 sound["participants"] * sound["trials"] == (sound["participants"] * sound["trials"]).max()
             ]
-            caption = f"Each dot is one agent of the largest design, at its posterior median. Coverage should be near 0.95. {failed} and are left out."
+            caption = (
+                "Each dot is one agent of the largest design, at its posterior median. Coverage should be "
+                f"near 0.95. {failed} and are left out."
+            )
             widgets.figure(lines.recovery_chart(largest, title), "recovery", largest, caption)
     else:
         widgets.figure(
@@ -144,7 +151,8 @@ def _progress(plan: AnyPlan, shown: running.Standing) -> None:
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
     bar.progress(
         done / shown.total,
-        f"{done} of {shown.total} runs, about {running.duration(shown.seconds_left)} to go. {jobs[0].message}",
+        f"{done} of {shown.total} runs, about {running.duration(shown.seconds_left)} to go. "
+        f"{jobs[0].message}",
     )
     if button.button("Cancel", width="stretch"):
         running.queue.cancel(jobs)
@@ -159,8 +167,8 @@ def run_and_show(plan: AnyPlan) -> None:
         _progress(plan, standing)
     elif standing.to_do:
         widgets.notice(
-            f"{len(standing.to_do):,} runs to do: about {running.duration(standing.seconds_left)} on this machine. Results "
-            "appear as they come. You can leave this page, cancel and resume."
+            f"{len(standing.to_do):,} runs to do: about {running.duration(standing.seconds_left)} on this "
+            "machine. Results appear as they come. You can leave this page, cancel and resume."
         )
         if st.button("Resume" if standing.done else "Start", type="primary"):
             running.start(plan)

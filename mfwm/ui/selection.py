@@ -1,7 +1,6 @@
 """The data set and the analysis settings that all pages share. They live in the URL."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import streamlit as st
 
@@ -40,12 +39,12 @@ def panel_options() -> dict[str, tuple[Entry, str]]:
 
 
 def usual_panels(entry: Entry) -> list[str]:
-    """Its own conditions, and beside them the starting agents. A study stands alone, since it may have no Stan."""
+    """Its conditions beside the starting agents. A study stands alone, since there may be no Stan."""
     agents = None if entry.from_study else examples.reference_agents(entry, list(entries().values()))
     return panel_names(entry, *filter(None, [agents]))
 
 
-def choose(entry: Entry, **also: Any) -> None:
+def choose(entry: Entry, panels: list[str] | None = None) -> None:
     """Makes `entry` the data set from the next run on, with its own preselected settings."""
     model = entry.about.regression
     st.session_state["chosen"] = {
@@ -54,14 +53,13 @@ def choose(entry: Entry, **also: Any) -> None:
         "missed": model.missed,
         "controls": model.controls,
         "covariate": model.covariate or NO_COVARIATE,
-        "subset": model.subset if entry.from_study and model.subset in entry.subsets else entry.subsets[0],
-        "panels": usual_panels(entry),
-        **also,
     }
+    # Streamlit copies a page's value into the URL only if it was set in an earlier run, so these don't wait.
+    st.session_state.update(subset=entry.subsets[0], panels=panels or usual_panels(entry))
 
 
-def go(page: str, entry: Entry, **also: Any) -> None:
-    choose(entry, **also)
+def go(page: str, entry: Entry, panels: list[str] | None = None) -> None:
+    choose(entry, panels)
     st.switch_page(widgets.page_path(page))
 
 
@@ -89,8 +87,9 @@ def sidebar() -> None:
             key="varying",
             bind="query-params",
             horizontal=True,
-            help="**all**: every coefficient. People differ in these effects, and ignoring that makes intervals too narrow. "
-            "**intercept**: the form behind the paper's numbers.",
+            help="**all**: every coefficient. People differ in these effects, and ignoring that makes "
+            "intervals "
+            "too narrow. **intercept**: the form behind the paper's numbers.",
         )
         st.radio(
             "Missed trials",
@@ -99,14 +98,16 @@ def sidebar() -> None:
             key="missed",
             bind="query-params",
             horizontal=True,
-            help="**bridge** drops them and pairs across the gap, as in the paper. **break** drops the pairs around them.",
+            help="**bridge** drops them and pairs across the gap, as in the paper. **break** drops the "
+            "pairs around them.",
         )
         st.toggle(
             "Control predictors",
             usual.controls,
             key="controls",
             bind="query-params",
-            help="best_choice and best_state. Without them, model-free learning alone can produce a reward × transition interaction.",
+            help="best_choice and best_state. Without them, model-free learning alone can produce a reward "
+            "× transition interaction.",
         )
         if entry and entry.covariates:
             options = [NO_COVARIATE, *entry.covariates]

@@ -18,7 +18,7 @@ CONTENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
 class LocalOnly:
-    """Refuses requests from other sites' pages. Streamlit would look up this machine's public address to judge them."""
+    """Refuses other sites' requests, which Streamlit would judge by looking up our public address."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app

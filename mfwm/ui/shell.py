@@ -54,8 +54,8 @@ def main() -> None:
     except Exception as error:
         logging.getLogger("mfwm").exception("The page %s failed", page.title)
         widgets.notice(
-            f"Something went wrong on this page ({type(error).__name__}). Nothing stored was changed. Try another "
-            "selection or reload; the terminal has the details for a bug report.",
+            f"Something went wrong on this page ({type(error).__name__}). Nothing stored was changed. Try "
+            "another selection or reload; the terminal has the details for a bug report.",
             "error",
         )
     with st.sidebar:

@@ -71,9 +71,9 @@ def diagnostics(found: Iterable[tuple[str, Fit]]) -> None:
             passed.append(f"✓ {name}: {fit.diagnostics}.")
         else:
             widgets.notice(
-                f"{name}: this fit FAILED its diagnostics after {fit.run['attempts']} tries, so don't report its numbers. "
-                f"{fit.diagnostics}. It needs R-hat ≤ {MAX_RHAT}, ESS ≥ {MIN_ESS} and no divergences. The usual cause is "
-                "too few participants or trials for the model.",
+                f"{name}: this fit FAILED its diagnostics after {fit.run['attempts']} tries, so don't "
+                f"report its numbers. {fit.diagnostics}. It needs R-hat ≤ {MAX_RHAT}, ESS ≥ {MIN_ESS} and "
+                "no divergences. The usual cause is too few participants or trials for the model.",
                 "error",
             )
     widgets.small(*passed)

@@ -15,6 +15,7 @@ from mfwm.charts import style
 from mfwm.progress import Progress
 from mfwm.tables import to_csv
 
+DOWNLOAD = ":material/download:"
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; max-width: 1400px; }
 [data-testid="stVegaLiteChart"] { display: block; width: 100%; }
@@ -49,9 +50,8 @@ def next_step(page: str, label: str) -> None:
 
 
 def notice(text: str, kind: Literal["info", "warning", "error"] = "info") -> None:
-    st.html(
-        f'<div class="mfwm-notice {kind}" role="{"alert" if kind == "error" else "status"}">{escape(text)}</div>'
-    )
+    role = "alert" if kind == "error" else "status"
+    st.html(f'<div class="mfwm-notice {kind}" role="{role}">{escape(text)}</div>')
 
 
 def lines(sentences: Iterable[str]) -> None:
@@ -86,6 +86,7 @@ def _csv_button(rows: pd.DataFrame, name: str) -> None:
         key=f"{name}-csv",
         on_click="ignore",
         type="tertiary",
+        icon=DOWNLOAD,
         help="Download this table",
     )
 
@@ -96,14 +97,10 @@ def table(rows: pd.DataFrame, name: str, most_rows: int = 16) -> None:
         str(column): st.column_config.NumberColumn(format="%.0f" if "ess_" in str(column) else "%.3f")
         for column in rows.select_dtypes("float")
     }
-    st.dataframe(
-        rows,
-        hide_index=True,
-        column_config=decimals,
-        placeholder="",
-        height=35 * min(len(rows), most_rows) + 38,
-    )
-    _csv_button(rows, name)
+    with st.container(gap=None):
+        height = 35 * min(len(rows), most_rows) + 38
+        st.dataframe(rows, hide_index=True, column_config=decimals, placeholder="", height=height)
+        _csv_button(rows, name)
 
 
 def figure(chart: style.Chart, name: str, numbers: pd.DataFrame | None = None, caption: str = "") -> None:
@@ -123,6 +120,7 @@ def figure(chart: style.Chart, name: str, numbers: pd.DataFrame | None = None, c
                     key=f"{name}-{kind}",
                     on_click="ignore",
                     type="tertiary",
+                    icon=DOWNLOAD,
                     help="Download this chart",
                 )
             if numbers is not None and not shown:
