@@ -3,8 +3,8 @@ import streamlit as st
 from mfwm.analysis import robustness
 from mfwm.engine import fits, results
 from mfwm.report import html
-from mfwm.store import study
-from mfwm.store.sharing import SHARED_NAME
+from mfwm.sharing import study
+from mfwm.sharing.anonymity import SHARED_NAME
 from mfwm.ui import selection, waiting, widgets
 
 widgets.heading(

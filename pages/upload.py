@@ -2,7 +2,8 @@ import streamlit as st
 
 from mfwm.errors import InputError
 from mfwm.reading import published
-from mfwm.store import datasets, layouts, study
+from mfwm.sharing import study
+from mfwm.store import datasets, layouts
 from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS
 from mfwm.ui import selection, understood, upload, widgets
 

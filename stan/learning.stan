@@ -4,7 +4,20 @@
 // A unit has one set of parameters: a participant, or a participant in one condition.
 functions {
   #include likelihood.stan
-  real fast_log_likelihood(matrix agent, array[] int length, int states, int options, array[] int packed);
+  real fast_log_likelihood(matrix agent, array[] int length, int states, int options, int plans,
+                           data array[] real packed);
+
+  // Roughly what share of the true difference in value agents with these rates learn. In n visits a rate
+  // alpha goes about alpha / (alpha + 2 / n) of the way. It sets coordinates only, so it needn't be exact.
+  vector value_size(matrix rate, int variant, real trials, int states, int options) {
+    int alpha2 = variant == 2 ? 1 : 2;
+    vector[rows(rate)] v = rate[:, alpha2] ./ (rate[:, alpha2] + 4 * options / trials);
+    if (variant == 2) {
+      return v + 0.01;
+    }
+    vector[rows(rate)] q = (v + rate[:, 3] .* (1 - v)) .* rate[:, 1] ./ (rate[:, 1] + 4 * states / trials);
+    return (variant == 1 ? q : q + rate[:, 4] .* (v - q)) + 0.01;
+  }
 }
 data {
   int<lower=1, upper=3> variant;                  // model-free, model-based, hybrid
@@ -38,6 +51,8 @@ data {
 transformed data {
   int paired = people < units;
   int K = rates + normals;
+  array[words] real wide = to_array_1d(to_vector(packed) + 2^52);  // see load() in likelihood.hpp
+  real mean_length = mean(to_vector(length));
   int log_beta = K - options + 1;                 // its column; beta2 follows if there is one
 }
 parameters {
@@ -52,34 +67,40 @@ parameters {
 transformed parameters {
   // Parameters on their unbounded scale, in the order of the agent's in mfwm/agents/learners.py.
   matrix[people, K] own;
+  vector[people] log_value_size;
   real log_prior = 0;
   for (k in 1:K) {
-    real a, b, spread;
-    vector[people] expected;
+    real a, b, expected, spread;
     if (k <= rates) {
       a = exp(log_concentration[k]) * inv_logit(logit_mean[k]);
       b = exp(log_concentration[k]) * inv_logit(-logit_mean[k]);
-      expected = rep_vector(digamma(a) - digamma(b), people);  // mean and SD of a Beta variable's logit
+      expected = digamma(a) - digamma(b);         // mean and SD of a Beta variable's logit
       spread = sqrt(trigamma(a) + trigamma(b));
     } else {
-      expected = share * mu[:, k - rates];
+      expected = mu[1, k - rates];
       spread = sigma[k - rates];
     }
+    vector[people] centre = groups > 1 ? share * mu[:, k] : rep_vector(expected, people);
     // z is measured from where the group and the person's own trials together put the parameter.
     // That is the non-centred form where the trials say little, and the centred one where they say much.
-    vector[people] away = k == log_beta ? guess[:, k] + rows_dot_product(ridge, own[:, 1:k - 1]) - expected
-                                        : guess[:, k] - expected;
-    vector[people] width = inv_sqrt(1 + information[:, k] * square(spread));
-    vector[people] standard = width .* (z[:, k] + width .* away .* (information[:, k] * spread));
-    own[:, k] = expected + spread * standard;
-    log_prior += sum(log(width));                 // the Jacobian from z to `standard`
+    vector[people] away = guess[:, k] - centre;
+    if (k == log_beta) {
+      // Choices pin down beta times the size of the learnt values, so log beta is measured along that ridge.
+      matrix[people, k - 1] rate = inv_logit(own[:, 1:k - 1]);
+      log_value_size = log(value_size(rate, variant, mean_length, states, options));
+      away += rows_dot_product(ridge, rate) - log_value_size;
+    }
+    vector[people] width = inv_sqrt(information[:, k] + inv_square(spread));
+    vector[people] value = fma(width, fma(width, away .* information[:, k], z[:, k]), centre);
+    own[:, k] = value;
+    log_prior += sum(log(width));                 // the Jacobian from z
     if (k <= rates) {
       // Half-normal a and b; the Jacobian from (logit_mean, log_concentration) is a * b.
       log_prior += -0.5 * (square(a) + square(b)) / square(shape_prior_sd) + log(a) + log(b);
-      // Beta(a, b) rates as a density of their logits, and the Jacobian from `standard`.
-      log_prior += a * sum(own[:, k]) - (a + b) * sum(log1p_exp(own[:, k])) + people * (log(spread) - lbeta(a, b));
+      // Beta(a, b) rates, as a density of their logits.
+      log_prior += a * sum(value) - (a + b) * sum(log1p_exp(value)) - people * lbeta(a, b);
     } else {
-      log_prior += -0.5 * dot_self(standard);
+      log_prior += normal_lpdf(value | centre, spread);
     }
   }
   // Each unit's, if conditions are paired; otherwise units are people.
@@ -124,6 +145,6 @@ model {
     target += plain_log_likelihood(agent[unit], length, states, options, variant > 1,
                                    state, choice, aim, repeated, visited, option, reward);
   } else {
-    target += fast_log_likelihood(agent[unit], length, states, options, packed);
+    target += fast_log_likelihood(agent[unit], length, states, options, variant > 1, wide);
   }
 }

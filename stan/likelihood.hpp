@@ -6,7 +6,6 @@
 // The middle pass stands alone so that the processor can overlap its slow exp and division.
 #include <stan/math.hpp>
 #include <cmath>
-#include <cstdint>
 #include <cstring>
 #include <vector>
 
@@ -26,7 +25,6 @@ constexpr int LANES = MFWM_LANES;
 constexpr int BLOCK = 8;  // sequences packed side by side, whatever LANES is
 typedef double Real __attribute__((vector_size(8 * LANES)));
 typedef decltype(Real{} < Real{}) Bits;  // as many 64-bit integers
-typedef int Packed __attribute__((vector_size(4 * LANES)));
 
 enum Column { ALPHA1, ALPHA2, LAMBDA, CACHED, PLANNED, HABIT, BETA2, COLUMNS };  // of `agent`
 // A trial as bits, as pack() in mfwm/models/learning_data.py writes it. Padding is 0.
@@ -37,10 +35,11 @@ constexpr int CHOICE = 1, STATE = 30, OPTION = 32, FINAL = 64, AIM = 128, REWARD
 struct alignas(64) Step { Real logit[2], error, surprise, cached, planned, lead[2]; };
 constexpr double CERTAIN = 60;  // exp(-60) is lost in any sum, and keeps denormal numbers away
 
-KERNEL Bits load(const int* trials) {
-  Packed packed;
-  std::memcpy(&packed, trials, sizeof packed);
-  return __builtin_convertvector(packed, Bits);
+// Stan has no 64-bit integers, so a trial comes as the double 2^52 + word, whose low bits are the word.
+KERNEL Bits load(const double* trials) {
+  Bits words;
+  std::memcpy(&words, trials, sizeof words);
+  return words;
 }
 
 // exp(x) for x <= 0, to 1e-15: x = k log 2 + r, a Taylor series in r, and k added to the exponent.
@@ -78,18 +77,20 @@ KERNEL Real bit(Bits trial, int which) { return (trial & which) != 0 ? Real{} + 
 template <int N>
 KERNEL Real get(const Real* cells, Bits index, int unit) {
   Real value = cells[0];
+#pragma GCC unroll 16  // so that the cells stay in registers
   for (int i = 1; i < N; ++i) value = index == i * unit ? cells[i] : value;
   return value;
 }
 
 template <int N>
 KERNEL void set(Real* cells, Bits index, int unit, Real value) {
+#pragma GCC unroll 16
   for (int i = 0; i < N; ++i) cells[i] = N == 1 ? value : index == i * unit ? value : cells[i];
 }
 
 // Returns the log likelihood of LANES sequences, and leaves its gradient in `gradient`.
-template <int STATES, int OPTIONS>
-KERNEL double play(const int* trials, int length, const Real* __restrict p, Real* gradient, Step* __restrict tape) {
+template <int STATES, int OPTIONS, bool PLANS>
+KERNEL double play(const double* trials, int length, const Real* __restrict p, Real* gradient, Step* __restrict tape) {
   constexpr int S = STATES ? STATES : 1, LAST = OPTIONS - 1;
   const Real zero{};
   Real Q[2][S], V[OPTIONS][2];  // Q[choice][state], V[option][final state]
@@ -105,10 +106,13 @@ KERNEL double play(const int* trials, int length, const Real* __restrict p, Real
     Real best[2] = {V[0][0], V[0][1]};
     if (OPTIONS == 2) {
       for (int f = 0; f < 2; ++f) best[f] = (step.lead[f] = V[LAST][f] - V[0][f]) > 0 ? V[LAST][f] : V[0][f];
-      step.logit[1] = trial != 0 ? p[BETA2] * (2 * v - v0 - v1) : zero + CERTAIN;
+      step.logit[1] = (trial & PLAYED) != 0 ? p[BETA2] * (2 * v - v0 - v1) : zero + CERTAIN;
     }
-    step.planned = (trial & AIM) != 0 ? best[1] - best[0] : best[0] - best[1];
-    Real x = p[PLANNED] * step.planned + p[HABIT] * (bit(trial, REPEAT) - bit(trial, SWITCH));
+    Real x{};
+    if (PLANS) {
+      step.planned = (trial & AIM) != 0 ? best[1] - best[0] : best[0] - best[1];
+      x = p[PLANNED] * step.planned + p[HABIT] * (bit(trial, REPEAT) - bit(trial, SWITCH));
+    }
     if (STATES) {
       const Real q0 = get<S>(Q[0], state, 2), q1 = get<S>(Q[1], state, 2), q = choice ? q1 : q0;
       x += p[CACHED] * (step.cached = choice ? q1 - q0 : q0 - q1);
@@ -116,7 +120,7 @@ KERNEL double play(const int* trials, int length, const Real* __restrict p, Real
       set<S>(Q[0], state, 2, choice ? q0 : learnt);
       set<S>(Q[1], state, 2, choice ? learnt : q1);
     }
-    step.logit[0] = trial != 0 ? x : zero + CERTAIN;  // so padding adds nothing
+    step.logit[0] = (trial & PLAYED) != 0 ? x : zero + CERTAIN;  // so padding adds nothing
     const Real learnt = v + p[ALPHA2] * error;
     set<2>(V[0], final, FINAL, option ? v0 : learnt);
     if (OPTIONS == 2) set<2>(V[LAST], final, FINAL, option ? learnt : v1);
@@ -131,8 +135,6 @@ KERNEL double play(const int* trials, int length, const Real* __restrict p, Real
     const Bits choice = (trial & CHOICE) != 0, option = OPTIONS == 2 ? (trial & OPTION) != 0 : Bits{};
     const Step& step = tape[t];
     const Real slope = step.logit[0];
-    g[PLANNED] += slope * step.planned;
-    g[HABIT] += slope * (bit(trial, REPEAT) - bit(trial, SWITCH));
     const Real d0 = get<2>(dV[0], final, FINAL), d1 = get<2>(dV[LAST], final, FINAL);
     g[ALPHA2] += (option ? d1 : d0) * step.error;
     Real dv = (option ? d1 : d0) * (1 - p[ALPHA2]);
@@ -154,6 +156,9 @@ KERNEL double play(const int* trials, int length, const Real* __restrict p, Real
     } else {
       set<2>(dV[0], final, FINAL, dv);
     }
+    if (!PLANS) continue;
+    g[PLANNED] += slope * step.planned;
+    g[HABIT] += slope * (bit(trial, REPEAT) - bit(trial, SWITCH));
     const Real plan = (trial & AIM) != 0 ? -slope * p[PLANNED] : slope * p[PLANNED];
     for (int f = 0; f < 2; ++f) {  // planning used the better option of each final state
       const Real share = f ? -plan : plan, second = OPTIONS == 2 ? (step.lead[f] > 0 ? share : zero) : zero;
@@ -166,11 +171,11 @@ KERNEL double play(const int* trials, int length, const Real* __restrict p, Real
 }
 
 // `agent` and `gradient` are (sequences, COLUMNS), column after column.
-template <int OPTIONS>
+template <int OPTIONS, bool PLANS>
 KERNEL double play_all(const double* agent, double* gradient, int sequences, int states,
-                       const int* length, const int* trials, Step* tape) {
-  const auto kernel = states == 0 ? play<0, OPTIONS> : states == 1 ? play<1, OPTIONS>
-                      : states <= 4 ? play<4, OPTIONS> : play<16, OPTIONS>;
+                       const int* length, const double* trials, Step* tape) {
+  const auto kernel = states == 0 ? play<0, OPTIONS, true> : states == 1 ? play<1, OPTIONS, PLANS>
+                      : states <= 4 ? play<4, OPTIONS, PLANS> : play<16, OPTIONS, PLANS>;
   double total = 0;
   for (int first = 0; first < sequences; first += LANES) {
     const int lanes = sequences - first < LANES ? sequences - first : LANES;
@@ -190,14 +195,16 @@ KERNEL double play_all(const double* agent, double* gradient, int sequences, int
 // Sequences come longest first, so the first of any group of lanes is the longest.
 template <typename Matrix>
 stan::return_type_t<Matrix> fast_log_likelihood(const Matrix& agent, const std::vector<int>& length,
-                                                const int& states, const int& options,
-                                                const std::vector<int>& packed, std::ostream*) {
+                                                const int& states, const int& options, const int& plans,
+                                                const std::vector<double>& packed, std::ostream*) {
   static thread_local std::vector<mfwm::Step> tape;
   tape.resize(length[0]);
   const auto& operand = stan::math::to_ref(agent);
   const Eigen::MatrixXd values = stan::math::value_of(operand);
   Eigen::MatrixXd gradient(values.rows(), values.cols());
-  const double total = (options == 2 ? mfwm::play_all<2> : mfwm::play_all<1>)(
+  const auto play = options == 2 ? (plans ? mfwm::play_all<2, true> : mfwm::play_all<2, false>)
+                                 : (plans ? mfwm::play_all<1, true> : mfwm::play_all<1, false>);
+  const double total = play(
       values.data(), gradient.data(), values.rows(), states, length.data(), packed.data(), tape.data());
   auto result = stan::math::make_partials_propagator(operand);
   if constexpr (!stan::is_constant<Matrix>::value) stan::math::partials<0>(result) = gradient;

@@ -35,6 +35,7 @@ for command in (
     analyse.regress,
     analyse.fit,
     analyse.report,
+    analyse.benchmark,
     simulate.simulate,
     simulate.extrapolate,
     simulate.plan,

@@ -1,4 +1,4 @@
-"""The commands that read data: stays, regress, fit and report."""
+"""The commands that read data: stays, regress, fit, report and benchmark."""
 
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from mfwm.engine import fits
 from mfwm.errors import InputError
 from mfwm.models.learning import LEARNING_MODELS, Learning, LearningName
 from mfwm.models.request import Fit, Request
+from mfwm.reading.read import read
 from mfwm.store.archive import write_whole
 from mfwm.trials.pairs import SUBSET_MEANINGS, filled_subsets, stay_counts, subsets
 
@@ -119,3 +120,14 @@ def report(
     write_whole(out, html.report(loaded.stored, loaded.about, loaded.left_out, keep_ids).encode())
     note(f"Wrote {out}.")
     exit_by_diagnostics([*found, *learning.stored(loaded.data).values()])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.option("--large", is_flag=True, help="Also fit ten times the participants, for time and memory.")
+def benchmark(paths: list[Path], large: bool) -> None:
+    """Time the textbook Stan forms against ours, on these files or on simulated agents. Takes minutes."""
+    from mfwm.engine import benchmark
+
+    data = read(paths).data if paths else benchmark.study()
+    print_table(benchmark.benchmark(data, large, progress("Benchmark")))

@@ -15,7 +15,7 @@ from mfwm.models.regression import PRIOR_SD, VARYING
 from mfwm.reading import layout as layouts
 from mfwm.reading.read import read
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings
-from mfwm.store import study
+from mfwm.sharing import study
 from mfwm.store.datasets import About
 from mfwm.trials import exclusions
 from mfwm.trials.dataset import DataSet

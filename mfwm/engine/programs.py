@@ -37,10 +37,12 @@ def widest_lanes() -> int:
     return 8 if found & {"X86_V4", "AVX512_SKX"} else 4 if found & {"X86_V3", "AVX2"} else 2
 
 
-def executable(program: Program, progress: Progress = silent) -> tuple[Path, toolchain.CmdStan]:
+def executable(
+    program: Program, progress: Progress = silent, lanes: int | None = None
+) -> tuple[Path, toolchain.CmdStan]:
     """The compiled program and the CmdStan that built it, installing and compiling as needed."""
     cmdstan = toolchain.ensure(progress)
-    lanes = widest_lanes() if program.header else None
+    lanes = (lanes or widest_lanes()) if program.header else None
     key = digest_of(source_digest(program), STANC_FLAGS, lanes, str(cmdstan.path), cmdstan.version)
     target = paths.cache() / "programs" / f"{Path(program.stan_file).stem}-{key}{SUFFIX}"
     if not target.exists():
@@ -55,7 +57,7 @@ def executable(program: Program, progress: Progress = silent) -> tuple[Path, too
                         f"{failure}"
                     )
                 cmdstan.reject()
-                return executable(program, progress)
+                return executable(program, progress, lanes)
     return target, cmdstan
 
 

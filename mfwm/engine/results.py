@@ -38,7 +38,7 @@ def _read(path: Path, version_on_disk: tuple[int, int]) -> Fit:
         return codec.read_fit(stored)
 
 
-def _read_if_sound(path: Path) -> Fit | None:
+def read(path: Path) -> Fit | None:
     """A damaged fit counts as absent, so it is run again."""
     with suppress(FileNotFoundError, archive.DamagedError):
         return _read(path, (path.stat().st_mtime_ns, path.stat().st_size))
@@ -46,9 +46,9 @@ def _read_if_sound(path: Path) -> Fit | None:
 
 
 def load(request: Request) -> Fit | None:
-    if request.data.shelf and (fit := _read_if_sound(request.data.shelf / f"{request.key}.zip")):
+    if request.data.shelf and (fit := read(request.data.shelf / f"{request.key}.zip")):
         return fit
-    return _read_if_sound(location(request, toolchain.version()))
+    return read(location(request, toolchain.version()))
 
 
 def save(request: Request, fit: Fit) -> None:
@@ -60,5 +60,5 @@ def save(request: Request, fit: Fit) -> None:
 def stored_for(data: DataSet) -> Iterator[Fit]:
     """Every fit that `load` would give for this data."""
     files = [*_folder(data).glob("*.zip"), *(data.shelf.glob("*.zip") if data.shelf else [])]
-    models = {fit.model for path in files if (fit := _read_if_sound(path))}
+    models = {fit.model for path in files if (fit := read(path))}
     return filter(None, (load(Request(data, model)) for model in sorted(models, key=repr)))

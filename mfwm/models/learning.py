@@ -65,8 +65,8 @@ class Learning(Model):
     program = Program("learning.stan", "likelihood.hpp", ("likelihood.stan",))
     pilot = Effort(warmup=100, draws=75, max_treedepth=6)
     efforts = (
-        Effort(warmup=400, draws=1500, adapt_delta=0.92),
-        Effort(warmup=1000, draws=2000, adapt_delta=0.97, thin=2),
+        Effort(warmup=300, draws=1500, adapt_delta=0.9),
+        Effort(warmup=600, draws=1500, adapt_delta=0.96, thin=2),
         Effort(warmup=1500, draws=2000, adapt_delta=0.995, max_treedepth=11, thin=3),
     )
 
@@ -187,6 +187,7 @@ class Learning(Model):
             ],
             variables=(
                 "own",
+                "log_value_size",
                 "mu",
                 "sigma",
                 *["logit_mean", "log_concentration"] * bool(rates),

@@ -75,20 +75,23 @@ def coordinates(earlier: Draws | None, share: Floats, parameters: int, beta: int
         a, b = np.exp(concentration) * expit(mean), np.exp(concentration) * expit(-mean)
         expected = np.hstack([np.tile(digamma(a) - digamma(b), (len(share), 1)), expected])
         variance = np.r_[polygamma(1, a) + polygamma(1, b), variance]
-    centre = own.mean(axis=0)
-    covariance = (
-        np.einsum("dpk,dpl->pkl", own - centre, own - centre) / len(own)
-        + 1e-6 * np.diag(variance)
-        + 1e-12 * np.eye(parameters)
-    )
-    # Choices pin down beta times the rates better than either, so log beta is taken given the others.
-    slope = np.linalg.solve(covariance[:, :beta, :beta], covariance[:, :beta, beta, None])[..., 0]
-    left = covariance.diagonal(axis1=1, axis2=2).copy()
-    left[:, beta] -= np.sum(slope * covariance[:, :beta, beta], axis=1)
-    information = TRUST * np.maximum(1 / left - 1 / variance, 0)
+    size, rates = earlier["log_value_size"].reshape(-1, len(share)), expit(own[..., :beta])
+    left = own.var(axis=0)
+    left[:, beta] = _regress(own[..., beta] + size, rates)[2]
+    information = TRUST * np.maximum(1 / (left + 1e-6 * variance + 1e-12) - 1 / variance, 0)
     # The share of the way from `expected` to `guess` that Stan goes; floored so that a weak guess stays near.
-    pull = np.maximum(information * variance / (1 + information * variance), 0.2)
+    pull = information * variance / (1 + information * variance)
+    centre = own.mean(axis=0)
+    centre[:, beta], slope, _ = _regress(own[..., beta] + pull[:, beta] * size, rates)
+    pull = np.maximum(pull, 0.2)
     guess = expected + (centre - expected) / pull
-    ridge = slope / pull[:, beta, None]
-    guess[:, beta] -= np.sum(ridge * centre[:, :beta], axis=1)
-    return {"guess": guess, "information": information, "ridge": ridge}
+    return {"guess": guess, "information": information, "ridge": slope / pull[:, beta, None]}
+
+
+def _regress(y: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each person's intercept, slopes and residual variance, from (draw, person) on (draw, person, k)."""
+    dx, dy = x - x.mean(axis=0), y - y.mean(axis=0)
+    # The added variance keeps a slope small where a rate hardly moved in the pilot.
+    covariance = np.einsum("dpk,dpl->pkl", dx, dx) / len(y) + 1e-3 * np.eye(x.shape[2])
+    slope = np.linalg.solve(covariance, np.einsum("dpk,dp->pk", dx, dy)[..., None] / len(y))[..., 0]
+    return (y - (slope * x).sum(axis=2)).mean(axis=0), slope, (dy - (slope * dx).sum(axis=2)).var(axis=0)

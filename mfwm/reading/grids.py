@@ -112,7 +112,7 @@ def _grids(file: File) -> list[Grid]:
                     ([_cell(value) for value in row] for row in sheet.to_python(skip_empty_area=False)),
                 )
                 for name in book.sheet_names
-                for sheet in [book.get_sheet_by_name(name)]
+                for sheet in [book.get_sheet_by_name(name, load_merged_cells=False)]
             ]
         decoded = charset_normalizer.from_bytes(
             file.content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1

@@ -31,11 +31,7 @@ class Reading:
 def read(paths: Iterable[Path | str], layout: Layout | None = None) -> Reading:
     """Read any mix of files, folders and zips."""
     files = [Path(path) for path in paths]
-    grids = to_grids(from_paths(files))
-    layout = layout or recognise(grids)
-    if layout is None:
-        raise InputError(why_unknown(grids))
-    return read_grids(grids, layout, name=files[0].resolve().stem)
+    return read_grids(to_grids(from_paths(files)), layout, name=files[0].resolve().stem)
 
 
 def _lacking(grid: Grid, layout: Layout) -> list[str]:
@@ -76,7 +72,9 @@ def why_unknown(grids: Sequence[Grid]) -> str:
     )
 
 
-def read_grids(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
+def read_grids(grids: Sequence[Grid], layout: Layout | None = None, name: str = "") -> Reading:
+    if not (layout := layout or recognise(grids)):
+        raise InputError(why_unknown(grids))
     account = Account()
     rows = trial_rows(trial_sheets(grids, layout, account), layout, account)
     fields = Fields(rows, layout, participants_table(grids, layout))

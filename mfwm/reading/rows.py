@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mfwm.errors import InputError, listed
-from mfwm.reading.cells import Cells, Origin
+from mfwm.reading.cells import NO_VALUE, Cells, Origin
 from mfwm.reading.grids import HEAD_ROWS, Grid
 from mfwm.reading.layout import Files, Layout, heading, name_matches
 from mfwm.trials.table import Bools, Ints
@@ -51,6 +51,13 @@ class Sheet:
     @cached_property
     def headings(self) -> list[str]:
         return [heading(name) for name in self.names]
+
+    def empty_rows(self) -> Bools:
+        empty = np.ones(self.grid.height - self.start, bool)
+        for column in self.grid.columns:
+            if empty.any():
+                empty &= np.asarray(pc.equal(pc.utf8_trim_whitespace(column[self.start :]), ""))
+        return empty
 
 
 def find_header(grid: Grid, files: Files, needed: Sequence[str]) -> tuple[Sheet, list[str]]:
@@ -180,7 +187,7 @@ def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Row
         if (above := sheet.start - layout.files.header) > 0:
             account.left_out.append((sheet.grid.name, f"1–{above}", above, "above the trials"))
     needed = layout.columns(needed_only=True)
-    rows = leave(np.all([rows.column(name).blank for name in layout.columns()], axis=0), "empty")
+    rows = leave(np.concatenate([sheet.empty_rows() for sheet in sheets]), "empty")
     if layout.files.header:
         repeats = [
             np.asarray(c.values.str.lower() == name.lower())[c.code]
@@ -197,6 +204,11 @@ def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Row
             ~rows.column(stages.column).like([*stages.first, *stages.second]),
             f"{stages.column} is neither stage",
         )
+    if layout.trial and layout.trial.column and not rows.column(layout.trial.column[0]).blank.all():
+        told = [layout.trial, layout.choice, layout.second_choice, layout.final_state, layout.reward]
+        columns = [rows.column(name) for meaning in told if meaning for name in meaning.column]
+        nothing = np.all([cells.among(NO_VALUE) for cells in columns], axis=0)
+        rows = leave(nothing, "has no trial number and no response")  # instructions and breaks
     if not len(rows.index):
         raise InputError(
             "No row is left to read. Rows were left out because: "

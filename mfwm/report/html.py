@@ -18,7 +18,7 @@ from mfwm.models.request import Fit, Request
 from mfwm.reading import published
 from mfwm.reading.layout import built_in
 from mfwm.report import methods
-from mfwm.store import sharing
+from mfwm.sharing import anonymity
 from mfwm.store.datasets import About
 from mfwm.trials import exclusions, overview
 from mfwm.trials.dataset import DataSet
@@ -123,7 +123,7 @@ def report(stored: DataSet, about: About, left_out: pd.DataFrame, keep_ids: bool
         if (fit := results.load(request))
     }
     shared, shared_about = (
-        (stored, about) if keep_ids else sharing.anonymised(stored, about, [model.covariate or ""])
+        (stored, about) if keep_ids else anonymity.anonymised(stored, about, [model.covariate or ""])
     )
     alias = dict(zip(stored.participants, shared.participants, strict=True))
     own_layout = bool(about.layout) and about.layout not in {
@@ -150,7 +150,7 @@ def report(stored: DataSet, about: About, left_out: pd.DataFrame, keep_ids: bool
         ],
         summary=overview.by_condition(data),
         pairs=overview.pairs_by_subset(data, model.missed),
-        left_out=left_out if keep_ids else sharing.left_out_totals(left_out),
+        left_out=left_out if keep_ids else anonymity.left_out_totals(left_out),
         rules=about.exclusions.describe(),
         excluded=exclusions.excluded(shared, shared_about.exclusions),
         how_to_read=stays.HOW_TO_READ,

@@ -1,1 +1,1 @@
-"""What is kept on disk: data sets, fits and study files."""
+"""What is kept on disk: data sets, layouts, and the form in which fits are stored."""

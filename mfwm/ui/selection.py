@@ -88,8 +88,7 @@ def sidebar() -> None:
             bind="query-params",
             horizontal=True,
             help="**all**: every coefficient. People differ in these effects, and ignoring that makes "
-            "intervals "
-            "too narrow. **intercept**: the form behind the paper's numbers.",
+            "intervals too narrow. **intercept**: the form behind the paper's numbers.",
         )
         st.radio(
             "Missed trials",

@@ -12,7 +12,8 @@ from mfwm.errors import InputError
 from mfwm.models.regression import Regression
 from mfwm.models.request import Fit, request_key
 from mfwm.reading.files import MAX_BYTES
-from mfwm.store import archive, codec, datasets, sharing
+from mfwm.sharing import anonymity
+from mfwm.store import archive, codec, datasets
 from mfwm.store.datasets import About, Entry
 from mfwm.trials import exclusions
 from mfwm.trials.dataset import DataSet
@@ -36,7 +37,7 @@ def export(entry: Entry, regression: Regression, keep_ids: bool = False) -> byte
             **({"originals.zip": files} if (files := entry.originals()) else {}),
         }
     else:
-        data, about = sharing.anonymised(data, about, covariates_used(fits, about))
+        data, about = anonymity.anonymised(data, about, covariates_used(fits, about))
     # Fits know participants by position, so they hold for the renamed data too, under its digest.
     answers = [(exclusions.apply(data, about.exclusions).digest, fit) for fit in fits]
     if agents := paper.agents(analysed):

@@ -1,0 +1,1 @@
+"""What leaves the store for other people: study files, with ids replaced."""

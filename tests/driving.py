@@ -1,0 +1,77 @@
+"""Starts the real server, and works its pages as a user would."""
+
+import os
+import socket
+import subprocess
+
+from playwright.sync_api import expect
+from support import MFWM, until
+
+FIRST_FIT = 300_000  # ms; it may have to install and compile
+
+
+class Server:
+    def __init__(self, home, command=(*MFWM, "--no-browser", "--port"), cwd=None, **environment):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.process = subprocess.Popen(
+            [*command, str(self.port)],
+            cwd=cwd,
+            env={**os.environ, "MFWM_HOME": str(home), **environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        until(self.listening, 60)
+
+    def listening(self):
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+def settle(page):
+    """Waits until the script has stopped rerunning."""
+    for _ in range(3):
+        page.wait_for_timeout(150)
+        page.wait_for_selector('[data-test-script-state="notRunning"]')
+
+
+def upload(page, server, path):
+    page.goto(server.url + "upload")
+    page.locator("input[type=file]").nth(int(path.is_dir())).set_input_files(path)
+    expect(
+        page.get_by_role("heading", name="What the columns mean").or_(button(page, "Open the study"))
+    ).to_be_visible()
+    settle(page)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name).first
+
+
+def choose(page, label, option):
+    box = page.get_by_role("combobox", name=label).first
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option).first.click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def download(page, control, folder):
+    with page.expect_download() as started:
+        control.click()
+    path = folder / started.value.suggested_filename
+    started.value.save_as(path)
+    return path
+
+
+def marks(page, figure, kind):
+    """The shapes that Vega drew: rect, rule, symbol, line or text."""
+    return page.locator(f".st-key-{figure} .mark-{kind}.role-mark > *")
+
+
+def sentences(page):
+    return page.locator(".mfwm-lines li").filter(has_text="Reward × transition is")

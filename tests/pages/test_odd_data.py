@@ -1,0 +1,57 @@
+"""Every page that shows a data set copes with odd ones: a result or a clear message, never a failure."""
+
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from support import data_of, table
+
+from mfwm.engine import fits
+from mfwm.models.regression import Regression
+from mfwm.models.request import Request
+from mfwm.report import html
+from mfwm.sharing import study
+from mfwm.store import datasets
+from mfwm.store.datasets import About
+from mfwm.ui import widgets
+
+
+def always_stays():
+    frame = table(count=3)
+    frame.loc[:59, "choice"] = "left"
+    frame.loc[:59, "final_state"] = frame["common"].map({1: "blue", 0: "pink"})
+    return frame
+
+
+ODD = {
+    "one participant": lambda: table(count=1),
+    "six conditions": lambda: table(count=2, conditions="abcdef"),
+    "one who always stays": always_stays,
+    "empty subsets": lambda: table(task="working-memory", count=2, conditions="ab").query(
+        "initial_state < 'B'"
+    ),
+    "very few trials": lambda: table(count=2, trials=3),
+    "no pairs": lambda: table(count=3, trials=2).query("trial == 1"),
+    "a condition without pairs": lambda: table(count=3, conditions="ab").query(
+        "condition == 'a' or trial == 1"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_pages_report_and_study(home, name, caplog, monkeypatch):
+    model = Regression(varying="intercept")
+    entry = datasets.save(data_of(ODD[name]()), About(name=name, regression=model))
+    request = Request(entry.analysed(), model.but(subset=entry.subsets[0]))
+    fit = fits.fit(request) if name != "no pairs" else None
+    monkeypatch.setattr(fits, "want", lambda *_, **__: [])  # one fit is enough to draw everything
+
+    app = AppTest.from_file(Path(__file__).with_name("wrapper.py"), default_timeout=60).run()
+    for page in ("compare", "data", "assumptions", "learning", "paper", "report"):
+        app.switch_page(str(widgets.page_path(page))).run()
+        assert app.title and not app.exception and "failed" not in caplog.text, page
+        if page == "compare":
+            said = " ".join(element.proto.body for element in app.get("html"))
+            assert ("no pairs" if not fit else "Reward × transition is" if fit.passed else "FAILED") in said
+    assert "<svg" in html.report(entry.stored(), entry.about, entry.left_out())
+    assert study.read(study.export(entry, model), "a").fits == bool(fit)

@@ -1,0 +1,4 @@
+# AppTest renders nothing for an st.App, so it is given this.
+from mfwm.ui.shell import main
+
+main()
