@@ -63,7 +63,7 @@ def with_misses(frame, share=0.1):
 
 
 def two_rows_a_trial(frame):
-    """As an online experiment saves it: fixation rows, practice, the key beside the stimulus, milliseconds."""
+    """As an online task saves it: fixation rows, practice, the key beside the stimulus, milliseconds."""
     rng, rows = np.random.default_rng(1), []
     for who, trials in frame.groupby("participant", sort=False):
         practice = trials.head(4).assign(block="practice")

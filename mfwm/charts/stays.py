@@ -55,14 +55,14 @@ def stay_chart(
         "transition:N",
         scale=alt.Scale(domain=["common", "rare"]),
         title="Previous transition",
-        legend=alt.Legend(symbolOpacity=1, symbolType="square"),
+        legend=alt.Legend(symbolType="square"),
     )
     shown = in_order(table["mark"])
     shape = alt.Shape(
         "mark:N",
         scale=alt.Scale(domain=shown, range=[MARKS[m] for m in shown]),
         title="Marks",
-        legend=alt.Legend(symbolFillColor=GREY, symbolStrokeWidth=0, symbolOpacity=1),
+        legend=alt.Legend(symbolFillColor=GREY, symbolStrokeWidth=0),
     )
 
     def y(field: str) -> alt.Y:

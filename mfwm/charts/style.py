@@ -44,7 +44,14 @@ CONFIG = {
         "gridOpacity": 0.2,
         "labelLimit": 400,
     },
-    "legend": {**_TEXT, "orient": "bottom", "labelLimit": 500, "titleLimit": 400, "layout": {"margin": 36}},
+    "legend": {
+        **_TEXT,
+        "orient": "bottom",
+        "symbolOpacity": 1,
+        "labelLimit": 500,
+        "titleLimit": 400,
+        "layout": {"margin": 36},
+    },
     "header": {**_TEXT, "labelFontSize": 14, "labelFontWeight": "bold", "labelLimit": 500},
     "title": {"color": INK, "subtitleColor": INK, "fontSize": 15, "anchor": "start", "offset": 10},
     "range": {"category": COLOURS, "symbol": SHAPES},
@@ -56,6 +63,7 @@ def specification(chart: Chart, background: str = "transparent") -> dict[str, An
         **chart.to_dict(validate=False),
         "config": CONFIG,
         "background": background,
+        "autosize": {"type": "pad"},  # Streamlit would squeeze the axes and legend into the plot's own size
         "padding": dict.fromkeys(["left", "top", "right", "bottom"], 8),
     }
 

@@ -20,7 +20,14 @@ from mfwm.models.learning import LEARNING_MODELS, Learning
 from mfwm.models.regression import MAIN_TERMS, Regression
 from mfwm.models.request import Request
 from mfwm.planning import running
-from mfwm.planning.plans import DEFAULT_SPREAD, AnyPlan, ModelRecovery, ParameterRecovery, Precision
+from mfwm.planning.plans import (
+    DEFAULT_SPREAD,
+    RECOVERABLE,
+    AnyPlan,
+    ModelRecovery,
+    ParameterRecovery,
+    Precision,
+)
 from mfwm.reading.read import read
 from mfwm.tables import trial_export
 from mfwm.trials.pairs import SUBSET_MEANINGS, subsets_of
@@ -120,10 +127,10 @@ def extrapolate(**settings: Any) -> None:
     print_table(extrapolation.extrapolate(extrapolation.Extrapolation.checked(**settings)).accuracy)
 
 
-def _population(agent: str, assignments: Sequence[str], spread: float, source: Path | None) -> Population:
+def _population(agent: str, values: dict[str, float], spread: float, source: Path | None) -> Population:
     if source is None:
-        return Population.checked(agent=agent, values=_values(assignments), spread=spread)
-    if assignments:
+        return Population.checked(agent=agent, values=values, spread=spread)
+    if values:
         raise InputError("Agents come from a fit or are set by hand, not both.")
     found = fits.fit(Request(read([source]).data, Learning.checked(name=agent)), progress(agent))
     if not found.passed:
@@ -185,18 +192,26 @@ def plan(kind: str, agent: str, spread: float, seed: int, **given: Any) -> None:
         "parameters": ParameterRecovery,
         "models": ModelRecovery,
     }
-    populations = {
-        name: _population(name, given["assignments"], spread, given["from_fit"])
-        for name in (LEARNING_MODELS if kind == "models" else [agent])
-    }
-    extra = {}
-    if kind == "precision":
-        other = given["second_agent"] or agent
-        inherited = [*given["assignments"]] * (other == agent and not given["second_from_fit"])
-        source = given["second_from_fit"] or (None if given["second_set"] else given["from_fit"])
+    values, source, extra = _values(given["assignments"]), given["from_fit"], {}
+    if kind != "precision":
+        names, values = (
+            LEARNING_MODELS if kind == "models" else [agent],
+            ({} if source else RECOVERABLE) | values,
+        )
+        own = {name: AGENTS[name].parameters(task.second_choice) for name in names}
+        if unknown := set(values).difference(RECOVERABLE, *own.values()):
+            raise InputError(f"None of these agents has the parameter {min(unknown)!r}.")
         populations = {
-            "first": populations[agent],
-            "second": _population(other, [*inherited, *given["second_set"]], spread, source),
+            name: _population(name, {key: values[key] for key in own[name] if key in values}, spread, source)
+            for name in names
+        }
+    else:
+        other, changes = given["second_agent"] or agent, _values(given["second_set"])
+        other_source = given["second_from_fit"] or (None if changes else source)
+        inherited = values if other == agent and not other_source else {}
+        populations = {
+            "first": _population(agent, values, spread, source),
+            "second": _population(other, inherited | changes, spread, other_source),
         }
         subset = given["subset"] or subsets_of(task.initial_states)[0]
         extra = {

@@ -195,6 +195,9 @@ class Queue:
                 if "message" not in answer or self._running.get(job) is not worker:
                     break
                 job.message, job.fraction = answer["message"], answer["fraction"]
+                if job.unasked:  # it may by now be plain that it would keep someone waiting
+                    with self._changed:
+                        self._dispatch()
         except MfwmError as error:
             answer = {"error": str(error)}
         with self._changed:

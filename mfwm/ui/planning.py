@@ -9,9 +9,16 @@ from mfwm.analysis import learning
 from mfwm.charts import lines
 from mfwm.errors import InputError
 from mfwm.models.learning import LEARNING_MODELS
-from mfwm.models.regression import MAIN_TERMS, TERMS
+from mfwm.models.regression import MAIN_TERMS, TERMS, VARYING
 from mfwm.planning import running
-from mfwm.planning.plans import DEFAULT_SPREAD, AnyPlan, ModelRecovery, ParameterRecovery, Precision
+from mfwm.planning.plans import (
+    DEFAULT_SPREAD,
+    RECOVERABLE,
+    AnyPlan,
+    ModelRecovery,
+    ParameterRecovery,
+    Precision,
+)
 from mfwm.trials.pairs import subsets_of
 from mfwm.ui import agents, selection, widgets
 
@@ -69,10 +76,13 @@ def form() -> AnyPlan:
                 populations[name] = _population(
                     f"The {name} condition's agents", choices, task, f"plan-{name}", w=w
                 )
-        left, right = st.columns(2)
+        left, right, last = st.columns(3)
         subset = left.selectbox("Subset", subsets_of(task.initial_states))
         term = right.selectbox("Contrast (second less first) in", TERMS, TERMS.index(MAIN_TERMS[1]))
-        extra = {"regression": selection.regression().but(subset=subset), "term": term}
+        # Its own control, since the published study's preselected form would promise too narrow intervals.
+        varying = last.selectbox("What the planned analysis lets vary", VARYING)
+        regression = selection.regression().but(subset=subset, varying=varying, missed="bridge")
+        extra = {"regression": regression, "term": term}
     else:
         groups = (
             [list(LEARNING_MODELS)] if kind is ParameterRecovery else [[name] for name in LEARNING_MODELS]
@@ -80,7 +90,9 @@ def form() -> AnyPlan:
         chosen = []
         for place, group in zip(st.columns(len(groups)), groups, strict=True):
             with place:
-                chosen.append(_population("Agents", list(group), task, f"plan-{'-'.join(group)}"))
+                chosen.append(
+                    _population("Agents", list(group), task, f"plan-{'-'.join(group)}", **RECOVERABLE)
+                )
         populations = {population.agent: population for population in chosen}
     left, middle, right, last = st.columns([3, 3, 2, 1])
     with left:

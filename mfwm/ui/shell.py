@@ -31,7 +31,7 @@ def _sweep_once() -> None:
 
 
 def main() -> None:
-    st.set_page_config(page_title="mfwm", layout="wide")
+    st.set_page_config(page_title="mfwm", layout="wide", initial_sidebar_state=260)
     st.html(widgets.STYLE)
     sections = {
         section: [

@@ -8,7 +8,9 @@ from mfwm.agents.simulate import Population, simulate_with_truth
 from mfwm.agents.task import TASKS
 from mfwm.analysis.patterns import pooled_by_subset
 from mfwm.engine import fits
+from mfwm.engine.sampling import sample
 from mfwm.models.learning import Learning
+from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.trials.dataset import DataSet
@@ -60,7 +62,8 @@ def test_known_parameters_are_recovered():
         assert np.corrcoef(np.log(found), np.log(truth[name]))[0, 1] > 0.7
 
 
-def test_the_paired_hybrid_recovers_a_difference_in_w():
+def test_the_paired_hybrid_recovers_a_difference_in_w(monkeypatch):
+    monkeypatch.setattr(Learning, "efforts", (Effort(warmup=150, draws=200),))  # enough for an interval
     values = {"beta": 10, "perseveration": 0.1, "lambda": 0.7}
     groups = {
         name: Population(agent="hybrid", values={**values, "w": w}) for name, w in (("a", 0.2), ("b", 0.8))
@@ -69,7 +72,7 @@ def test_the_paired_hybrid_recovers_a_difference_in_w():
     data = DataSet(
         trial_table(trials.assign(participant=trials["participant"].str[2:])), stated_common_probability=0.7
     )
-    found = fits.fit(Request(data, Learning(name="hybrid", by_condition=True))).table()
+    found = sample(Request(data, Learning(name="hybrid", by_condition=True)), cores=2).table()
     contrast = found.query("condition == 'b - a'").set_index("parameter")
     assert data.paired and "logit_w_sd_within" in set(found["parameter"])
     assert 0 < contrast.loc["w_mean", "lower"] < 0.6 < contrast.loc["w_mean", "upper"]

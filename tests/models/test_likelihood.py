@@ -22,7 +22,7 @@ from mfwm.trials.table import trial_table
 
 
 def ragged(states, second_choice, longest=70):
-    """11 participants, which fills no register evenly, with missed trials, two visits and as few as one trial."""
+    """11 participants, who fill no register evenly, with misses, two visits and as few as one trial."""
     task = TASKS["daw"].but(
         destinations={f"state {n}": n % 2 for n in range(states)}, second_choice=second_choice, trials=longest
     )
@@ -79,9 +79,15 @@ def test_value_and_gradient_equal_plain_stans(builds, design, name, spread):
 
 def own_values(stan, given, parameters):
     run = stan.sample(
-        given, chains=1, inits=parameters, fixed_param=True, adapt_engaged=False, iter_sampling=1, sig_figs=17,
+        given,
+        chains=1,
+        inits=parameters,
+        fixed_param=True,
+        adapt_engaged=False,
+        iter_sampling=1,
+        sig_figs=17,
         show_progress=False,
-    )  # fmt: skip
+    )
     return run.stan_variable("own")[0]
 
 

@@ -11,6 +11,7 @@ from support import agents, data_of, printed, table
 from mfwm.engine import fits
 from mfwm.engine.sampling import sample
 from mfwm.errors import InputError
+from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
 from mfwm.models.request import Diagnostics, Request
 from mfwm.trials.dataset import DataSet
@@ -63,7 +64,8 @@ def from_coefficients(units, coefficients, trials, rng):
     return DataSet(trial_table(frame.assign(**{name: values.ravel() for name, values in columns.items()})))
 
 
-def test_the_paired_contrast_has_the_right_coverage():
+def test_the_paired_contrast_has_the_right_coverage(monkeypatch):
+    monkeypatch.setattr(Regression, "efforts", (Effort(warmup=120, draws=150),))  # enough for an interval
     people, runs, effect = 10, 30, np.array([0, 0.3, 0, -0.2])
 
     def errors(seed):

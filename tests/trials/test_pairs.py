@@ -68,5 +68,5 @@ def test_counts_equal_those_of_a_plain_loop(rows, rule):
 def test_one_initial_state_has_only_the_subset_all():
     data = agents("daw")
     assert subsets(data) == ["all"]
-    with pytest.raises(InputError, match="no subset 'same-letters'. Choose from: all"):
+    with pytest.raises(InputError, match=r"no subset 'same-letters'\. Choose from: all"):
         pairs(data, "same-letters")
