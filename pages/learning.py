@@ -26,7 +26,7 @@ title = st.segmented_control(
 model = learning.models_for(data)[title]
 model.check(data)
 
-left, right = st.columns(2)
+left, right = st.columns(2, gap="large")
 with left:
     st.markdown(AGENTS[model.name].belief)
     agents.equations(model.name, data.has_second_choice)

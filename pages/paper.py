@@ -41,23 +41,28 @@ with st.expander(
         for request, fit in stored.items()
     )
 
-st.subheader("The reward coefficient", anchor=False)
-st.caption(
-    "The paper's form lets only the intercept vary between people. Letting every coefficient vary widens "
-    "the intervals. This page keeps to the paper's settings, whatever the sidebar's are."
-)
 if stored:
+    st.subheader("The reward coefficient", anchor=False)
+    st.caption(
+        "The paper lets only the intercept vary between people. Letting every coefficient vary widens the "
+        "intervals. This page ignores the sidebar's settings and keeps to the paper's."
+    )
     widgets.table(paper.beside_the_paper(data, chosen.entry.about.published), "beside-the-paper")
 
 figures = {subset: paper.figures(data, subset) for subset in LETTER_SUBSETS}
 st.subheader("Stay probabilities", anchor=False)
-st.caption(f"{stays.HOW_TO_READ} The agents join as panels A and B once their models are fitted.")
+st.caption(
+    f"{stays.HOW_TO_READ} Panels A and B come once the models are fitted: an agent for each participant, "
+    "playing that person's task many times."
+)
 for number, (subset, figure) in enumerate(figures.items(), start=3):
     table = figure.stays.stays()
     chart = stays.stay_chart(
         table, title=f"Figure {number}. Stay probabilities, {subset.replace('-', ' ')}", height=220
     )
     widgets.figure(chart, f"figure-{number}", table, SUBSET_MEANINGS[subset])
+if stored:
+    st.subheader("Coefficients", anchor=False)
 for number, (subset, figure) in enumerate(figures.items(), start=7):
     if len(figure.coefficients):
         title = f"Figure {number}. Coefficients with 95% intervals, {subset.replace('-', ' ')}"

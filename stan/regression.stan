@@ -9,8 +9,8 @@ data {
   int<lower=1, upper=units> people;           // fewer than units if conditions are paired
   int<lower=1> effects;                       // a mean for each condition, then any covariate slopes
   matrix[cells, terms] predictors;
-  array[units * cells] int<lower=0> pairs;    // cell after cell
-  array[units * cells] int<lower=0> stays;
+  vector<lower=0>[units * cells] pairs;       // cell after cell
+  vector<lower=0>[units * cells] stays;
   matrix[units, effects] design;
   array[units] int<lower=1, upper=people> person;
   matrix[people, effects] person_design;      // the average of a person's rows of `design`
@@ -52,10 +52,11 @@ model {
   sigma ~ normal(0, prior_sd);
   tau ~ normal(0, prior_sd);
   to_vector(deviation) ~ std_normal();
-  if (varying == terms) {
-    stays ~ binomial_logit(pairs, to_vector(coefficient * by_cell));
-  } else {
-    stays ~ binomial_logit(pairs, to_vector(coefficient * by_cell[:varying]
-                                            + design * (group[:, varying + 1:] * by_cell[varying + 1:])));
+  matrix[units, cells] by_unit = coefficient * by_cell[:varying];
+  if (varying < terms) {
+    by_unit += design * (group[:, varying + 1:] * by_cell[varying + 1:]);
   }
+  // stays ~ binomial_logit(pairs, log_odds), written out because that takes half the exponentials.
+  vector[units * cells] log_odds = to_vector(by_unit);
+  target += dot_product(stays, log_odds) - dot_product(pairs, log1p_exp(log_odds));
 }

@@ -60,25 +60,31 @@ def medians(participants: pd.DataFrame) -> pd.DataFrame:
 
 
 def fitted_agents(
-    data: DataSet, fits: Mapping[str, pd.DataFrame], copies: int, seed: int = DEFAULT_SEED
+    data: DataSet, fits: Mapping[str, pd.DataFrame], copies: int, seed: int = DEFAULT_SEED, visits: int = 1
 ) -> DataSet:
-    """`fits` holds each model's participants table. Each fit, or each of its groups, is a condition."""
+    """`fits` holds each model's participants table. Each fit, or each of its groups, is a condition.
+
+    Each agent plays its task `visits` times. More visits, unlike more copies, cost a regression nothing.
+    """
     played, rng = sequences(data), np.random.default_rng(seed)
-    check_size(len(fits) * copies * len(played.length), len(fits) * copies * len(played.row))
+    check_size(len(fits) * copies * len(played.length), len(fits) * copies * visits * len(played.row))
     crowds = {}
     for name, participants in fits.items():
         groups = participants["condition"].unique()
         for group in groups:
-            whose = np.tile(np.flatnonzero((played.keys["condition"] == group) | (len(groups) == 1)), copies)
+            members = np.flatnonzero((played.keys["condition"] == group) | (len(groups) == 1))
+            whose = np.tile(members, copies * visits)
             own = (
                 medians(participants)
                 .xs(group, level="condition")
                 .reindex(codes(played.keys["participant"])[whose])
             )
             values = {str(parameter): column.to_numpy() for parameter, column in own.items()}
-            crowds[f"{name}, {group}" if len(groups) > 1 else name] = _play_as(
-                name, values, data, played, whose, rng
-            )
+            crowd = _play_as(name, values, data, played, whose, rng)
+            if visits > 1:
+                visit, crowd["agent"] = np.divmod(crowd["agent"].to_numpy(), copies * len(members))
+                crowd["visit"] = pd.Categorical.from_codes(visit, pd.RangeIndex(1, visits + 1).astype(str))
+            crowds[f"{name}, {group}" if len(groups) > 1 else name] = crowd
     agents = as_data_set(
         crowds, data.common_probability, f"{' and '.join(fits)} agents fitted to {data.name}"
     )

@@ -62,7 +62,7 @@ def forest(
         "mean:Q",
         title=axis_title or None,
         scale=alt.Scale(zero=zero),
-        axis=alt.Axis(tickCount=max(3, width // 55)),
+        axis=alt.Axis(tickCount=4 if width < 250 else 6),
     )
     y = alt.Y(
         "row:N",
@@ -109,7 +109,7 @@ def forest(
     chart = alt.layer(*layers, data=table).facet(
         facets("header", in_order(table["header"])), columns=columns, spacing=24, title=title
     )
-    return chart.resolve_scale(x="shared" if shared_scale else "independent")
+    return chart.resolve_scale(x="shared" if shared_scale else "independent").resolve_axis(x="independent")
 
 
 def _terms_first(table: pd.DataFrame) -> pd.DataFrame:

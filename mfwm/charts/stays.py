@@ -8,9 +8,8 @@ from mfwm.charts.style import GREY, INK, WIDTH, Chart, facets, in_order, marked,
 
 MOST_PARTICIPANTS = 100  # dots in a panel; more would only hide the bars
 HOW_TO_READ = (
-    "Bars are observed proportions of all pairs, and dots are single participants. Diamonds are the "
-    "regression's estimates with 95% intervals. They describe a typical participant with the control "
-    "predictors at 0, so they need not sit on the bars."
+    "Bars are observed proportions of all pairs. Diamonds are the regression's estimates with 95% intervals. "
+    "They describe a typical participant with the control predictors at 0, so they need not sit on the bars."
 )
 MARKS = {"observed (bar)": "square", "one participant": "circle", "estimate, 95% interval": "diamond"}
 

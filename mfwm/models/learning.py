@@ -98,11 +98,12 @@ class Learning(Model):
 
     def describe(self, data: DataSet) -> list[str]:
         rates, normals = self.parameters(data)
-        sentences = [
-            "Values start at 0.5 in each condition and visit, and missed trials teach nothing. Planning "
-            f"takes common transitions to have probability {data.common_probability:g}"
-            + ("." if data.stated_common_probability else ", from their observed rate.")
-        ]
+        sentences = ["Values start at 0.5 in each condition and visit, and missed trials teach nothing."]
+        if self.name != "model-free":
+            sentences.append(
+                f"Planning takes common transitions to have probability {data.common_probability:g}"
+                + ("." if data.stated_common_probability else ", from their observed rate.")
+            )
         if rates:
             sentences.append(
                 f"{', '.join(rates)}: Beta(a, b) across participants, with a and b half-Normal(0, "

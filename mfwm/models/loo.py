@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit
+from scipy.special import log_expit, logsumexp, softmax
 
 from mfwm.agents.learners import Learner, Outcome
 from mfwm.trials.dataset import DataSet
@@ -43,24 +43,44 @@ def replay(
     return result
 
 
+def psis(log_p: Floats) -> tuple[Floats, Floats]:
+    """elpd and Pareto k of (trials, draws), as in Vehtari et al. (2024, JMLR 25(72)).
+
+    arviz-stats gives the same numbers a trial at a time, which takes as long as sampling does.
+    """
+    log_p = -np.sort(-log_p, axis=1)  # so the importance ratios 1 / p rise, to 1 after scaling
+    ratio = np.exp(log_p[:, -1:] - log_p)
+    size = int(min(3 * np.sqrt(log_p.shape[1]), log_p.shape[1] / 5))
+    cutoff = ratio[:, -size - 1, None]
+    tail = ratio[:, -size:] - cutoff
+    # Zhang & Stephens' (2009) estimate of the generalised Pareto distribution, from a grid of -k / sigma.
+    points = 30 + int(np.sqrt(size))
+    grid = 1 - np.sqrt(points / (np.arange(points) + 0.5))
+    with np.errstate(divide="ignore", invalid="ignore"):  # tied draws give no k, and are left unsmoothed
+        theta = 1 / tail[:, -1:] + grid / (3 * tail[:, int(size / 4 + 0.5) - 1, None])
+        shape = np.log1p(-theta[:, :, None] * tail[:, None]).mean(axis=2)
+        weight = softmax(size * (np.log(-theta / shape) - shape - 1), axis=1)
+        theta = (theta * weight).sum(axis=1, keepdims=True)
+        k = np.log1p(-theta * tail).mean(axis=1, keepdims=True)
+        sigma, k = -k / theta, (size * k + 5) / (size + 10)  # drawn towards 0.5 by a weak prior
+        smoothed = cutoff + sigma * np.expm1(-k * np.log1p(-(np.arange(size) + 0.5) / size)) / k
+        ratio[:, -size:] = np.where(np.isfinite(k), np.minimum(smoothed, 1), ratio[:, -size:])
+    return logsumexp(log_p, axis=1, b=ratio / ratio.sum(axis=1, keepdims=True)), k[:, 0]
+
+
 def pointwise(
     agent: type[Learner], values: Mapping[str, Floats], data: DataSet, played: Sequences
 ) -> pd.DataFrame:
     """participant, elpd, p_loo and pareto_k of every completed trial. `values` are (sequences, draws)."""
-    from arviz_stats.base import array_stats
-
     draws = next(iter(values.values())).shape[1]
     step = max(1, int(CHUNK / draws / played.length.mean()))
     parts = []
     for first in range(0, len(played.length), step):
         chosen = slice(first, first + step)
         log_p = replay(agent, {name: value[chosen] for name, value in values.items()}, data, played, chosen)
-        # A first trial is predicted alike by every draw, and has no tail to smooth.
-        varies = np.ptp(log_p, axis=1) > 1e-9
-        part = np.column_stack([log_p[:, 0], np.zeros((len(log_p), 2))])
-        if varies.any():
-            part[varies] = np.column_stack(array_stats.loo(log_p[varies, None], chain_axis=1, draw_axis=2))
-        parts.append(part)
+        elpd, k = psis(log_p)
+        k[np.ptp(log_p, axis=1) < 1e-9] = 0  # a first trial is predicted alike by every draw, and has no tail
+        parts.append(np.column_stack([elpd, k, logsumexp(log_p, axis=1) - np.log(draws) - elpd]))
     table = pd.DataFrame(np.concatenate(parts), columns=["elpd", "pareto_k", "p_loo"])
     return table.assign(participant=np.repeat(codes(played.keys["participant"]), played.length))
 

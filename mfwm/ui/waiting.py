@@ -15,7 +15,7 @@ def jobs_of(requests: Iterable[Request]) -> list[Job]:
     return [job for request in requests if not results.load(request) and (job := fits.queue.job(request.key))]
 
 
-@st.fragment(run_every=0.4)
+@st.fragment(run_every=0.5)
 def _progress(jobs: Sequence[Job], done: int, total: int, key: str) -> None:
     if not all(job.active for job in jobs):
         st.rerun()

@@ -22,6 +22,8 @@ STYLE = """<style>
 [data-testid="stVegaLiteChart"] svg.marks { max-width: 100%; height: auto; }
 @media (min-width: 1700px) { [data-testid="stVegaLiteChart"] svg.marks { zoom: 1.35; } }
 [data-testid="stCaptionContainer"] { opacity: 0.85; }
+[data-testid="stPageLink-NavLink"] p { color: light-dark(#0072b2, #56b4e9); }
+[data-testid="stPageLink-NavLink"] { padding-left: 0; }
 .mfwm-notice { padding: 0.6rem 0.9rem; border-left: 4px solid; border-radius: 4px; overflow-wrap: anywhere; }
 .mfwm-notice.info { border-color: #2a8ac9; background: #2a8ac91a; }
 .mfwm-notice.warning { border-color: #e69f00; background: #e69f001f; }

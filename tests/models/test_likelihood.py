@@ -6,6 +6,7 @@ import cmdstanpy
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import expit
 from support import agents
@@ -148,6 +149,14 @@ def test_the_model_free_update_comes_before_the_final_states():
     )
     # Q = 0.5 + 0.4 × (0.5 − 0.5) + 0.4 × 0.5 × (1 − 0.5) = 0.6
     np.testing.assert_allclose(np.exp(log_p[:, 0]), [0.5, expit(3 * 0.1)])
+
+
+def test_psis_equals_arviz():
+    rng = np.random.default_rng(1)
+    log_p = np.log(expit(rng.normal(1, np.geomspace(0.01, 5, 60)[:, None], (60, 1000))))
+    elpd, k, _ = array_stats.loo(log_p[:, None], chain_axis=1, draw_axis=2)
+    assert k.min() < 0 < 1 < k.max()
+    np.testing.assert_allclose(loo.psis(log_p), [elpd, k], atol=1e-8)
 
 
 def test_loo_equals_the_exact_value_of_a_known_posterior():

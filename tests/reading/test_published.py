@@ -47,5 +47,5 @@ def test_offline_it_says_that_the_files_can_be_uploaded(repository):
 
 def test_the_registry_holds_the_real_files_digests(real):
     listed = {line.split()[0].rpartition("/")[2]: line.split()[1] for line in published.REGISTRY.open()}
-    files = (real / "data" / "working-memory").iterdir()
+    files = (real / "data" / "working-memory").rglob("*.csv")
     assert listed == {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
