@@ -1,7 +1,6 @@
 import streamlit as st
 
 from mfwm.analysis import assumptions
-from mfwm.analysis.compare import term_label
 from mfwm.charts import intervals
 from mfwm.errors import InputError
 from mfwm.models.regression import MAIN_TERMS
@@ -27,9 +26,8 @@ if found:
     if len(found) == len(requests):
         widgets.lines(assumptions.findings(checked, predicted))
     for term in MAIN_TERMS:
-        title = f"{term_label(term).capitalize()}: 95% intervals, varying = {model.varying}"
         widgets.figure(
-            intervals.assumption_chart(checked, predicted, term, title),
+            intervals.assumption_chart(checked, predicted, term, f"varying = {model.varying}, {data.label}"),
             f"check-{term}",
             caption=assumptions.AGENTS_NOTE,
         )

@@ -26,7 +26,7 @@ title = st.segmented_control(
 model = learning.models_for(data)[title]
 model.check(data)
 
-left, right = st.columns(2, gap="large")
+left, right = st.columns([5, 4], gap="medium")
 with left:
     st.markdown(AGENTS[model.name].belief)
     agents.equations(model.name, data.has_second_choice)
@@ -80,7 +80,7 @@ if fit := stored.get(title):
         entry = datasets.save(
             simulated, About(name=simulated.name, notes=[f"{copies} agents a participant, seed {seed}."])
         )
-        selection.go("compare", chosen.entry, panels=selection.panel_names(chosen.entry, entry))
+        selection.compare_with(entry)
 
 st.subheader("Which model predicts best", anchor=False)
 if compared := learning.comparison(stored, data):

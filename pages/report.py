@@ -55,4 +55,6 @@ with st.container():
         st.rerun()
 if len(rows := robustness.table(data, model)):
     widgets.lines(robustness.findings(rows))
-    widgets.table(robustness.wide(rows), "robustness")
+    widgets.table(robustness.wide(rows), "robustness", most_rows=30)
+st.divider()
+widgets.link("upload", "A reviewer opens the study file on the Upload page")

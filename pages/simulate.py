@@ -57,6 +57,5 @@ if save:
     entry = datasets.save(
         data, About(name=title, notes=[population.describe(), task.describe(), f"Seed {seed}."])
     )
-    beside = selection.entry() or entry
-    selection.go("compare", beside, panels=list(dict.fromkeys(selection.panel_names(beside, entry))))
+    selection.compare_with(entry)
 widgets.next_step("plan", "plan a study with such agents")

@@ -173,7 +173,7 @@ def participant_chart(table: pd.DataFrame, title: str) -> Chart:
     )
 
 
-def assumption_chart(checked: pd.DataFrame, predicted: pd.DataFrame, term: str, title: str) -> Chart:
+def assumption_chart(checked: pd.DataFrame, predicted: pd.DataFrame, term: str, subtitle: str) -> Chart:
     """The data's conditions, and under them each agent's prediction, in a column for each subset."""
     colours = {"within what is allowed": COLOURS[0], "flagged": COLOURS[4], "simulated agents": GREY}
     within, flagged, simulated = colours
@@ -207,12 +207,13 @@ def assumption_chart(checked: pd.DataFrame, predicted: pd.DataFrame, term: str, 
         .str.replace("zero or negative", "≤ 0")
         .str.replace("zero", "0")
     )
+    title = f"{term_label(term).capitalize()} with 95% intervals, {subtitle}"
     return forest(rows, "row", "column", "Log odds", colour="kind", colours=colours, columns=4, title=title)
 
 
 def loo_chart(table: pd.DataFrame, row: str, title: str) -> Chart:
-    """How far each model is behind the best, with two standard errors."""
-    margin = 2 * table["se_difference"]
+    """How far each model is behind the best, with twice the larger of its standard errors."""
+    margin = 2 * table.filter(like="se_difference").max(axis=1)
     rows = table.assign(
         mean=table["difference"],
         lower=table["difference"] - margin,

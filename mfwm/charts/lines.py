@@ -28,13 +28,12 @@ def trace_chart(traces: pd.DataFrame, title: str) -> Chart:
         .mark_line(strokeWidth=0.7, opacity=0.8)
         .encode(
             alt.X("draw:Q", title="Draw", axis=alt.Axis(tickCount=4)),
-            alt.Y("value:Q", title=None, scale=alt.Scale(zero=False)),
+            alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(minExtent=40)),
             alt.Color("chain:N", title="Chain"),
         )
     )
-    return lines.facet(
-        facets("parameter", in_order(traces["parameter"])), columns=3, title=title
-    ).resolve_scale(y="independent")
+    chart = lines.facet(facets("parameter", in_order(traces["parameter"])), columns=3, title=title)
+    return chart.resolve_scale(y="independent").resolve_axis(x="independent")
 
 
 def precision_chart(table: pd.DataFrame, title: str) -> Chart:

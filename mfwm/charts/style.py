@@ -43,6 +43,7 @@ CONFIG = {
         "gridColor": GREY,
         "gridOpacity": 0.2,
         "labelLimit": 400,
+        "labelSeparation": 5,
     },
     "legend": {
         **_TEXT,

@@ -62,7 +62,9 @@ def _subset(data: DataSet, model: Regression, alias: dict[str, str]) -> dict[str
         section["charts"] = [
             *section["charts"],
             *(
-                intervals.coefficient_chart(rows, f"{name} with 95% intervals, {model.subset}")
+                intervals.coefficient_chart(
+                    rows, f"{name} with 95% intervals, {model.subset}, varying = {model.varying}"
+                )
                 for name, rows in parts.items()
                 if len(rows)
             ),
@@ -89,7 +91,7 @@ def _assumptions(data: DataSet, model: Regression) -> dict[str, Any] | None:
         "note": assumptions.AGENTS_NOTE,
         "sentences": assumptions.findings(checked, predicted),
         "charts": [
-            intervals.assumption_chart(checked, predicted, term, compare.term_label(term).capitalize())
+            intervals.assumption_chart(checked, predicted, term, f"varying = {model.varying}")
             for term in MAIN_TERMS
         ],
         "table": checked,

@@ -44,7 +44,7 @@ def usual_panels(entry: Entry) -> list[str]:
     return panel_names(entry, *filter(None, [agents]))
 
 
-def choose(entry: Entry, panels: list[str] | None = None) -> None:
+def choose(entry: Entry) -> None:
     """Makes `entry` the data set from the next run on, with its own preselected settings."""
     model = entry.about.regression
     st.session_state["chosen"] = {
@@ -54,13 +54,18 @@ def choose(entry: Entry, panels: list[str] | None = None) -> None:
         "controls": model.controls,
         "covariate": model.covariate or NO_COVARIATE,
     }
-    # Streamlit copies a page's value into the URL only if it was set in an earlier run, so these don't wait.
-    st.session_state.update(subset=entry.subsets[0], panels=panels or usual_panels(entry))
+    st.session_state.update(subset=entry.subsets[0], panels=usual_panels(entry))
 
 
-def go(page: str, entry: Entry, panels: list[str] | None = None) -> None:
-    choose(entry, panels)
+def go(page: str, entry: Entry) -> None:
+    choose(entry)
     st.switch_page(widgets.page_path(page))
+
+
+def compare_with(agents: Entry) -> None:
+    """Opens Compare with new agents beside the chosen data set, whose settings stay as they are."""
+    panels = list(dict.fromkeys(panel_names(entry() or agents, agents)))
+    st.switch_page(widgets.page_path("compare"), query_params={"panels": panels})
 
 
 def _data_changed() -> None:

@@ -24,6 +24,7 @@ STYLE = """<style>
 [data-testid="stCaptionContainer"] { opacity: 0.85; }
 [data-testid="stPageLink-NavLink"] p { color: light-dark(#0072b2, #56b4e9); }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
+.katex-display { margin: 0.2em 0; font-size: 0.9em; }
 .mfwm-notice { padding: 0.6rem 0.9rem; border-left: 4px solid; border-radius: 4px; overflow-wrap: anywhere; }
 .mfwm-notice.info { border-color: #2a8ac9; background: #2a8ac91a; }
 .mfwm-notice.warning { border-color: #e69f00; background: #e69f001f; }
@@ -99,9 +100,15 @@ def table(rows: pd.DataFrame, name: str, most_rows: int = 16) -> None:
         str(column): st.column_config.NumberColumn(format="%.0f" if "ess_" in str(column) else "%.3f")
         for column in rows.select_dtypes("float")
     }
+    # Streamlit sizes a column by its first rows, and would clip a longer label below them.
+    widths = {
+        str(name): st.column_config.Column(width=min(520, 20 + round(6.7 * longest)))
+        for name, column in rows.select_dtypes(["str", "object", "category"]).items()
+        for longest in [max(len(str(text)) for text in [name, *column.unique()])]
+    }
     with st.container(gap=None):
         height = 35 * min(len(rows), most_rows) + 38
-        st.dataframe(rows, hide_index=True, column_config=decimals, placeholder="", height=height)
+        st.dataframe(rows, hide_index=True, column_config=decimals | widths, placeholder="", height=height)
         _csv_button(rows, name)
 
 
