@@ -1,5 +1,3 @@
-from functools import partial
-
 import streamlit as st
 
 from mfwm.errors import MfwmError
@@ -10,7 +8,7 @@ from mfwm.reading.read import read_grids
 from mfwm.store import datasets
 from mfwm.tables import to_csv, trial_export
 from mfwm.trials.exclusions import excluded
-from mfwm.ui import exclusions, selection, understood, widgets
+from mfwm.ui import downloads, exclusions, selection, understood, widgets
 
 widgets.heading("Data sets", "Add data, then check that it was understood. Everything stays on this machine.")
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -46,12 +44,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
             "Delete it and its copy of the original files", type="primary", key=f"delete-{entry.id}"
         )
     with st.popover("Download"):
-        file_name = partial(widgets.file_name, entry.about.name)
-        st.download_button("Trial table", lambda: to_csv(trial_export(entry.stored())), file_name(".csv"))
+        downloads.button("Trial table", lambda: to_csv(trial_export(entry.stored())), entry.label, ".csv")
         if entry.about.layout:
-            st.download_button("Layout", entry.about.layout, file_name(".toml"))
+            downloads.button("Layout", lambda: entry.about.layout, entry.label, ".toml")
         if (entry.folder / "originals.zip").exists():
-            st.download_button("Original files", lambda: entry.originals() or b"", file_name(".zip"))
+            downloads.button("Original files", lambda: entry.originals() or b"", entry.label, ".zip")
 if renamed:
     selection.go("data", datasets.update(entry, name=name))
 if deleted:

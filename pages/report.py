@@ -5,7 +5,7 @@ from mfwm.engine import fits, results
 from mfwm.report import html
 from mfwm.sharing import study
 from mfwm.sharing.anonymity import SHARED_NAME
-from mfwm.ui import selection, waiting, widgets
+from mfwm.ui import downloads, selection, waiting, widgets
 
 widgets.heading(
     "Report and study file",
@@ -22,21 +22,16 @@ ready = waiting.fitted(needed, "report")
 keep_ids = st.checkbox("Keep participant ids, and put the original files and their names in the study file")
 name = entry.about.name if keep_ids or entry.about.published else SHARED_NAME
 with st.container(horizontal=True):
-    st.download_button(
+    downloads.button(
         "Download the report",
         lambda: html.report(entry.stored(), entry.about.but(regression=model), entry.left_out(), keep_ids),
-        widgets.file_name(name, ".html"),
-        "text/html",
+        name,
+        ".html",
         type="primary",
         disabled=len(ready) < len(needed),
-        on_click="ignore",
     )
-    st.download_button(
-        "Download the study file",
-        lambda: study.export(entry, model, keep_ids),
-        widgets.file_name(name, study.SUFFIX),
-        "application/zip",
-        on_click="ignore",
+    downloads.button(
+        "Download the study file", lambda: study.export(entry, model, keep_ids), name, study.SUFFIX
     )
 st.caption("Both include the learning models and the robustness fits that have been run by then.")
 if not all(fit.passed for fit in ready.values()):

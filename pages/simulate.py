@@ -35,8 +35,8 @@ with results:
         stays.stay_chart(table, title=f"Observed stay proportions of simulated {name} agents", height=230),
         "pattern",
         table,
-        "Agents come to favour the better state, and that alone makes the bars cross, even for model-free agents. "
-        "The regression's control predictors take it out.",
+        "Agents come to favour the better state, and that alone makes the bars cross, even for "
+        "model-free agents. The regression's control predictors take it out.",
     )
     st.markdown(
         f"**Pooled logistic coefficients**, {'with' if model.controls else '**without**'} the control "

@@ -5,7 +5,7 @@ from mfwm.reading import published
 from mfwm.sharing import study
 from mfwm.store import datasets, layouts
 from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS
-from mfwm.ui import selection, understood, upload, widgets
+from mfwm.ui import downloads, selection, understood, upload, widgets
 
 widgets.heading(
     "Upload",
@@ -45,12 +45,7 @@ else:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         usual = published.NAME if published.is_published(reading.data) else files.name
         name = st.text_input("Name", usual[: datasets.MAX_NAME], max_chars=datasets.MAX_NAME)
-        st.download_button(
-            "Download the layout",
-            layout.to_toml(),
-            widgets.file_name(layout.name, ".toml"),
-            on_click="ignore",
-        )
+        downloads.button("Download the layout", layout.to_toml, layout.name, ".toml")
         save = st.button("Save and compare", type="primary")
     if save:
         layouts.save(layout)

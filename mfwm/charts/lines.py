@@ -78,13 +78,13 @@ def recovery_chart(rows: pd.DataFrame, title: str, most: int = 3000) -> Chart:
     base = alt.Chart(width=170, height=170).encode(alt.X("true:Q", title="True", scale=alt.Scale(zero=False)))
     scale = alt.Scale(domain=["covers the truth", "misses it"])
     dots = base.mark_point(filled=True, size=22, opacity=0.7).encode(
-        alt.Y("recovered:Q", title="Recovered", scale=alt.Scale(zero=False)),
+        alt.Y("recovered:Q", title="Posterior median", scale=alt.Scale(zero=False)),
         alt.Color("interval:N", title="95% interval", scale=scale),
         alt.Shape("interval:N", title="95% interval", scale=scale),
         tooltip=tooltips(rows, ["parameter", "true", "recovered", "lower", "upper"]),
     )
     diagonal = base.mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(
-        alt.Y("true:Q", title="Recovered")
+        alt.Y("true:Q", title="Posterior median")
     )
     chart = alt.layer(diagonal, dots, data=rows).facet(
         facets("parameter", in_order(rows["parameter"])), columns=4, title=title

@@ -20,7 +20,7 @@ SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross"
 INK = "currentColor"  # the page's text colour, so that one chart serves both themes
 GREY = "#888888"
 WIDTH = 840  # charts are drawn about this wide, and the page scales them
-FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
+FORMATS = ("svg", "pdf", "png")
 LINES = "split(datum.label, '\\n')"
 
 FONT = "Arial, Liberation Sans, Helvetica, sans-serif"

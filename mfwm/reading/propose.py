@@ -40,9 +40,7 @@ _1, _2 = (
     r"(1|first|s1|stage_?1|step_?1|level_?1|1st)(_stage|_step)?",
     r"(2|second|s2|stage_?2|step_?2|level_?2|2nd)(_stage|_step)?",
 )
-_CHOSEN = (
-    r"(choice|chosen(_stim\w*)?|stim\w*_(chosen|selected)|selected(_stim\w*)?|stim(ulus)?|action|ch|c|a)"
-)
+_CHOSEN = r"(choice|(chosen|selected|picked)(_stim\w*)?|stim\w*_(chosen|selected)|stim(ulus)?|action|ch|c|a)"
 _KEY = r"(resp(onse)?|key(_press)?|button|side)"
 _TIME = r"(rt|reaction_?time|response_?time|latency)"
 # Column names for each meaning, the likeliest first.
@@ -65,7 +63,10 @@ NAMES = {
     "final_state": [f"(final|end)_?state|state_?{_2}|{_2}_?state|s2|planet|destination", r"state|.*state.*"],
     "second_choice": [f"{_CHOSEN}_?{_2}|{_2}_?{_CHOSEN}", f"{_KEY}_?{_2}|{_2}_?{_KEY}"],
     "common": [r"(is_?)?(common|rare|uncommon)|trans(ition)?(_?type)?", r".*(transition|common).*"],
-    "reward": [r"reward(ed)?|rew|rw|r|win|won|money|points|payoff", r"outcome|feedback|.*reward.*"],
+    "reward": [
+        r"reward(ed)?|rew|rw|r|win|won|money|points|payoff|coins?|gold|treasure",
+        r"outcome|feedback|.*reward.*",
+    ],
     "best_state": [r"(best|better)_?state"],
     "missed": [r"(is_?)?(missed|miss|slow|too_slow|timeout|timed_out|aborted)"],
     "rt1": [f"{_TIME}_?{_1}(_m?s)?|{_1}_?{_TIME}(_m?s)?", f"{_TIME}(_m?s)?"],

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from mfwm.errors import listed
 from mfwm.reading import propose
 from mfwm.reading.fields import USUAL_STAGE
 from mfwm.reading.grids import Grid
@@ -23,7 +24,7 @@ MEANINGS = {
     "choice": "First-stage choice (the stimulus, not the key)",
     "final_state": "Final state",
     "common": "Transition",
-    "second_choice": "Second-stage choice",
+    "second_choice": "Second-stage choice (the stimulus)",
     "reward": "Reward",
     "missed": "Missed-trial flag",
     "best_state": "The better final state",
@@ -190,33 +191,32 @@ def _meanings(
     preview: Preview, proposal: dict[str, Any], side: list[str], values: dict[str, Any], key: str
 ) -> None:
     columns = {name: {"column": [name]} for name in preview.rows.names}
-    elsewhere: dict[str, dict[str, Any]] = {**preview.name_parts()}
-    listed = {f"{name} (participants table)": {"source": "participants", "column": [name]} for name in side}
+    in_table = {f"{name} (participants table)": {"source": "participants", "column": [name]} for name in side}
     for name, label in MEANINGS.items():
         sources: dict[str, dict[str, Any]] = {**columns}
-        sources |= (
-            (elsewhere | (listed if name != "participant" else {}))
-            if name in ABOUT_PEOPLE
-            else listed
-            if name == "best_state"
-            else {}
-        )
+        if name in ABOUT_PEOPLE:
+            sources |= preview.name_parts()
+        if name in ("condition", "visit", "best_state"):
+            sources |= in_table
         proposed = proposal.get(name, {})
         first = next((text for text, source in sources.items() if source.items() <= proposed.items()), None)
-        left, right = st.columns([1, 2])
+        left, right = st.columns([1, 2], vertical_alignment="bottom")
         with left:
             chosen = _pick(label, list(sources), first, f"{key}-{name}")
         if chosen:
             values[name] = dict(sources[chosen])
             if "source" not in values[name]:
                 with right, st.container(horizontal=True, vertical_alignment="bottom"):
+                    if name not in FLAGS:
+                        with st.container(width=200):
+                            widgets.small(listed(preview.counts(chosen, USUAL_STAGE.get(name)).index, 4))
                     values[name] |= _spelling(
                         name, chosen, preview, f"{key}-{name}-{chosen}-{preview.stages}"
                     )
 
 
 def _design(preview: Preview, values: dict[str, Any], key: str) -> None:
-    source = values.get("final_state") or values.get("choice", {})
+    source = values.get("final_state") or (values.get("choice", {}) if "common" in values else {})
     states = sorted(set(source["labels"].values())) if "labels" in source else []
     if not states and "column" in source:
         states = [
@@ -260,7 +260,7 @@ def form(grids: Sequence[Grid], key: str) -> dict[str, Any]:
         st.session_state["proposal"] = key, Preview.of(grids, files), propose.propose(grids, files)
     _, preview, proposal = st.session_state["proposal"]
     widgets.small(
-        f"{len(preview.rows.sheets):,} files look like {preview.rows.sheets[0].grid.name}, which begins:"
+        f"The first rows of {preview.rows.sheets[0].grid.name}. Files like it: {len(preview.rows.sheets):,}."
     )
     st.dataframe(preview.head(), hide_index=True, height=215)
     values: dict[str, Any] = {"files": files.model_dump()}

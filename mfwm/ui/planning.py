@@ -20,7 +20,7 @@ from mfwm.planning.plans import (
     Precision,
 )
 from mfwm.trials.pairs import subsets_of
-from mfwm.ui import agents, selection, widgets
+from mfwm.ui import agents, downloads, selection, widgets
 
 KINDS: dict[str, type[AnyPlan]] = {
     "Precision of a contrast": Precision,
@@ -124,15 +124,13 @@ def _results(plan: AnyPlan, standing: running.Standing) -> None:
         return
     table = plan.summarise(standing.rows)
     title = f"Simulated: {standing.done} of {standing.total} runs"
-    failed = (
-        f"{(~standing.rows.drop_duplicates('run')['passed']).sum()} runs had a fit that failed "
-        "its diagnostics"
-    )
+    if failed := (~standing.rows.drop_duplicates("run")["passed"]).sum():
+        widgets.notice(f"Runs counted apart because a fit failed its diagnostics: {failed}.", "warning")
     if isinstance(plan, Precision):
         widgets.figure(
             lines.precision_chart(table, title),
             "precision",
-            caption=f"Vertical lines span two Monte Carlo errors either way. {failed} and are left out.",
+            caption="Vertical lines span two Monte Carlo errors either way.",
         )
     elif isinstance(plan, ParameterRecovery):
         sound = standing.rows[standing.rows["passed"]]
@@ -140,22 +138,16 @@ def _results(plan: AnyPlan, standing: running.Standing) -> None:
             largest = sound[
                 sound["participants"] * sound["trials"] == (sound["participants"] * sound["trials"]).max()
             ]
-            caption = (
-                "Each dot is one agent of the largest design, at its posterior median. Coverage should be "
-                f"near 0.95. {failed} and are left out."
-            )
+            caption = "A dot is one agent of the largest design. Coverage should be near 0.95."
             widgets.figure(lines.recovery_chart(largest, title), "recovery", largest, caption)
     else:
-        widgets.figure(
-            lines.confusion_chart(table, title),
-            "confusion",
-            caption=f"Each row sums to 100%. {failed}, so no model is named for them.",
-        )
+        widgets.figure(lines.confusion_chart(table, title), "confusion", caption="Each row sums to 100%.")
     widgets.table(table, "plan")
 
 
 @st.fragment(run_every=1)
 def _progress(plan: AnyPlan, shown: running.Standing) -> None:
+    downloads.let_finish()
     jobs = [job for job in running.jobs(plan) if job.active]
     done = shown.total - len(jobs)
     if not jobs or done >= shown.done + max(1, shown.total // 50):

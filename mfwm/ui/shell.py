@@ -7,7 +7,7 @@ import streamlit as st
 
 from mfwm.errors import MfwmError
 from mfwm.store import examples, space
-from mfwm.ui import selection, waiting, widgets
+from mfwm.ui import downloads, selection, waiting, widgets
 
 # Section -> (file in pages/, title).
 PAGES = {
@@ -31,6 +31,7 @@ def _sweep_once() -> None:
 
 
 def main() -> None:
+    downloads.let_finish()
     st.set_page_config(page_title="mfwm", layout="wide", initial_sidebar_state=260)
     st.html(widgets.STYLE)
     sections = {

@@ -77,9 +77,8 @@ def choose_layout(upload: Upload) -> Layout:
         )
     if choice == BY_HAND:
         values = mapping.form(upload.grids, upload.key)
-        if lacking := [
-            mapping.MEANINGS[name] for name in ("participant", "choice", "reward") if name not in values
-        ]:
+        needed = ["participant", "choice", "common" if "common" in values else "final_state", "reward"]
+        if lacking := [mapping.MEANINGS[name] for name in needed if name not in values]:
             raise InputError(f"Still to choose above: {'; '.join(lacking)}.")
         layout = layouts.from_values({"name": upload.name, **values}, "The layout")
     else:

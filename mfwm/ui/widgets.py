@@ -1,7 +1,6 @@
 """The pieces that pages are made of. Users' text goes only through these, which never read it as Markdown."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -14,8 +13,8 @@ from mfwm import paths
 from mfwm.charts import style
 from mfwm.progress import Progress
 from mfwm.tables import to_csv
+from mfwm.ui import downloads
 
-DOWNLOAD = ":material/download:"
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; max-width: 1400px; }
 [data-testid="stVegaLiteChart"] { display: block; width: 100%; }
@@ -24,6 +23,7 @@ STYLE = """<style>
 [data-testid="stCaptionContainer"] { opacity: 0.85; }
 [data-testid="stPageLink-NavLink"] p { color: light-dark(#0072b2, #56b4e9); }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
+[data-testid="stElementContainer"]:has(svg.marks) [data-testid="stElementToolbar"] { display: none; }
 .katex-display { margin: 0.2em 0; font-size: 0.9em; }
 .mfwm-notice { padding: 0.6rem 0.9rem; border-left: 4px solid; border-radius: 4px; overflow-wrap: anywhere; }
 .mfwm-notice.info { border-color: #2a8ac9; background: #2a8ac91a; }
@@ -76,22 +76,9 @@ def progress_bar() -> Progress:
     return advance
 
 
-def file_name(name: str, suffix: str) -> str:
-    return (re.sub(r"\W+", "-", name).strip("-")[:80] or "mfwm") + suffix
-
-
-def _csv_button(rows: pd.DataFrame, name: str) -> None:
-    st.download_button(
-        "CSV",
-        partial(to_csv, rows),
-        file_name(name, ".csv"),
-        "text/csv",
-        key=f"{name}-csv",
-        on_click="ignore",
-        type="tertiary",
-        icon=DOWNLOAD,
-        help="Download this table",
-    )
+def _download(make: Callable[[], str | bytes], name: str, kind: str) -> None:
+    look = {"type": "tertiary", "icon": ":material/download:"}
+    downloads.button(kind.upper(), make, name, f".{kind}", key=f"{name}-{kind}", **look)
 
 
 def table(rows: pd.DataFrame, name: str, most_rows: int = 16) -> None:
@@ -109,7 +96,7 @@ def table(rows: pd.DataFrame, name: str, most_rows: int = 16) -> None:
     with st.container(gap=None):
         height = 35 * min(len(rows), most_rows) + 38
         st.dataframe(rows, hide_index=True, column_config=decimals | widths, placeholder="", height=height)
-        _csv_button(rows, name)
+        _download(partial(to_csv, rows), name, "csv")
 
 
 def figure(chart: style.Chart, name: str, numbers: pd.DataFrame | None = None, caption: str = "") -> None:
@@ -120,19 +107,9 @@ def figure(chart: style.Chart, name: str, numbers: pd.DataFrame | None = None, c
             small(caption)
         with st.container(horizontal=True, vertical_alignment="center"):
             shown = numbers is not None and st.toggle("Numbers", key=f"{name}-numbers")
-            for kind, mime in style.FORMATS.items():
-                st.download_button(
-                    kind.upper(),
-                    partial(style.render, chart, kind),
-                    file_name(name, f".{kind}"),
-                    mime,
-                    key=f"{name}-{kind}",
-                    on_click="ignore",
-                    type="tertiary",
-                    icon=DOWNLOAD,
-                    help="Download this chart",
-                )
+            for kind in style.FORMATS:
+                _download(partial(style.render, chart, kind), name, kind)
             if numbers is not None and not shown:
-                _csv_button(numbers, name)
+                _download(partial(to_csv, numbers), name, "csv")
         if shown and numbers is not None:
             table(numbers, name)

@@ -41,11 +41,9 @@ def test_an_unknown_export_with_two_rows_a_trial_is_mapped_by_clicking(page, ser
     two_rows_a_trial(study).to_csv(tmp_path / "export.csv", index=False)
     upload(page, serve(), tmp_path / "export.csv")
     choose(page, "Final state", "world")
-    choose(page, "Reward", "coins")
     choose(page, "First-stage choice", "key")
     expect(page.get_by_text("holds the key or side pressed")).to_be_visible()
     choose(page, "First-stage choice", "picked")
-    choose(page, "Second-stage choice", "picked")
     expect(page.get_by_text("Two options in each final state.")).to_be_visible()
 
     layout = layouts.load(str(download(page, button(page, "Download the layout"), tmp_path)))
