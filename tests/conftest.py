@@ -6,7 +6,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from mfwm.engine import fits
-from mfwm.planning import running
 from mfwm.reading.read import read
 
 settings.register_profile(
@@ -37,13 +36,13 @@ def pytest_runtest_makereport(item):
 def close_workers():
     """A worker keeps the environment that it started with."""
     fits.queue.close()
-    running.queue.close()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_home(tmp_path_factory):
-    """One store for the run, so that tests share fits. The user's own is never touched."""
-    os.environ["MFWM_HOME"] = str(tmp_path_factory.mktemp("home"))
+    """One store for the run and its processes, so that tests share fits. The user's own is never touched."""
+    own = tmp_path_factory.getbasetemp()
+    os.environ["MFWM_HOME"] = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "home")
     yield Path(os.environ["MFWM_HOME"])
     close_workers()
 

@@ -26,16 +26,16 @@ class Exclusions(Settings):
         sentences = []
         if self.max_missed is not None:
             sentences.append(
-                f"Participants who missed more than {self.max_missed:.0%} of trials were excluded."
+                f"Participants who missed more than {100 * self.max_missed:g}% of trials were excluded."
             )
         if self.max_one_response is not None:
             sentences.append(
-                f"Participants who gave one response on more than {self.max_one_response:.0%} of trials "
-                "were excluded."
+                f"Participants who gave one response on more than {100 * self.max_one_response:g}% of "
+                "trials were excluded."
             )
         if self.max_fast is not None:
             sentences.append(
-                f"Participants with more than {self.max_fast:.0%} of first-stage responses under "
+                f"Participants with more than {100 * self.max_fast:g}% of first-stage responses under "
                 f"{self.fast_seconds:g} s were excluded."
             )
         if self.by_hand:

@@ -33,7 +33,8 @@ def test_the_published_files_from_upload_to_the_papers_numbers(page, serve, real
 
     for name, people in (("magic-carpet", 24), ("spaceship", 21), ("hbayesdm", 11)):
         upload(page, server, real / "data" / name)
-        assert pd.read_csv(download(page, button(page, "CSV"), tmp_path))["participants"].sum() == people
+        summary = download(page, button(page.locator(".st-key-summary-csv"), "CSV"), tmp_path)
+        assert pd.read_csv(summary)["participants"].sum() == people
 
 
 def test_an_unknown_export_with_two_rows_a_trial_is_mapped_by_clicking(page, serve, tmp_path):

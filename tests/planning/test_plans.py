@@ -7,12 +7,27 @@ from support import descendants, gone, mfwm, until
 
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import TASKS
+from mfwm.engine.queue import Queue, Worker
 from mfwm.errors import InputError
 from mfwm.models.regression import Regression
 from mfwm.planning import running
 from mfwm.planning.plans import ModelRecovery, ParameterRecovery, Precision
 
 DAW = {"task": TASKS["daw"], "trials": (100,)}
+
+
+@pytest.fixture(autouse=True)
+def usual_priority(monkeypatch):
+    """Planning runs give way to every other process, the other tests' included."""
+    monkeypatch.setattr(running, "queue", Queue(2))
+    yield
+    running.queue.close()
+
+
+def test_planning_workers_give_way():
+    worker = Worker(polite=True)
+    assert worker.handle.nice() == 19
+    worker.end()
 
 
 def precision(second=0.5, **settings):
