@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, TypeVar
 
 import click
@@ -124,7 +125,8 @@ def load(paths: Sequence[Path], layout: str | None) -> Loaded:
         note(sentence)
     for reason, rows in left_out.groupby("reason", sort=False):
         places = [
-            f"{row.file}" + f" (rows {str(row.rows)[:40]})" * (row.rows != "whole file")
+            f"{row.file}"
+            + f" (rows {shorten(str(row.rows), 40, placeholder=' …')})" * (row.rows != "whole file")
             for row in rows.itertuples()
         ]
         note(f"Left out, {reason}: {listed(places, 3)}.")

@@ -165,8 +165,8 @@ class Layout(Part):
 
 @lru_cache(maxsize=4096)
 def heading(name: str) -> str:
-    """A column's name as it is compared: "Final State" is final_state."""
-    return re.sub(r"[\s_.-]+", "_", name.strip().casefold())
+    """A column's name as it is compared: "Final State" and finalState are both final_state."""
+    return re.sub(r"[\s_.-]+", "", name.casefold())
 
 
 def name_matches(name: str, patterns: list[str]) -> bool:
@@ -182,7 +182,7 @@ def name_matches(name: str, patterns: list[str]) -> bool:
 
 
 def from_values(values: dict[str, Any], origin: str) -> Layout:
-    if values.get("format", FORMAT) != FORMAT:
+    if str(values.get("format", FORMAT)) != str(FORMAT):
         raise InputError(
             f"{origin}: layout format {values['format']} needs a newer mfwm; this one reads {FORMAT}."
         )

@@ -15,7 +15,7 @@ from mfwm.reading.cells import NO_VALUE, folded
 from mfwm.reading.fields import USUAL_STAGE
 from mfwm.reading.files import natural_order
 from mfwm.reading.grids import NUMBER, Grid
-from mfwm.reading.layout import Files, from_values, heading
+from mfwm.reading.layout import Files, from_values
 from mfwm.reading.outcomes import COMMON, NO, RARE, YES
 from mfwm.reading.read import read_grids
 from mfwm.reading.rows import Rows, find_header, reason_to_skip
@@ -73,6 +73,10 @@ NAMES = {
     "rt2": [f"{_TIME}_?{_2}(_m?s)?|{_2}_?{_TIME}(_m?s)?"],
 }
 LABELLED = ["condition", "choice", "final_state", "second_choice", "common", "reward", "best_state", "missed"]
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\s_.-]+", "_", name.strip().casefold())
 
 
 @dataclass(frozen=True)
@@ -203,7 +207,7 @@ def _named(preview: Preview, name: str, taken: set[str]) -> list[str]:
         column
         for pattern in NAMES[name]
         for column in preview.rows.names
-        if column not in taken and re.fullmatch(pattern, heading(column))
+        if column not in taken and re.fullmatch(pattern, _words(column))
     ]
     return [
         column
@@ -215,14 +219,14 @@ def _named(preview: Preview, name: str, taken: set[str]) -> list[str]:
 def _propose_stages(preview: Preview) -> dict[str, Any] | None:
     for column in preview.rows.names:
         if (
-            re.search("stage|step|level|phase|part|screen|event|type", heading(column))
+            re.search("stage|step|level|phase|part|screen|event|type", _words(column))
             and len(preview.counts(column)) <= FEW
         ):
             first, second = (
                 [
                     value
                     for value in preview.values(column)
-                    if re.fullmatch(f"(choice_?|resp\\w*_?)?{stage}(_?choice)?", heading(value))
+                    if re.fullmatch(f"(choice_?|resp\\w*_?)?{stage}(_?choice)?", _words(value))
                 ]
                 for stage in (_1, _2)
             )
@@ -241,9 +245,7 @@ def _propose_keep(preview: Preview) -> dict[str, list[str]]:
         real = [value for value in counts.index if not re.search(NOT_THE_TASK, value.lower())]
         if 0 < len(real) < len(counts):
             return {column: real}
-        if (
-            re.search(NOT_THE_TASK, heading(column)) and len(real) == 2
-        ):  # a flag, and most rows are the task's
+        if re.search(NOT_THE_TASK, _words(column)) and len(real) == 2:  # a flag, and most rows are the task's
             return {column: real[:1]}
     return {}
 
