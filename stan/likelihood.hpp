@@ -1,11 +1,12 @@
 // The likelihood of likelihood.stan with its derivatives, for several participants at a time.
 //
-// Each lane of a vector register plays one sequence of trials. Lanes can't branch or index, so every
-// value cell is updated under a mask. There are three passes: forwards to learn the values, over the
-// choices for their probabilities, and backwards to carry d(likelihood)/d(cell) to the parameters.
+// Each lane of a vector register plays one sequence of trials. Lanes can't branch, so they choose between
+// values by mask. There are three passes: forwards to learn the values, over the choices for their
+// probabilities, and backwards to carry d(likelihood)/d(cell) to the parameters.
 // The middle pass stands alone so that the processor can overlap its slow exp and division.
 #include <stan/math.hpp>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <vector>
 
@@ -27,9 +28,9 @@ typedef double Real __attribute__((vector_size(8 * LANES)));
 typedef decltype(Real{} < Real{}) Bits;  // as many 64-bit integers
 
 enum Column { ALPHA1, ALPHA2, LAMBDA, CACHED, PLANNED, HABIT, BETA2, COLUMNS };  // of `agent`
-// A trial as bits, as pack() in mfwm/models/learning_data.py writes it. Padding is 0.
-constexpr int CHOICE = 1, STATE = 30, OPTION = 32, FINAL = 64, AIM = 128, REWARD = 256, REPEAT = 512,
-              SWITCH = 1024, PLAYED = 2048;
+// A trial's bits, as pack() in mfwm/models/learning_data.py writes them. 1 to 4 are the state. Padding is 0.
+enum Bit { CHOICE = 0, OPTION = 5, FINAL, AIM, REWARD, REPEAT, SWITCH, PLAYED };
+constexpr int CELLS = 32;  // of Q, numbered by a trial's low bits: choice + 2 * state
 
 // What the backward pass needs of a trial. A logit is replaced by the slope of its log probability.
 struct alignas(64) Step { Real logit[2], error, surprise, cached, planned, lead[2]; };
@@ -71,99 +72,116 @@ KERNEL double choose(Step* tape, int length, int stage) {
   return total;
 }
 
-KERNEL Real bit(Bits trial, int which) { return (trial & which) != 0 ? Real{} + 1 : Real{}; }
+// In each lane, `yes` if its trial has the bit.
+KERNEL Real when(Bits trial, Bit bit, Real yes, Real no = Real{}) {
+  return (trial & 1 << bit) != 0 ? yes : no;
+}
 
-// cells[index] and cells[index] = value, where each lane has its own index, in steps of `unit`.
-template <int N>
-KERNEL Real get(const Real* cells, Bits index, int unit) {
-  Real value = cells[0];
-#pragma GCC unroll 16  // so that the cells stay in registers
-  for (int i = 1; i < N; ++i) value = index == i * unit ? cells[i] : value;
+// Where each lane's chosen cell of Q is, or with `other` = 1 that of the choice it didn't make.
+// Going lane by lane here is quicker than masking every cell.
+KERNEL int cell(const double* trials, int lane, int other) {
+  std::int64_t word;
+  std::memcpy(&word, trials + lane, sizeof word);
+  return ((word & (CELLS - 1)) ^ other) * LANES + lane;
+}
+
+KERNEL Real get(const double* table, const double* trials, int other) {
+  Real value;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < LANES; ++lane) value[lane] = table[cell(trials, lane, other)];
   return value;
 }
 
-template <int N>
-KERNEL void set(Real* cells, Bits index, int unit, Real value) {
-#pragma GCC unroll 16
-  for (int i = 0; i < N; ++i) cells[i] = N == 1 ? value : index == i * unit ? value : cells[i];
+KERNEL void set(double* table, const double* trials, int other, Real value) {
+#pragma GCC unroll 8
+  for (int lane = 0; lane < LANES; ++lane) table[cell(trials, lane, other)] = value[lane];
+}
+
+// The same for the two final states' cells of V, which stay in registers.
+KERNEL Real visited(const Real* cells, Bits trial) { return when(trial, FINAL, cells[1], cells[0]); }
+
+KERNEL void set_visited(Real* cells, Bits trial, Real value) {
+  cells[0] = when(trial, FINAL, cells[0], value);
+  cells[1] = when(trial, FINAL, value, cells[1]);
 }
 
 // Returns the log likelihood of LANES sequences, and leaves its gradient in `gradient`.
-template <int STATES, int OPTIONS, bool PLANS>
-KERNEL double play(const double* trials, int length, const Real* __restrict p, Real* gradient, Step* __restrict tape) {
-  constexpr int S = STATES ? STATES : 1, LAST = OPTIONS - 1;
-  const Real zero{};
-  Real Q[2][S], V[OPTIONS][2];  // Q[choice][state], V[option][final state]
-  for (auto& row : Q) for (Real& cell : row) cell = zero + 0.5;
-  for (auto& row : V) for (Real& cell : row) cell = zero + 0.5;
+template <bool CACHES, bool PLANS, int OPTIONS>
+KERNEL double play(const double* trials, int length, const Real* __restrict p, Real* gradient,
+                   Step* __restrict tape) {
+  constexpr int LAST = OPTIONS - 1;
+  const Real zero{}, one = zero + 1, certain = zero + CERTAIN;
+  double Q[CELLS * LANES];
+  Real V[OPTIONS][2];  // V[option][final state]
+  for (double& value : Q) value = 0.5;
+  for (auto& row : V) for (Real& value : row) value = zero + 0.5;
 
   for (int t = 0; t < length; ++t) {
-    const Bits trial = load(trials + t * BLOCK), state = trial & STATE, final = trial & FINAL;
-    const Bits choice = (trial & CHOICE) != 0, option = OPTIONS == 2 ? (trial & OPTION) != 0 : Bits{};
+    const double* words = trials + t * BLOCK;
+    const Bits trial = load(words);
     Step& step = tape[t];
-    const Real v0 = get<2>(V[0], final, FINAL), v1 = get<2>(V[LAST], final, FINAL), v = option ? v1 : v0;
-    const Real error = step.error = bit(trial, REWARD) - v;
-    Real best[2] = {V[0][0], V[0][1]};
-    if (OPTIONS == 2) {
+    const Real v0 = visited(V[0], trial), v1 = visited(V[LAST], trial);
+    const Real v = LAST ? when(trial, OPTION, v1, v0) : v0;
+    const Real error = step.error = when(trial, REWARD, one) - v;
+    Real best[2] = {V[0][0], V[0][1]}, x{};
+    if (LAST) {
       for (int f = 0; f < 2; ++f) best[f] = (step.lead[f] = V[LAST][f] - V[0][f]) > 0 ? V[LAST][f] : V[0][f];
-      step.logit[1] = (trial & PLAYED) != 0 ? p[BETA2] * (2 * v - v0 - v1) : zero + CERTAIN;
+      step.logit[1] = when(trial, PLAYED, p[BETA2] * (2 * v - v0 - v1), certain);
     }
-    Real x{};
     if (PLANS) {
-      step.planned = (trial & AIM) != 0 ? best[1] - best[0] : best[0] - best[1];
-      x = p[PLANNED] * step.planned + p[HABIT] * (bit(trial, REPEAT) - bit(trial, SWITCH));
+      step.planned = when(trial, AIM, best[1] - best[0], best[0] - best[1]);
+      x = p[PLANNED] * step.planned + when(trial, REPEAT, p[HABIT], when(trial, SWITCH, -p[HABIT]));
     }
-    if (STATES) {
-      const Real q0 = get<S>(Q[0], state, 2), q1 = get<S>(Q[1], state, 2), q = choice ? q1 : q0;
-      x += p[CACHED] * (step.cached = choice ? q1 - q0 : q0 - q1);
-      const Real learnt = q + p[ALPHA1] * (step.surprise = v + p[LAMBDA] * error - q);
-      set<S>(Q[0], state, 2, choice ? q0 : learnt);
-      set<S>(Q[1], state, 2, choice ? learnt : q1);
+    if (CACHES) {
+      const Real q = get(Q, words, 0);
+      x += p[CACHED] * (step.cached = q - get(Q, words, 1));
+      set(Q, words, 0, q + p[ALPHA1] * (step.surprise = v + p[LAMBDA] * error - q));
     }
-    step.logit[0] = (trial & PLAYED) != 0 ? x : zero + CERTAIN;  // so padding adds nothing
+    step.logit[0] = when(trial, PLAYED, x, certain);  // so padding adds nothing
     const Real learnt = v + p[ALPHA2] * error;
-    set<2>(V[0], final, FINAL, option ? v0 : learnt);
-    if (OPTIONS == 2) set<2>(V[LAST], final, FINAL, option ? learnt : v1);
+    set_visited(V[0], trial, LAST ? when(trial, OPTION, v0, learnt) : learnt);
+    if (LAST) set_visited(V[LAST], trial, when(trial, OPTION, learnt, v1));
   }
 
-  const double total = choose(tape, length, 0) + (OPTIONS == 2 ? choose(tape, length, 1) : 0);
+  const double total = choose(tape, length, 0) + (LAST ? choose(tape, length, 1) : 0);
 
   // dQ and dV: how the likelihood of all later trials changes with each cell.
-  Real dQ[2][S] = {}, dV[OPTIONS][2] = {}, g[COLUMNS] = {};
+  double dQ[CELLS * LANES] = {};
+  Real dV[OPTIONS][2] = {}, g[COLUMNS] = {};
   for (int t = length - 1; t >= 0; --t) {
-    const Bits trial = load(trials + t * BLOCK), state = trial & STATE, final = trial & FINAL;
-    const Bits choice = (trial & CHOICE) != 0, option = OPTIONS == 2 ? (trial & OPTION) != 0 : Bits{};
+    const double* words = trials + t * BLOCK;
+    const Bits trial = load(words);
     const Step& step = tape[t];
-    const Real slope = step.logit[0];
-    const Real d0 = get<2>(dV[0], final, FINAL), d1 = get<2>(dV[LAST], final, FINAL);
-    g[ALPHA2] += (option ? d1 : d0) * step.error;
-    Real dv = (option ? d1 : d0) * (1 - p[ALPHA2]);
-    if (STATES) {
-      const Real e0 = get<S>(dQ[0], state, 2), e1 = get<S>(dQ[1], state, 2), dq = choice ? e1 : e0;
+    const Real slope = step.logit[0], d0 = visited(dV[0], trial), d1 = visited(dV[LAST], trial);
+    Real dv = LAST ? when(trial, OPTION, d1, d0) : d0;
+    g[ALPHA2] += dv * step.error;
+    dv *= 1 - p[ALPHA2];
+    if (CACHES) {
+      const Real dq = get(dQ, words, 0), other = get(dQ, words, 1);
       const Real pull = slope * p[CACHED], passed = dq * p[ALPHA1];
       g[CACHED] += slope * step.cached;
       g[ALPHA1] += dq * step.surprise;
       g[LAMBDA] += passed * step.error;
       dv += passed * (1 - p[LAMBDA]);
-      set<S>(dQ[0], state, 2, choice ? e0 - pull : dq - passed + pull);
-      set<S>(dQ[1], state, 2, choice ? dq - passed + pull : e1 - pull);
+      set(dQ, words, 0, dq - passed + pull);
+      set(dQ, words, 1, other - pull);
     }
-    if (OPTIONS == 2) {
-      const Real lead = get<2>(step.lead, final, FINAL), pull = step.logit[1] * p[BETA2];
-      g[BETA2] += step.logit[1] * (option ? lead : -lead);
-      set<2>(dV[0], final, FINAL, option ? d0 - pull : dv + pull);
-      set<2>(dV[LAST], final, FINAL, option ? dv + pull : d1 - pull);
+    if (LAST) {
+      const Real lead = visited(step.lead, trial), pull = step.logit[1] * p[BETA2];
+      g[BETA2] += step.logit[1] * when(trial, OPTION, lead, -lead);
+      set_visited(dV[0], trial, when(trial, OPTION, d0 - pull, dv + pull));
+      set_visited(dV[LAST], trial, when(trial, OPTION, dv + pull, d1 - pull));
     } else {
-      set<2>(dV[0], final, FINAL, dv);
+      set_visited(dV[0], trial, dv);
     }
     if (!PLANS) continue;
     g[PLANNED] += slope * step.planned;
-    g[HABIT] += slope * (bit(trial, REPEAT) - bit(trial, SWITCH));
-    const Real plan = (trial & AIM) != 0 ? -slope * p[PLANNED] : slope * p[PLANNED];
+    g[HABIT] += when(trial, REPEAT, slope, when(trial, SWITCH, -slope));
+    const Real plan = when(trial, AIM, -slope, slope) * p[PLANNED];
     for (int f = 0; f < 2; ++f) {  // planning used the better option of each final state
-      const Real share = f ? -plan : plan, second = OPTIONS == 2 ? (step.lead[f] > 0 ? share : zero) : zero;
-      dV[0][f] += OPTIONS == 2 ? share - second : share;
-      if (OPTIONS == 2) dV[LAST][f] += second;
+      const Real share = f ? -plan : plan, second = LAST ? (step.lead[f] > 0 ? share : zero) : zero;
+      dV[0][f] += LAST ? share - second : share;
+      if (LAST) dV[LAST][f] += second;
     }
   }
   for (int k = 0; k < COLUMNS; ++k) gradient[k] = g[k];
@@ -174,8 +192,7 @@ KERNEL double play(const double* trials, int length, const Real* __restrict p, R
 template <int OPTIONS, bool PLANS>
 KERNEL double play_all(const double* agent, double* gradient, int sequences, int states,
                        const int* length, const double* trials, Step* tape) {
-  const auto kernel = states == 0 ? play<0, OPTIONS, true> : states == 1 ? play<1, OPTIONS, PLANS>
-                      : states <= 4 ? play<4, OPTIONS, PLANS> : play<16, OPTIONS, PLANS>;
+  const auto kernel = states ? play<true, PLANS, OPTIONS> : play<false, true, OPTIONS>;
   double total = 0;
   for (int first = 0; first < sequences; first += LANES) {
     const int lanes = sequences - first < LANES ? sequences - first : LANES;
