@@ -159,7 +159,7 @@ def _spelling(name: str, column: str, preview: Preview, key: str) -> dict[str, A
     if name in FLAGS:
         for side, label in zip(("yes", "no"), FLAGS[name], strict=True):
             entry[side] = _several(label, seen, proposed[side], f"{key}-{side}")
-    if name == "final_state" and len(counts) > 2:
+    if name == "final_state" and len(counts) > 3:
         first = [value for value, state in proposed.get("labels", {}).items() if state == "A"]
         if first := _several("Implied by the second choice: state A is", seen, first, f"{key}-labels"):
             entry["labels"] = {value: "A" if value in first else "B" for value in seen}
