@@ -116,6 +116,17 @@ def descendants(pid, named=""):
     return []
 
 
+def chains(pid=None):
+    """Waits for Stan to sample. Before that, cmdstanpy runs the same program briefly, for its version."""
+
+    def sampling(process):
+        with suppress(psutil.NoSuchProcess):
+            return "method=sample" in process.cmdline()
+        return False
+
+    return until(lambda: list(filter(sampling, descendants(pid))))
+
+
 def gone(processes):
     def alive(process):
         with suppress(psutil.NoSuchProcess):

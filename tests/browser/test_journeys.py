@@ -5,7 +5,17 @@ import pandas as pd
 import pytest
 from driving import FIRST_FIT, button, choose, download, marks, sentences, settle, upload
 from playwright.sync_api import expect
-from support import HOSTILE, counts, data_of, descendants, gone, table, two_rows_a_trial, until, with_misses
+from support import (
+    HOSTILE,
+    chains,
+    counts,
+    data_of,
+    descendants,
+    gone,
+    table,
+    two_rows_a_trial,
+    with_misses,
+)
 
 from mfwm.reading import layout as layouts
 from mfwm.reading.read import read
@@ -100,17 +110,17 @@ def test_a_fit_outlasts_its_tab_but_not_its_server(page, serve, tmp_path, how):
     server = serve()
     upload(page, server, tmp_path / "large.csv")
     button(page, "Save and compare").click()
-    chains = until(lambda: descendants(server.process.pid, "regression-"))
+    running = chains(server.process.pid)
     if how == signal.SIGINT:
         button(page, "Cancel").click()
         expect(page.get_by_text("The fit was cancelled.")).to_be_visible()
-        assert gone(chains)
+        assert gone(running)
         button(page, "Fit again").click()
-        chains = until(lambda: descendants(server.process.pid, "regression-"))
+        running = chains(server.process.pid)
     page.goto("about:blank")
     page.wait_for_timeout(500)
     family = descendants(server.process.pid)
-    assert set(chains) <= set(family)
+    assert set(running) <= set(family)
     server.process.send_signal(how)
     server.process.wait(20)
     assert gone(family)

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from support import MFWM, agents, descendants, gone, printed, table, until
+from support import MFWM, agents, chains, descendants, gone, printed, table, until
 
 from mfwm.engine import fits, programs, results, toolchain
 from mfwm.engine.sampling import sample
@@ -23,10 +23,6 @@ SLOW = Request(agents(count=400, trials=100), Regression())
 @pytest.fixture(scope="module", autouse=True)
 def compiled():
     programs.executable(Regression.program)
-
-
-def chains(pid=None):
-    return until(lambda: descendants(pid or os.getpid(), "regression-"))
 
 
 def test_a_fit_is_stored_and_repeats_exactly(home):
