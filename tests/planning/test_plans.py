@@ -3,7 +3,7 @@ import os
 import distributed
 import pandas as pd
 import pytest
-from support import descendants, gone, mfwm, until
+from support import chains, gone, mfwm, until
 
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import TASKS
@@ -49,7 +49,7 @@ def test_cancel_and_resume(home):
     plan = precision(second=1.0, participants=(5, 40), repetitions=3)
     jobs = running.start(plan)
     until(lambda: running.standing(plan).done)
-    family = descendants(os.getpid(), "regression-")
+    family = chains()
     running.queue.cancel(jobs)
     kept = {file: file.stat().st_mtime_ns for file in home.glob("plans/runs/*.json")}
     assert gone(family) and 0 < len(kept) < 6
