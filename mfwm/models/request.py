@@ -36,6 +36,12 @@ class Request:
     def key(self) -> str:
         return request_key(self.data.digest, self.model)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Request) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
 
 @dataclass(frozen=True)
 class Diagnostics:
