@@ -17,8 +17,9 @@ import psutil
 
 from mfwm.agents.simulate import Population, simulate
 from mfwm.agents.task import TASKS
+from mfwm.engine.chains import Chains, compiled
 from mfwm.engine.queue import cores
-from mfwm.engine.sampling import compiled, run_chains, sample
+from mfwm.engine.sampling import sample
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.model import CHAINS, Effort, Program, StanInput, summary
@@ -137,7 +138,9 @@ def _textbook_regression(data: DataSet, model: Regression) -> float:
     }
     stan, start = compiled(TEXTBOOK_REGRESSION)[0], StanInput(given, [{}] * CHAINS, ("group", "sigma"))
     with _measured() as cost:
-        draws = run_chains(stan, start, STANS_DEFAULT, 1, cores())[0]
+        chains = Chains(stan, start, STANS_DEFAULT, 1, cores())
+        chains.run(STANS_DEFAULT.draws)
+        draws = chains.draws
     flat = [values.reshape(*values.shape[:2], -1) for values in draws.values()]
     return _smallest_ess(np.concatenate(flat, axis=2)) / cost.stan_cpu_seconds
 

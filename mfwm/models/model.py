@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mfwm.models.mixing import mixing
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import Floats
@@ -38,10 +39,12 @@ class Effort:
     """Sampler settings of one attempt, for each chain."""
 
     warmup: int
-    draws: int
+    draws: int  # before the first look at the diagnostics
+    most_draws: int = 0  # if they miss for want of draws, the chains are lengthened up to this
     adapt_delta: float = 0.8
     max_treedepth: int = 10
     thin: int = 1  # `draws` are kept, so `draws * thin` are run
+    learns_metric: bool = True  # if not, warm-up tunes only the step size, and keeps StanInput's metric
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,9 @@ class StanInput:
     data: dict[str, Any]
     inits: list[dict[str, Any]]  # one for each chain
     variables: tuple[str, ...]  # the ones to read back
+    # Where warm-up starts, if the model knows: each unconstrained parameter's variance, in Stan's order.
+    inv_metric: Floats | None = None
+    step_size: float | None = None
 
 
 class Model(Settings):
@@ -73,6 +79,14 @@ class Model(Settings):
     def describe(self, data: DataSet) -> list[str]:
         """Formula and priors as plain sentences, for a methods section."""
 
+    def equations(self, data: DataSet) -> list[str]:
+        """LaTeX, to go with the description."""
+        return []
+
+    def definition(self, data: DataSet) -> dict[str, Any]:
+        """As JSON, what Python decides about the posterior: priors, a rule. It is part of a fit's identity."""
+        return {}
+
     @abstractmethod
     def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
         """`earlier` draws, from the pilot or a failed attempt, may tune the sampler but not the posterior."""
@@ -81,8 +95,13 @@ class Model(Settings):
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         """Tidy tables, "summary" among them. Its rows and those of "spread" decide the diagnostics.
 
+        It is called at every look at the diagnostics, so costly tables belong in `extras`.
         Participants appear as their position in `data.participants`, never by id, so a fit can be shared.
         """
+
+    def wants_more(self, tables: Mapping[str, pd.DataFrame]) -> bool:
+        """Whether a fit that has passed should be lengthened all the same, to settle a borderline interval."""
+        return False
 
     def extras(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         """Costly tables, worked out only for the attempt that is kept."""
@@ -96,19 +115,23 @@ def interval(draws: Floats) -> dict[str, Floats]:
 
 
 def summary(labels: pd.DataFrame, draws: Floats) -> pd.DataFrame:
-    """`labels` with estimates and diagnostics of (chain, draw, quantity) draws, a row for each quantity.
+    """`labels` with estimates and diagnostics of (chain, draw, quantity) draws, a row for each quantity."""
+    return labels.assign(**interval(draws.reshape(-1, draws.shape[-1])), **mixing(draws))
 
-    R-hat and ESS are the rank-normalised ones of Vehtari et al. (2021, Bayesian Analysis 16: 667).
+
+def side(row: pd.Series) -> int:
+    """1 or -1 if the interval lies above or below zero, and 0 if it holds zero. Ask `borderline` first."""
+    return int(row["lower"] > 0) - int(row["upper"] < 0)
+
+
+def borderline(row: pd.Series) -> bool:
+    """Whether an end of the interval is so near zero that another seed could put it on the other side.
+
+    The row needs lower, upper and ess_tail. The margin is three Monte Carlo errors of a normal posterior's
+    2.5% point, each of which is sqrt(0.025 × 0.975 / ESS) / density = 0.68 × the interval's width / √ESS.
     """
-    from arviz_stats.base import array_stats  # a second to import, and only the worker needs it
-
-    axes = {"chain_axis": 0, "draw_axis": 1}
-    return labels.assign(
-        **interval(draws.reshape(-1, draws.shape[-1])),
-        rhat=array_stats.rhat(draws, **axes),
-        ess_bulk=array_stats.ess(draws, method="bulk", **axes),
-        ess_tail=array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
-    )
+    error = 0.68 * (row["upper"] - row["lower"]) / np.sqrt(row["ess_tail"])
+    return bool(min(abs(row["lower"]), abs(row["upper"])) < 3 * error)
 
 
 def with_contrasts(names: list[str], draws: Floats) -> tuple[list[str], Floats]:

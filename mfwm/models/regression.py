@@ -76,7 +76,7 @@ def logistic_fit(
 class Regression(Model):
     program = Program("regression.stan")
     efforts = (
-        Effort(warmup=300, draws=1250, adapt_delta=0.85),
+        Effort(warmup=300, draws=1250, most_draws=4000, adapt_delta=0.85),
         Effort(warmup=600, draws=2000, adapt_delta=0.95),
         Effort(warmup=1000, draws=2000, adapt_delta=0.995, max_treedepth=12, thin=3),
     )

@@ -1,5 +1,6 @@
 """A request for a fit, and its result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ from mfwm.trials.dataset import DataSet
 # Vehtari et al. (2021, Bayesian Analysis 16: 667), for four chains.
 MAX_RHAT = 1.01
 MIN_ESS = 400
+MIN_E_BFMI = 0.2  # Betancourt (2016, arXiv:1604.00695), at the limit that rstan and PyStan use
 FAILED = "FAILED DIAGNOSTICS"
 
 AnyModel = Regression | Learning
@@ -23,8 +25,8 @@ MODEL: TypeAdapter[AnyModel] = TypeAdapter(Annotated[AnyModel, Field(discriminat
 
 
 def request_key(data_digest: str, model: AnyModel) -> str:
-    """Names the question. Where the answer is stored also depends on the Stan source and version."""
-    return digest_of(data_digest, model.model_dump())
+    """Names the question. Defaults are left out, so that a new setting renames nothing."""
+    return digest_of(data_digest, model.kind, model.model_dump(exclude_defaults=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,14 @@ class Diagnostics:
     ess_bulk: float
     ess_tail: float
     divergences: int
+    # Fits of format 1 didn't record these two.
+    tree_depth_hits: int | None = None  # they cost time and bias nothing, so they are only reported
+    e_bfmi: float | None = None  # the lowest of any chain
 
     @classmethod
-    def of(cls, tables: dict[str, pd.DataFrame], divergences: int) -> "Diagnostics":
+    def of(
+        cls, tables: dict[str, pd.DataFrame], divergences: int, tree_depth_hits: int, e_bfmi: float
+    ) -> "Diagnostics":
         rows = np.concatenate(
             [
                 table[["rhat", "ess_bulk", "ess_tail"]]
@@ -61,15 +68,18 @@ class Diagnostics:
                 if name in ("summary", "spread")
             ]
         )
-        return cls(float(rows[:, 0].max()), float(rows[:, 1].min()), float(rows[:, 2].min()), divergences)
+        rhat, bulk, tail = float(rows[:, 0].max()), float(rows[:, 1].min()), float(rows[:, 2].min())
+        return cls(rhat, bulk, tail, divergences, tree_depth_hits, e_bfmi)
+
+    @property
+    def explored(self) -> bool:
+        """Whether the sampler could go everywhere. If it couldn't, more draws don't help."""
+        return not self.divergences and (self.e_bfmi is None or self.e_bfmi >= MIN_E_BFMI)
 
     @property
     def passed(self) -> bool:
         return (
-            self.rhat <= MAX_RHAT
-            and self.ess_bulk >= MIN_ESS
-            and self.ess_tail >= MIN_ESS
-            and not self.divergences
+            self.rhat <= MAX_RHAT and self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS and self.explored
         )
 
     @property
@@ -77,10 +87,17 @@ class Diagnostics:
         return "passed" if self.passed else FAILED
 
     def __str__(self) -> str:
-        return (
-            f"R-hat ≤ {self.rhat:.3f}, bulk ESS ≥ {self.ess_bulk:,.0f}, tail ESS ≥ {self.ess_tail:,.0f}, "
-            f"{self.divergences} divergences"
-        )
+        parts = [
+            f"R-hat ≤ {self.rhat:.3f}",
+            f"bulk ESS ≥ {self.ess_bulk:,.0f}",
+            f"tail ESS ≥ {self.ess_tail:,.0f}",
+            "1 divergence" if self.divergences == 1 else f"{self.divergences} divergences",
+        ]
+        if self.e_bfmi is not None:
+            parts.append(f"E-BFMI ≥ {self.e_bfmi:.2f}")
+        if self.tree_depth_hits:
+            parts.append(f"largest tree depth reached in {self.tree_depth_hits:,} of the draws")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +106,9 @@ class Fit:
     diagnostics: Diagnostics
     run: dict[str, Any]  # sampler settings, attempts, seconds, versions
     tables: dict[str, pd.DataFrame]
+    # The model as it was when the fit was made, which a later release may describe otherwise.
+    description: Sequence[str] = ()
+    equations: Sequence[str] = ()
 
     @property
     def passed(self) -> bool:
