@@ -24,7 +24,7 @@ def to_csv(table: pd.DataFrame) -> str:
 
 def trial_export(data: DataSet) -> pd.DataFrame:
     """The trial table as users see it: only the columns in use, and simulated data marked as such."""
-    table = data.trials.astype({"missed": int}).join(data.covariates, on="participant")
+    table = data.trials.astype({"missed": int}).join(data.covariates, on=["participant", "visit"])
     unused = [
         name
         for name, column in table.items()

@@ -112,7 +112,7 @@ class Regression(Model):
                 f"There is no covariate {self.covariate!r}. This data set has: "
                 f"{listed(data.covariates) or 'none'}."
             )
-        values = data.covariates[self.covariate].reindex(data.participants)
+        values = data.covariates[self.covariate].groupby(level="participant", sort=False).first()
         if values.isna().any():
             raise InputError(
                 f"{self.covariate} is unknown for {listed(values.index[values.isna()])}. Add it, or exclude "

@@ -45,7 +45,8 @@ def anonymised(data: DataSet, about: About, covariates: list[str]) -> tuple[Data
     )
     kept = (
         data.covariates.loc[:, data.covariates.columns.isin(covariates)]
-        .reindex(data.participants)
+        .groupby(level="participant")
+        .first()
         .rename(index=alias)
     )
     shared = about.but(

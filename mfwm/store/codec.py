@@ -17,6 +17,8 @@ def data_contents(data: DataSet) -> tuple[dict[str, Any], dict[str, pd.DataFrame
         "simulated": data.simulated,
         "common_probability": data.stated_common_probability,
         "excluded_by": data.excluded_by,
+        "running_conditions": data.running_conditions,
+        "skip_first": data.skip_first,
         # Parquet forgets labels that no row uses, so they are kept here and the table holds their codes.
         "labels": {name: list(data.trials[name].cat.categories) for name in LABELS},
     }
@@ -28,13 +30,14 @@ def read_data(stored: Archive) -> DataSet:
     manifest, trials = stored.manifest, stored.table("trials")
     for name in LABELS:
         trials[name] = pd.Categorical.from_codes(trials[name], pd.Index(manifest["labels"][name], dtype=str))
-    probability = manifest["common_probability"]
     return DataSet(
         trials[COLUMNS],
         simulated=bool(manifest["simulated"]),
-        covariates=stored.table("covariates").astype(float),
-        stated_common_probability=None if probability is None else float(probability),
+        covariates=stored.table("covariates"),
+        stated_common_probability=manifest["common_probability"],
         excluded_by=str(manifest["excluded_by"]),
+        running_conditions=manifest.get("running_conditions"),
+        skip_first=manifest.get("skip_first", 0),
     )
 
 

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mfwm.trials.table import codes, names
+from mfwm.trials.table import SEQUENCE, VISIT, Bools, Ints, changes, codes, names, trial_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,20 +19,38 @@ class DataSet:
     trials: pd.DataFrame  # made by trial_table
     name: str = ""
     simulated: bool = False
-    # Numeric columns, indexed by participant; NaN where unknown.
+    # A row for each of `visits`. Columns are floats or categoricals, and empty where a value is unknown.
+    # A table indexed by participant alone is accepted too, and holds for all of a participant's visits.
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
-    # The task's probability of a common transition, where a layout or the simulator states it.
-    stated_common_probability: float | None = None
+    # The probability of a common transition, in all conditions or in each, where it is stated.
+    stated_common_probability: float | dict[str, float] | None = None
     excluded_by: str = ""  # the exclusion rules already applied, as JSON
     shelf: Path | None = None  # fits that came in a study file, and answer for this data set alone
+    running_conditions: bool | None = None  # the user's choice for `runs_on`; None leaves it to the data
+    skip_first: int = 0  # trials at the start of each run that teach, but are not scored
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "covariates", _for_each_visit(self.covariates, self.visits))
 
     @property
     def label(self) -> str:
-        return self.name + " (simulated)" * self.simulated
+        return f"{self.name} (simulated)" if self.simulated else self.name
 
     @cached_property
     def completed(self) -> pd.DataFrame:
+        """The trials that weren't missed. All of them teach."""
         return self.trials[~self.trials["missed"]]
+
+    @cached_property
+    def is_scored(self) -> Bools:
+        """For each completed trial, whether it counts: false for the skipped first trials of a run."""
+        position = pd.Series(self.absent + 1).groupby(self.run).cumsum().to_numpy()
+        return (position > self.skip_first)[~self.trials["missed"].to_numpy()]
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        """The completed trials that count in an analysis."""
+        return self.completed[self.is_scored] if self.skip_first else self.completed
 
     @property
     def participants(self) -> list[str]:
@@ -45,6 +63,12 @@ class DataSet:
     @property
     def initial_states(self) -> list[str]:
         return names(self.trials["initial_state"])
+
+    @cached_property
+    def visits(self) -> pd.MultiIndex:
+        """Each participant and visit that has trials. The visit is "" in a study without visits."""
+        starts = self.trials.loc[changes(self.trials, VISIT), VISIT]
+        return pd.MultiIndex.from_frame(starts.drop_duplicates().sort_values(VISIT).astype(str))
 
     @cached_property
     def has_second_choice(self) -> bool:
@@ -60,21 +84,123 @@ class DataSet:
         return bool((self.completed.groupby("participant")["condition"].nunique() > 1).any())
 
     @cached_property
+    def _blocks(self) -> pd.DataFrame:
+        """participant, condition and visit of each stretch of trials in which none of the three changes."""
+        return self.trials.loc[changes(self.trials, SEQUENCE), SEQUENCE]
+
+    @cached_property
+    def conditions_share_visits(self) -> bool:
+        """Whether the condition ever changes within a visit. Only then is `runs_on` a question."""
+        return bool(self._blocks.drop_duplicates().duplicated(VISIT).any())
+
+    @cached_property
+    def conditions_recur(self) -> bool:
+        """Whether anyone returns to a condition within a visit, as when load changes from trial to trial."""
+        return self.conditions_share_visits and bool(self._blocks.duplicated().any())
+
+    @property
+    def runs_on(self) -> bool:
+        """Whether pairs and learning carry on across a change of condition, or each block starts afresh."""
+        if self.running_conditions is None:
+            return self.conditions_recur
+        return self.running_conditions and self.conditions_share_visits
+
+    @cached_property
+    def run(self) -> Ints:
+        """For each row of `trials`, the number of its run. No pair and no learning crosses into a new run."""
+        return np.cumsum(changes(self.trials, VISIT if self.runs_on else SEQUENCE)) - 1
+
+    @cached_property
+    def absent(self) -> Ints:
+        """For each row, how many trial numbers are left out just before it. Some files omit misses."""
+        step = np.diff(self.trials["trial"].to_numpy(), prepend=0)
+        within_run = np.diff(self.run, prepend=-1) == 0
+        return np.where(within_run, np.maximum(step - 1, 0), 0)
+
+    @cached_property
+    def common_probabilities(self) -> dict[str, float]:
+        """Each condition's probability of a common transition: as stated, or else as observed.
+
+        Conditions share one observed value, unless the counts show that some condition has another.
+        """
+        stated = self.stated_common_probability
+        if stated is not None and not isinstance(stated, dict):
+            return dict.fromkeys(self.conditions, stated)
+        stated = stated or {}
+        unstated = self.completed[~self.completed["condition"].isin(stated)]
+        shared = _round_probability(self.completed["common"] if unstated.empty else unstated["common"])
+        own = dict(list(unstated.groupby("condition")["common"]))
+        observed = {}
+        if not all(_agrees(common, shared) for common in own.values()):
+            observed = {name: _round_probability(common) for name, common in own.items()}
+        return {name: stated.get(name, observed.get(name, shared)) for name in self.conditions}
+
+    @cached_property
     def common_probability(self) -> float:
-        """As stated, or else as observed: to a tenth if the counts allow, since tasks use round numbers."""
-        if self.stated_common_probability is not None:
-            return self.stated_common_probability
-        rate = float(self.completed["common"].mean())
-        error = np.sqrt(rate * (1 - rate) / len(self.completed))
-        return round(rate, 1) if abs(rate - round(rate, 1)) <= 3 * error else round(rate, 2)
+        """That of the condition with the most trials, to describe the task. Models use each condition's."""
+        return self.common_probabilities[str(self.completed["condition"].value_counts().idxmax())]
 
     @cached_property
     def digest(self) -> str:
         """SHA-256 of every cell, from plain bytes so that it doesn't change with the pandas version."""
-        sha = hashlib.sha256(json.dumps([self.stated_common_probability, self.excluded_by]).encode())
-        for name, column in [*self.trials.items(), *self.covariates.reindex(self.participants).items()]:
+        reading: list[object] = []
+        if self.conditions_recur or self.runs_on or self.skip_first:
+            reading = [self.runs_on, self.skip_first]
+        return self._digest(reading)
+
+    @cached_property
+    def format_1_digest(self) -> str:
+        """The digest under which format 1 stored fits. It removed skipped trials, and never ran on."""
+        trials = self.trials
+        if self.skip_first:
+            absent = replace(self, running_conditions=False).absent
+            position = pd.Series(absent + 1).groupby([trials[name] for name in SEQUENCE]).cumsum()
+            trials = trial_table(trials[position > self.skip_first])
+        return replace(self, trials=trials)._digest([])
+
+    def _digest(self, reading: list[object]) -> str:
+        stated = [self.stated_common_probability, self.excluded_by, *reading]
+        sha = hashlib.sha256(json.dumps(stated, sort_keys=True).encode())
+        covariates = [(name, _once_a_participant(column)) for name, column in self.covariates.items()]
+        for name, column in [*self.trials.items(), *covariates]:
             labelled = isinstance(column.dtype, pd.CategoricalDtype)
             values = codes(column) if labelled else column.to_numpy(float, na_value=np.inf)
             sha.update(json.dumps([name, names(column) if labelled else None]).encode())
             sha.update(values.astype("<f8").tobytes())
         return sha.hexdigest()
+
+
+def varies_by_visit(column: pd.Series) -> bool:
+    """Whether a column of `DataSet.covariates` differs between some participant's visits."""
+    return bool((column.groupby(level="participant").nunique(dropna=False) > 1).any())
+
+
+def _once_a_participant(column: pd.Series) -> pd.Series:
+    if varies_by_visit(column):
+        return column
+    return column[~column.index.get_level_values("participant").duplicated()]
+
+
+def _for_each_visit(covariates: pd.DataFrame, visits: pd.MultiIndex) -> pd.DataFrame:
+    """Rows for exactly these visits, so that nothing stays behind of a participant who was taken out."""
+    rows = visits if covariates.index.nlevels == 2 else visits.get_level_values("participant")
+    columns = {}
+    for name, column in covariates.reindex(rows).set_axis(visits).items():
+        if pd.api.types.is_numeric_dtype(column):
+            columns[name] = column.astype(float)
+        else:
+            levels = column.astype("category").cat.remove_unused_categories()
+            columns[name] = levels.cat.rename_categories(levels.cat.categories.astype(str))
+    return pd.DataFrame(columns, index=visits)
+
+
+def _agrees(common: pd.Series, probability: float) -> bool:
+    """Whether the observed rate lies within three standard errors of `probability`."""
+    error = np.sqrt(probability * (1 - probability) / len(common))
+    return bool(abs(common.mean() - probability) <= 3 * error)
+
+
+def _round_probability(common: pd.Series) -> float:
+    """The observed rate, to a tenth if the counts allow, since tasks use round numbers."""
+    rate = float(common.mean())
+    return round(rate, 1) if _agrees(common, round(rate, 1)) else round(rate, 2)

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from mfwm.errors import InputError, listed
 from mfwm.settings import Settings
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import SEQUENCE, codes, trial_table
+from mfwm.trials.table import trial_table
 
 
 class Exclusions(Settings):
@@ -20,7 +19,7 @@ class Exclusions(Settings):
     max_fast: float | None = Field(default=None, ge=0, le=1)
     fast_seconds: float = Field(default=0.15, gt=0)  # a first-stage response quicker than this is fast
     by_hand: tuple[str, ...] = ()
-    skip_first: int = Field(default=0, ge=0)  # trials at the start of each condition and visit
+    skip_first: int = Field(default=0, ge=0)  # trials at the start of each run of the task
 
     def describe(self) -> list[str]:
         sentences = []
@@ -41,14 +40,12 @@ class Exclusions(Settings):
         if self.by_hand:
             sentences.append(f"Participants excluded by hand: {len(self.by_hand)}.")
         if self.skip_first:
-            sentences.append(f"The first {self.skip_first} trials of each condition and visit were skipped.")
+            first = "trial" if self.skip_first == 1 else f"{self.skip_first} trials"
+            sentences.append(
+                f"The first {first} of each run of the task did not count in any analysis, although "
+                "learning models still learnt there."
+            )
         return sentences
-
-
-def absent_trials(trials: pd.DataFrame) -> pd.Series:
-    """For each row, how many trial numbers are skipped just before it. Some labs write no row for a miss."""
-    same = np.all([np.diff(codes(trials[name]), prepend=-1) == 0 for name in SEQUENCE], axis=0)
-    return (trials["trial"].diff().fillna(1) - 1).clip(lower=0).astype(int) * same
 
 
 def excluded(data: DataSet, rules: Exclusions) -> pd.DataFrame:
@@ -60,10 +57,9 @@ def excluded(data: DataSet, rules: Exclusions) -> pd.DataFrame:
     trials, completed = data.trials, data.completed
     checks = []
     if rules.max_missed is not None:
-        absent = absent_trials(trials)
-        share = (trials["missed"] + absent).groupby(trials["participant"]).sum() / (absent + 1).groupby(
-            trials["participant"]
-        ).sum()
+        counts = pd.DataFrame({"missed": trials["missed"] + data.absent, "all": data.absent + 1})
+        totals = counts.groupby(trials["participant"]).sum()
+        share = totals["missed"] / totals["all"]
         checks.append((share, rules.max_missed, "missed {:.1%} of trials"))
     if rules.max_one_response is not None:
         first = (completed["choice"].cat.codes == 0).groupby(completed["participant"]).mean()
@@ -94,11 +90,12 @@ def apply(data: DataSet, rules: Exclusions) -> DataSet:
     """A new data set. The rules go into its digest, and so into every fit's identity."""
     if not rules.describe():
         return data
-    trials = data.trials
-    position = (absent_trials(trials) + 1).groupby([trials[name] for name in SEQUENCE]).cumsum()
-    keep = ~trials["participant"].isin(excluded(data, rules)["participant"]) & (position > rules.skip_first)
-    keep &= (keep & ~trials["missed"]).groupby(trials["participant"]).transform("any")
+    scored = replace(data, skip_first=rules.skip_first).scored
+    who = data.trials["participant"]
+    keep = who.isin(scored["participant"].unique()) & ~who.isin(excluded(data, rules)["participant"])
     if not keep.any():
         raise InputError("These exclusions leave no completed trial. Loosen them.")
     stated = rules.but(by_hand=tuple(sorted(set(rules.by_hand)))).model_dump_json(exclude_defaults=True)
-    return replace(data, trials=trial_table(trials[keep]), excluded_by=stated)
+    return replace(
+        data, trials=trial_table(data.trials[keep]), excluded_by=stated, skip_first=rules.skip_first
+    )

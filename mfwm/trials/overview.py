@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.exclusions import absent_trials
 from mfwm.trials.pairs import MissedRule, stay_counts, subsets
 from mfwm.trials.table import SEQUENCE, aims, codes, names
 
 
 def by_condition(data: DataSet) -> pd.DataFrame:
-    trials = data.trials.assign(completed=~data.trials["missed"], absent=absent_trials(data.trials))
+    trials = data.trials.assign(completed=~data.trials["missed"], absent=data.absent)
     table = trials.groupby("condition").agg(
         participants=("participant", "nunique"),
         completed_trials=("completed", "sum"),
@@ -48,25 +47,54 @@ def mappings(data: DataSet) -> pd.DataFrame:
     return table.drop(columns=unused).astype({"common_rate": float})
 
 
+def transitions(data: DataSet) -> str:
+    """A sentence on the probability of a common transition, and how it is known."""
+    stated, probabilities = data.stated_common_probability, data.common_probabilities
+    if isinstance(stated, dict) and set(probabilities) - set(stated):
+        known = "from the observed rate where it wasn't stated"
+    else:
+        known = "stated" if stated else "from the observed rate"
+    if len(set(probabilities.values())) == 1:
+        return f"Common transitions have probability {data.common_probability:g} ({known})."
+    each = ", ".join(f"{probability:g} in {name}" for name, probability in probabilities.items())
+    return f"Common transitions have probability {each} ({known})."
+
+
+def runs(data: DataSet) -> list[str]:
+    """A sentence on what crosses a change of condition, if conditions ever change within a visit."""
+    if data.runs_on:
+        return [
+            "The conditions are parts of one running task: learning carries on across a change of "
+            "condition, and a pair of trials belongs to the condition of its second trial."
+        ]
+    if data.conditions_share_visits:
+        return ["Each block of a condition starts afresh: no pair of trials and no learning crosses into it."]
+    return []
+
+
 def design(data: DataSet) -> list[str]:
     states = data.initial_states
-    known = "stated" if data.stated_common_probability else "from the observed rate"
-    return [
+    sentences = [
         f"Initial states: {', '.join(states)}." if len(states) > 1 else "One initial state.",
         "Two options in each final state." if data.has_second_choice else "No second-stage choice.",
-        f"Common transitions have probability {data.common_probability:g} ({known}).",
+        transitions(data),
         "The better final state is known."
         if data.knows_best_state
         else "The reward probabilities are unknown.",
-        *(["Conditions are within participants."] if data.paired else []),
-        *([f"Covariates: {', '.join(data.covariates.columns)}."] if len(data.covariates.columns) else []),
     ]
+    if data.paired:
+        sentences.append("Conditions are within participants.")
+    sentences += runs(data)
+    if len(data.covariates.columns):
+        sentences.append(f"Covariates: {', '.join(data.covariates.columns)}.")
+    return sentences
 
 
 def learning_curves(data: DataSet, bins: int = 25) -> pd.DataFrame:
     """condition, trial, measure, share: how often people aimed for the better state, and won."""
     done = data.completed
-    position, best = done.groupby(SEQUENCE).cumcount().to_numpy(), codes(done["best_state"])
+    position = done.groupby(data.run[~data.trials["missed"].to_numpy()]).cumcount().to_numpy()
+    best = codes(done["best_state"])
     width = max(1, int(np.ceil((position.max() + 1) / bins)))
     frame = pd.DataFrame(
         {

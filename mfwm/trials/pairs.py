@@ -8,7 +8,7 @@ import pandas as pd
 
 from mfwm.errors import InputError, listed
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import SEQUENCE, aims, codes, symbols
+from mfwm.trials.table import SEQUENCE, aims, changes, codes, symbols
 
 MissedRule = Literal["bridge", "break"]
 MISSED_RULES: tuple[MissedRule, ...] = get_args(MissedRule)
@@ -35,19 +35,20 @@ def subsets(data: DataSet) -> list[str]:
 
 @lru_cache(maxsize=8)
 def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
-    trials, completed = data.trials, data.completed
-    # Runs are numbered before missed trials go, so that no pair bridges a missed trial of another condition.
-    changes = np.any([np.diff(codes(trials[name]), prepend=-1) != 0 for name in SEQUENCE], axis=0)
-    row = np.flatnonzero(~trials["missed"])
-    keep = np.diff(np.cumsum(changes)[row]) == 0
+    completed, row = data.completed, np.flatnonzero(~data.trials["missed"])
+    keep = (np.diff(data.run[row]) == 0) & data.is_scored[:-1]
     if missed == "break":
-        keep &= (np.diff(row) == 1) & (np.diff(completed["trial"]) == 1)
+        number = completed["trial"].to_numpy()
+        # Counting from the start again in a new block of a running task leaves no trial out.
+        restarts = changes(completed, ["condition"])[1:] & (number[1:] == data.trials["trial"].min())
+        keep &= (np.diff(row) == 1) & ((np.diff(number) == 1) | restarts)
     first = np.flatnonzero(keep)
     aim, choice, best = aims(completed), codes(completed["choice"]), codes(completed["best_state"])
     pairs = pd.DataFrame(
         {
             "participant": completed["participant"].array[first],
-            "condition": completed["condition"].array[first],
+            "condition": completed["condition"].array[first + 1],
+            "visit": completed["visit"].array[first],
             "reward": completed["reward"].to_numpy(np.int8)[first],
             "common": completed["common"].to_numpy(np.int8)[first],
             "best_choice": np.select([best < 0, aim == best], [0, 1], -1).astype(np.int8)[first],
@@ -63,8 +64,9 @@ def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
 
 
 def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
-    """participant, condition, stay, same_aim, and the first trial's reward, common and best_choice.
+    """participant, condition, visit, stay, same_aim, and the first trial's reward, common and best_choice.
 
+    Pairs are in playing order. Each belongs to the condition of its second trial, and both trials are scored.
     best_choice is ±1, and 0 where neither final state is known to be the better one.
     """
     if subset not in subsets(data):
@@ -103,6 +105,9 @@ def stay_counts(data: DataSet, missed: MissedRule = "bridge", only: str | None =
     return counts[["condition", "subset", "reward", "transition", "stays", "pairs"]]
 
 
-def participant_stays(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
-    """participant, condition, reward, transition, stays, pairs: for the cells in which they have pairs."""
-    return _count(pairs(data, subset, missed), ["participant", "condition"], observed=True)
+def participant_stays(
+    data: DataSet, subset: str, missed: MissedRule = "bridge", by_visit: bool = False
+) -> pd.DataFrame:
+    """participant, condition, (visit,) reward, transition, stays, pairs: for the cells that have pairs."""
+    by = SEQUENCE if by_visit else ["participant", "condition"]
+    return _count(pairs(data, subset, missed), by, observed=True)

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import SEQUENCE, Ints, aims, codes
+from mfwm.trials.table import SEQUENCE, Bools, Floats, Ints, aims, codes
 
 
 @dataclass(frozen=True)
 class Sequences:
-    """A sequence is one participant in one condition and visit. Learning starts afresh in each."""
+    """A sequence is one run of learning, which starts afresh: a visit, or one condition's block within it."""
 
-    keys: pd.DataFrame  # participant, condition and visit of each sequence
+    # participant, condition and visit of each sequence. The condition is empty where it changes on the way.
+    keys: pd.DataFrame
     length: Ints  # (sequences,)
     # The rest are (completed trials,), sequence after sequence, counted from 0.
     row: Ints  # where the trial stands in DataSet.completed
@@ -23,6 +24,9 @@ class Sequences:
     final: Ints
     option: Ints  # 0 throughout if there is no second choice
     reward: Ints
+    condition: Ints  # into DataSet.conditions
+    common_probability: Floats  # that of the trial's own condition
+    scored: Bools  # false for skipped first trials, which teach but don't count
 
     @property
     def start(self) -> Ints:
@@ -30,14 +34,17 @@ class Sequences:
 
 
 def sequences(data: DataSet) -> Sequences:
-    grouped = data.completed.groupby(SEQUENCE)
-    row = np.argsort(grouped.ngroup().to_numpy(), kind="stable")
+    """In the order of the participants, then of the conditions in which they begin, then of the visits."""
+    runs = data.completed[SEQUENCE].groupby(data.run[~data.trials["missed"].to_numpy()])
+    keys = runs.first().assign(length=runs.size(), conditions=runs["condition"].nunique())
+    keys = keys.reset_index(drop=True).sort_values(SEQUENCE, kind="stable")
+    keys["condition"] = keys["condition"].mask(keys["conditions"] > 1)
+    row = np.argsort(np.argsort(keys.index)[runs.ngroup().to_numpy()], kind="stable")
     trials = data.completed.take(row)
-    sizes = grouped.size()
-    choice = codes(trials["choice"])
+    choice, condition = codes(trials["choice"]), codes(trials["condition"])
     return Sequences(
-        keys=sizes.index.to_frame(index=False),
-        length=sizes.to_numpy(np.int64),
+        keys=keys[SEQUENCE].reset_index(drop=True),
+        length=keys["length"].to_numpy(np.int64),
         row=row,
         state=codes(trials["initial_state"]),
         destination=aims(trials) ^ choice,
@@ -45,4 +52,7 @@ def sequences(data: DataSet) -> Sequences:
         final=codes(trials["final_state"]),
         option=np.maximum(codes(trials["second_choice"]), 0),
         reward=trials["reward"].to_numpy(np.int64),
+        condition=condition,
+        common_probability=np.array(list(data.common_probabilities.values()))[condition],
+        scored=data.is_scored[row],
     )

@@ -27,6 +27,7 @@ OPTIONS = ["1", "2"]  # second-stage options, numbered within each final state
 # Without a second choice only a1 and b1 are filled.
 REWARD_PROBS = ["reward_prob_a1", "reward_prob_a2", "reward_prob_b1", "reward_prob_b2"]
 SEQUENCE = ["participant", "condition", "visit"]
+VISIT = ["participant", "visit"]
 LABELS = [*SEQUENCE, "initial_state", "choice", "final_state", "second_choice", "best_state"]
 COLUMNS = [
     *SEQUENCE,
@@ -100,6 +101,11 @@ def codes(labels: pd.Series) -> Ints:
 def names(labels: pd.Series) -> list[str]:
     """The labels that `codes` numbers."""
     return list(labels.cat.categories)
+
+
+def changes(trials: pd.DataFrame, columns: list[str]) -> Bools:
+    """For each row, whether any of these label columns differs from the row before. The first row does."""
+    return np.any([np.diff(codes(trials[name]), prepend=-1) != 0 for name in columns], axis=0)
 
 
 def symbols(initial_states: list[str]) -> list[tuple[str, str]] | None:

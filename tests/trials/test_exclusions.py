@@ -41,7 +41,7 @@ def test_each_rule_names_whom_and_why(data, rules, reasons):
 
 
 def test_skipping_counts_absent_trials_too(data):
-    first = apply(data, Exclusions(skip_first=20)).trials.groupby("participant")["trial"].min()
+    first = apply(data, Exclusions(skip_first=20)).scored.groupby("participant")["trial"].min()
     assert list(first) == [21, 21, 21, 36, 21, 21]
     assert len(data.trials) == 575
 

@@ -34,13 +34,13 @@ SUBSETS = {
 }
 
 
-def counted_one_by_one(frame, rule):
+def counted_one_by_one(frame, rule, running):
     stays, total = Counter(), Counter()
     for _, own in frame.groupby("participant"):
         rows = list(own.itertuples())
         for i, j in pairwise(number for number, row in enumerate(rows) if not row.missed):
             a, b = rows[i], rows[j]
-            if len({(row.condition, row.visit) for row in rows[i : j + 1]}) > 1:
+            if len({(running or row.condition, row.visit) for row in rows[i : j + 1]}) > 1:
                 continue
             if rule == "break" and (j > i + 1 or b.trial != a.trial + 1):
                 continue
@@ -50,19 +50,22 @@ def counted_one_by_one(frame, rule):
                 (SUBSETS[same], a.choice == b.choice),
                 ("all", len(set(aimed_for_blue)) == 1),
             ):
-                key = a.condition, subset, a.reward, "common" if a.common else "rare"
+                key = b.condition, subset, a.reward, "common" if a.common else "rare"
                 stays[key] += stay
                 total[key] += 1
     return {key: (stays[key], total[key]) for key in total}
 
 
-@given(st.lists(TRIAL, min_size=12, max_size=60), st.sampled_from(["bridge", "break"]))
-def test_counts_equal_those_of_a_plain_loop(rows, rule):
+@given(st.lists(TRIAL, min_size=12, max_size=60), st.sampled_from(["bridge", "break"]), st.booleans())
+def test_counts_equal_those_of_a_plain_loop(rows, rule, running):
     frame = pd.DataFrame(rows)
     frame.loc[:1, ["initial_state", "final_state", "missed"]] = [["AA", "blue", False], ["AB", "pink", False]]
     frame["trial"] = frame.groupby("participant")["step"].cumsum()
-    found = stay_counts(DataSet(trial_table(frame)), rule).query("pairs > 0")
-    assert {tuple(row[:4]): tuple(row[4:]) for row in found.to_numpy()} == counted_one_by_one(frame, rule)
+    data = DataSet(trial_table(frame), running_conditions=running)
+    found = stay_counts(data, rule).query("pairs > 0")
+    assert {tuple(row[:4]): tuple(row[4:]) for row in found.to_numpy()} == counted_one_by_one(
+        frame, rule, data.runs_on
+    )
 
 
 def test_one_initial_state_has_only_the_subset_all():
