@@ -30,7 +30,7 @@ def progress(title: str) -> Progress:
     """A line for each step and each quarter of it, which reads well in a cluster's log too."""
     said: set[tuple[str, int]] = set()
 
-    def say(message: str, fraction: float) -> None:
+    def say(message: str, fraction: float, setup: bool = False) -> None:
         if (step := (message, int(4 * fraction))) not in said and message not in (
             "Starting",
             "Waiting for its turn",

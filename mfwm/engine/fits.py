@@ -1,11 +1,12 @@
 """Asks for fits. One request runs once, whichever tab or command wants it."""
 
+import base64
+import io
 import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -39,14 +40,14 @@ class _Fitting:
     def title(self) -> str:
         return self.request.model.title
 
-    def order(self, scratch: Path) -> dict[str, Any]:
-        file = scratch / f"{self.request.data.digest}.zip"
-        if not file.exists():
-            for older in scratch.glob("*.zip"):
-                older.unlink(missing_ok=True)
-            archive.write_whole(file, archive.to_bytes("data set", *codec.data_contents(self.request.data)))
-        model = self.request.model.model_dump()
-        return {"call": f"{__name__}.serve", "data_file": str(file), "model": model}
+    def order(self) -> dict[str, Any]:
+        """The trials go down the pipe, so that no copy of them can be left behind."""
+        content = archive.to_bytes("data set", *codec.data_contents(self.request.data))
+        return {
+            "call": f"{__name__}.serve",
+            "data": base64.b64encode(content).decode(),
+            "model": self.request.model.model_dump(mode="json"),
+        }
 
 
 def want(requests: Iterable[Request], unasked: bool = False, again: bool = False) -> list[Job]:
@@ -76,8 +77,7 @@ def wait(job: Job, progress: Progress = silent) -> None:
 @contextmanager
 def _any_lock(names: list[str], waiting: str, progress: Progress) -> Iterator[None]:
     """The system releases these when their process dies, so none goes stale."""
-    folder = paths.home() / "locks"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = paths.make_private(paths.home() / "locks")
     for lock in cycle([FileLock(folder / name) for name in names]):
         with suppress(Timeout):
             lock.acquire(timeout=0.2)
@@ -89,11 +89,13 @@ def _any_lock(names: list[str], waiting: str, progress: Progress) -> Iterator[No
         lock.release()
 
 
-def serve(progress: Progress, data_file: str, model: dict[str, Any]) -> None:
+def serve(progress: Progress, data: str, model: dict[str, Any]) -> None:
     """Runs in the worker."""
     from mfwm.engine.sampling import sample
 
-    with archive.opened(Path(data_file), "data set", "The worker's copy of the data") as stored:
+    with archive.opened(
+        io.BytesIO(base64.b64decode(data)), "data set", "The worker's copy of the data"
+    ) as stored:
         request = Request(codec.read_data(stored), MODEL.validate_python(model))
     # By host, because a cluster's nodes share a home.
     slots = [f"cores-{socket.gethostname()}-{number}" for number in range(AT_ONCE)]

@@ -3,24 +3,26 @@
 import atexit
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
+import traceback
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import psutil
 
+from mfwm.engine import scratch
 from mfwm.engine.worker import kill_family
 from mfwm.errors import InputError, MfwmError
 
 PATIENCE = 5  # seconds of unasked work that someone who is waiting may have to sit through
+SETTLED = 3  # seconds of a step, after which its pace tells the time left
+WAITING = "Waiting for its turn"
 
 
 def cores() -> int:
@@ -35,7 +37,7 @@ class Work(Protocol):
     @property
     def title(self) -> str: ...
 
-    def order(self, scratch: Path) -> dict[str, Any]:
+    def order(self) -> dict[str, Any]:
         """JSON for the worker: "call" names a function that takes a Progress and the other entries."""
 
 
@@ -45,9 +47,11 @@ class Job:
     unasked: bool  # run only when nobody waits for anything else
     rank: tuple[float, int]  # the latest wish comes first, in the order in which it listed its work
     state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
-    message: str = "Waiting for its turn"
-    fraction: float = 0.0
+    message: str = WAITING
+    fraction: float = 0.0  # of the step that `message` names
+    setup: bool = False  # whether that step installs or compiles
     started: float = 0.0
+    step_started: tuple[float, float] = (0.0, 0.0)  # the time, and the fraction then
     error: MfwmError | None = None
     ended: threading.Event = field(default_factory=threading.Event)
 
@@ -55,42 +59,76 @@ class Job:
     def active(self) -> bool:
         return self.state in ("waiting", "running")
 
+    @property
+    def seconds_left(self) -> float | None:
+        """For the present step, at its pace so far. None until that pace is known."""
+        since, fraction_then = self.step_started
+        elapsed, gained = time.monotonic() - since, self.fraction - fraction_then
+        if self.state != "running" or elapsed < SETTLED or gained < 0.02 or self.fraction >= 1:
+            return None
+        return elapsed / gained * (1 - self.fraction)
+
+    def report(self, message: str, fraction: float, setup: bool = False) -> None:
+        if message != self.message or fraction < self.fraction:
+            self.step_started = (time.monotonic(), fraction)
+        self.message, self.fraction, self.setup = message, fraction, setup
+
+    @property
+    def may_give_way(self) -> bool:
+        """Whether it is unasked work that would keep someone waiting."""
+        elapsed = time.monotonic() - self.started
+        lengthy = elapsed * (1 - self.fraction) > PATIENCE * max(self.fraction, 0.5)
+        return self.unasked and lengthy and not self.setup
+
 
 class Worker:
     """One worker process, in its own process group and with its own temporary folder."""
 
-    def __init__(self, polite: bool) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="mfwm-"))
-        environment = {
-            **os.environ,
-            **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(self.scratch)),
-            **dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"),  # the cores are for the chains
-            "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)]),
-        }
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "mfwm.engine.worker", str(self.scratch)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=environment,
-            process_group=None if sys.platform == "win32" else 0,
-        )
-        self.handle = psutil.Process(self.process.pid)
-        if polite:
-            self.handle.nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    def __init__(self) -> None:
+        with ExitStack() as stack:
+            folder = str(stack.enter_context(scratch.folder()))
+            environment = {
+                **os.environ,
+                **dict.fromkeys(["TMPDIR", "TEMP", "TMP", scratch.WITHIN], folder),
+                **dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"),  # the cores are Stan's
+                "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)]),
+            }
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "mfwm.engine.worker", folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=environment,
+                process_group=None if sys.platform == "win32" else 0,
+            )
+            self.handle = psutil.Process(self.process.pid)
+            self._scratch = stack.pop_all()
 
     def ask(self, order: dict[str, Any]) -> Iterable[dict[str, Any]]:
         """The answers to an order. They end early if the process does."""
         assert self.process.stdin and self.process.stdout
+        # These may have changed since the worker started. They name the store and the user's rule files.
+        variables = {name: value for name, value in os.environ.items() if name.startswith("MFWM_")}
         with suppress(OSError):
-            print(json.dumps(order), file=self.process.stdin, flush=True)
+            print(json.dumps({**order, "variables": variables}), file=self.process.stdin, flush=True)
             yield from (json.loads(line) for line in self.process.stdout if line.endswith("\n"))
 
     def end(self) -> None:
         if self.process.returncode is None:  # until it is waited for, its id can't pass to another process
             kill_family(self.handle)
             self.process.wait()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._scratch.close()
+
+
+_early: list[Worker] = []
+
+
+def warm_up() -> None:
+    """Starts a worker now, so that it loads its libraries while the caller still reads files."""
+    if not _early:
+        with suppress(OSError, MfwmError):  # the first job will meet the same fault, and report it
+            _early.append(Worker())
+            atexit.register(_early[0].end)
 
 
 class Queue:
@@ -165,22 +203,29 @@ class Queue:
 
     def _make_room(self) -> None:
         for job in self._running:
-            elapsed = time.monotonic() - job.started
-            if (
-                job.unasked
-                and elapsed * (1 - job.fraction) > PATIENCE * max(job.fraction, 0.5)
-                and "once" not in job.message
-            ):
+            if job.may_give_way:
                 self._stop(job)
-                job.state, job.fraction, job.message = "waiting", 0.0, Job.message
+                job.state = "waiting"
+                job.report(WAITING, 0)
                 return
 
-    def _start(self, job: Job) -> None:
-        job.state, job.message, job.started = "running", "Starting", time.monotonic()
+    def _free_worker(self) -> Worker:
+        while _early and not self._polite:
+            self._idle.append(_early.pop())
         while self._idle and not _alive(self._idle[-1].handle):
             self._idle.pop().end()
+        worker = self._idle.pop() if self._idle else Worker()
+        if self._polite:
+            worker.handle.nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+        return worker
+
+    def _start(self, job: Job) -> None:
+        job.state, job.started = "running", time.monotonic()
+        job.report("Starting", 0)
         try:
-            self._running[job] = worker = self._idle.pop() if self._idle else Worker(self._polite)
+            self._running[job] = worker = self._free_worker()
+        except MfwmError as error:
+            self._settle(job, error)
         except OSError as error:
             self._settle(
                 job, MfwmError(f"No worker process could be started ({error}). Free some disk or memory.")
@@ -191,15 +236,18 @@ class Queue:
     def _follow(self, job: Job, worker: Worker) -> None:
         answer: dict[str, Any] = {}
         try:
-            for answer in worker.ask(job.work.order(worker.scratch)):
+            for answer in worker.ask(job.work.order()):
                 if "message" not in answer or self._running.get(job) is not worker:
                     break
-                job.message, job.fraction = answer["message"], answer["fraction"]
+                job.report(answer["message"], answer["fraction"], answer["setup"])
                 if job.unasked:  # it may by now be plain that it would keep someone waiting
                     with self._changed:
                         self._dispatch()
         except MfwmError as error:
             answer = {"error": str(error)}
+        except Exception as error:  # or the job would stay "running" for ever
+            traceback.print_exc()
+            answer = {"error": f"The work could not be handed to a worker ({type(error).__name__}: {error})."}
         with self._changed:
             if self._running.get(job) is not worker:  # cancelled, or put back in the queue
                 worker.end()

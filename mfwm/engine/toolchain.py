@@ -7,14 +7,15 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from mfwm import paths
+from mfwm.engine import scratch
 from mfwm.errors import MfwmError
 from mfwm.progress import Progress
 from mfwm.settings import digest_of
@@ -34,21 +35,7 @@ class CmdStan:
 
     def environment(self) -> dict[str, str]:
         """Ours must be activated to compile, or make picks the system's compiler."""
-        if not self.ours:
-            return dict(os.environ)
-        from rattler import shell
-
-        windows = os.name == "nt"
-        activation = shell.activate(
-            prefix(), shell.ActivationVariables(), shell.Shell.cmd_exe if windows else shell.Shell.bash
-        )
-        with tempfile.TemporaryDirectory() as folder:
-            script = Path(folder, "activate.bat" if windows else "activate.sh")
-            show = f'"{sys.executable}" -c "import json, os; print(json.dumps(dict(os.environ)))"'
-            script.write_text(f"{activation.script}\n{show}\n")
-            command = [*(["cmd", "/c"] if windows else ["bash"]), str(script)]
-            shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        return json.loads(shown.splitlines()[-1])
+        return dict(_activated(prefix()) if self.ours else os.environ)
 
     def reject(self) -> None:
         """Pass over the user's CmdStan from now on, because it can't compile."""
@@ -58,6 +45,48 @@ class CmdStan:
 
 def prefix() -> Path:
     return paths.cache() / "toolchain"
+
+
+@cache
+def _activated(toolchain: Path) -> dict[str, str]:
+    """Worked out once. Activating an activated environment doubles PATH, past what cmd.exe can hold."""
+    from rattler import shell
+
+    windows = sys.platform == "win32"
+    others = [part for part in os.get_exec_path() if not Path(part).is_relative_to(toolchain)]
+    activation = shell.activate(
+        toolchain,
+        shell.ActivationVariables(current_path=others),
+        shell.Shell.cmd_exe if windows else shell.Shell.bash,
+    )
+    # Python's path may hold accents, which cmd.exe misreads in a script but not in a variable.
+    python = "%ACTIVATING_PYTHON%" if windows else "$ACTIVATING_PYTHON"
+    show = f'"{python}" -I -S -c "import json, os; print(json.dumps(dict(os.environ)))"'
+    with scratch.folder() as folder:
+        script = folder / ("activate.bat" if windows else "activate.sh")
+        script.write_text(f"{activation.script}\n{show}\n", encoding="utf-8")
+        shown = subprocess.run(
+            ["cmd", "/c", str(script)] if windows else ["bash", str(script)],
+            env={**os.environ, "PATH": os.pathsep.join(others), "ACTIVATING_PYTHON": sys.executable},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+        ).stdout
+    environment = json.loads(shown.splitlines()[-1])
+    return {**environment, "PATH": os.pathsep.join(dict.fromkeys(environment["PATH"].split(os.pathsep)))}
+
+
+def _check_apple_tools() -> None:
+    """conda-forge's compiler takes the system's headers from Apple's Command Line Tools."""
+    if sys.platform != "darwin":
+        return
+    asked = subprocess.run(["xcode-select", "--print-path"], capture_output=True, text=True, check=False)
+    if asked.returncode or not Path(asked.stdout.strip()).is_dir():
+        raise MfwmError(
+            "Fitting on a Mac needs Apple's Command Line Tools, which are not installed. Run "
+            "xcode-select --install in the Terminal, and try again when it has finished. All that needs "
+            "no fit works meanwhile."
+        )
 
 
 def _rejection(path: Path) -> Path:
@@ -86,15 +115,11 @@ def version() -> str:
 
 
 def ensure(progress: Progress) -> CmdStan:
+    _check_apple_tools()
     if found := find():
         return found
-    if not re.fullmatch(r"[\w./\\:+@-]+", str(prefix())):
-        raise MfwmError(
-            f"CmdStan can't be built under {paths.cache()}: make can't handle spaces or punctuation in a "
-            "path. Set MFWM_CACHE to a folder with a plain name and try again."
-        )
-    paths.cache().mkdir(parents=True, exist_ok=True)
-    progress("Looking for CmdStan on conda-forge", 0)
+    paths.make_private(paths.cache())
+    progress("Looking for CmdStan on conda-forge", 0, setup=True)
     with FileLock(paths.cache() / "toolchain.lock"):
         if not find():
             shutil.rmtree(prefix(), ignore_errors=True)  # what an interrupted install left
@@ -136,6 +161,7 @@ class _Reporter:
         self.progress(
             f"Fetching CmdStan {INSTALLS} and a C++ compiler from conda-forge ({whole / 1e6:.0f} MB, once)",
             min(done / whole, 1),
+            setup=True,
         )
 
     def on_populate_cache_complete(self, cache_entry: int) -> None:

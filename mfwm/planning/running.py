@@ -71,7 +71,7 @@ class Step:
     def file(self) -> Path:
         return root() / "runs" / f"{self.key}.json"
 
-    def order(self, scratch: Path) -> dict[str, Any]:
+    def order(self) -> dict[str, Any]:
         return {
             "call": f"{__name__}.serve",
             "plan": self.plan.model_dump(),

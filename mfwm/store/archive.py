@@ -17,6 +17,7 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 
+from mfwm import paths
 from mfwm.errors import InputError, MfwmError
 
 FORMAT = 1
@@ -54,8 +55,9 @@ def disk_errors(path: Path) -> Iterator[None]:
 def write_whole(path: Path, content: bytes) -> None:
     partial = path.with_name(f"{uuid.uuid4().hex}{PARTIAL}")
     with disk_errors(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        paths.make_private(path.parent)
         try:
+            partial.touch(0o600)
             with partial.open("wb") as file:
                 file.write(content)
                 file.flush()

@@ -1,27 +1,100 @@
-"""Download buttons, whose files are made only when they are clicked."""
+"""Download buttons, whose files are made only when they are clicked.
 
+Streamlit's own button forgets a file two runs after it is made, and a page with a progress bar runs twice a
+second. So these are links to a route of ours, and each link holds for as long as its tab is open.
+"""
+
+import logging
 import re
-import time
-from collections.abc import Callable
-from typing import Any
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+from urllib.parse import quote
+from weakref import WeakValueDictionary
 
 import streamlit as st
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
 
-GRACE = 1.5  # seconds for the browser to fetch a file once it is made
-_made_at = -GRACE
+from mfwm.errors import MfwmError
+
+MOST_OFFERS = 500  # that a tab remembers; far more than one page shows
+STYLE = """<style>
+a.mfwm-download { display: inline-flex; align-items: center; gap: 0.35rem; min-height: 2.5rem;
+  padding: 0 0.75rem; border: 1px solid color-mix(in srgb, currentColor 22%, transparent);
+  border-radius: 0.5rem; color: inherit; font-size: 0.875rem; text-decoration: none; white-space: nowrap; }
+a.mfwm-download[href]:hover { background: #8882; }
+a.mfwm-download.primary, a.mfwm-download.primary[href]:hover { background: #0072b2; color: white; border: 0; }
+a.mfwm-download.tertiary { border: 0; padding: 0 0.25rem; }
+a.mfwm-download:not([href]) { opacity: 0.4; cursor: not-allowed; }
+a.mfwm-download::before { content: attr(data-icon) / ""; font: 1.15rem "Material Symbols Rounded"; }
+</style>"""
 
 
-def button(label: str, make: Callable[[], str | bytes], name: str, suffix: str, **options: Any) -> None:
-    def content() -> str | bytes:
-        global _made_at
-        made = make()
-        _made_at = time.monotonic()
-        return made
-
-    file_name = (re.sub(r"\W+", "-", name).strip("-")[:80] or "mfwm") + suffix
-    st.download_button(label, content, file_name, on_click="ignore", **options)
+@dataclass
+class _Offer:
+    token: str
+    file_name: str
+    make: Callable[[], str | bytes]
+    failure: str = ""
 
 
-def let_finish() -> None:
-    """Every run calls this first: Streamlit drops a made file two runs later, and progress bars rerun."""
-    time.sleep(max(0, _made_at + GRACE - time.monotonic()))
+_offers: WeakValueDictionary[str, _Offer] = WeakValueDictionary()  # each is kept alive by its tab's session
+
+
+def button(
+    label: str,
+    make: Callable[[], str | bytes],
+    name: str,
+    suffix: str,
+    key: str = "",
+    type: Literal["primary", "secondary", "tertiary"] = "secondary",
+    icon: str = ":material/download:",
+    disabled: bool = False,
+    help: str = "",
+) -> None:
+    """`make` runs outside the page's script, so it can't use the session's state."""
+    file_name = (re.sub(r"\W+", "-", name).strip("-")[:120] or "mfwm") + suffix
+    own = st.session_state.setdefault("offered-downloads", {})
+    place = (key, label, file_name)
+    offer = own.pop(place, None) or _Offer(secrets.token_urlsafe(), file_name, make)
+    offer.make = make
+    own[place] = _offers[offer.token] = offer
+    if len(own) > MOST_OFFERS:
+        del own[next(iter(own))]
+    target = 'aria-disabled="true"' if disabled else f'href="/download/{offer.token}" download'
+    symbol = icon.removeprefix(":material/").removesuffix(":")
+    look = f'class="mfwm-download {type}" data-icon="{symbol}" title="{escape(help)}"'
+    link = f'<a role="button" {look} {target}>{escape(label)}</a>'
+    if offer.failure:
+        link += f'<div role="alert">{escape(offer.failure)}</div>'
+    st.html(link, width="content")
+
+
+def _content(offer: _Offer) -> Iterator[str | bytes]:
+    offer.failure = ""
+    try:
+        yield offer.make()
+    except Exception as error:
+        cause = str(error) if isinstance(error, MfwmError) else "The terminal has the details."
+        offer.failure = f"This file could not be made. {cause}"
+        logging.getLogger("mfwm").error("%s could not be made", offer.file_name)
+        raise  # which breaks the connection, so that the browser keeps no empty file
+
+
+def _send(request: Request) -> Response:
+    """The headers go first, so that the browser shows the download while a long report is being made."""
+    offer = _offers.get(request.path_params["token"])
+    if offer is None:
+        return PlainTextResponse("The page that offered this file was closed. Open it again.", 404)
+    headers = {
+        "Content-Disposition": f"attachment; filename*=utf-8''{quote(offer.file_name)}",
+        "Cache-Control": "no-store",
+    }
+    return StreamingResponse(_content(offer), headers=headers, media_type="application/octet-stream")
+
+
+ROUTE = Route("/download/{token}", _send)

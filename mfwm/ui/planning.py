@@ -20,7 +20,7 @@ from mfwm.planning.plans import (
     Precision,
 )
 from mfwm.trials.pairs import subsets_of
-from mfwm.ui import agents, downloads, selection, widgets
+from mfwm.ui import agents, selection, widgets
 
 KINDS: dict[str, type[AnyPlan]] = {
     "Precision of a contrast": Precision,
@@ -147,7 +147,6 @@ def _results(plan: AnyPlan, standing: running.Standing) -> None:
 
 @st.fragment(run_every=1)
 def _progress(plan: AnyPlan, shown: running.Standing) -> None:
-    downloads.let_finish()
     jobs = [job for job in running.jobs(plan) if job.active]
     done = shown.total - len(jobs)
     if not jobs or done >= shown.done + max(1, shown.total // 50):

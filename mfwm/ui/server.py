@@ -1,4 +1,4 @@
-"""Starts the dashboard's server, and keeps it and its pages to this machine."""
+"""Starts the dashboard's server, and keeps it and its pages to this machine and this account."""
 
 import runpy
 import tomllib
@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mfwm import paths
+from mfwm.ui import owner
 
 LOCAL = ("127.0.0.1", "localhost")
 # The browser then refuses any request to another host, whatever a page or a library asks for.
@@ -18,7 +20,7 @@ CONTENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
 class LocalOnly:
-    """Refuses other sites' requests, which Streamlit would judge by looking up our public address."""
+    """Refuses other accounts and other sites. Streamlit would judge those by our public address."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -29,17 +31,28 @@ class LocalOnly:
                 MutableHeaders(scope=message)["Content-Security-Policy"] = CONTENT_POLICY
             await send(message)
 
-        headers = Headers(raw=scope.get("headers", []))
-        host = f"//{headers.get('host', LOCAL[0])}"
-        if (
-            urlsplit(host).hostname in LOCAL
-            and urlsplit(headers.get("origin", host)).netloc == urlsplit(host).netloc
-        ):
+        refusal = "" if scope["type"] == "lifespan" else await _refusal(scope)
+        if not refusal:
             await self.app(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
-            await PlainTextResponse("mfwm answers only its own pages.", 403)(scope, receive, send)
+            await PlainTextResponse(refusal, 403)(scope, receive, send)
+
+
+async def _refusal(scope: Scope) -> str:
+    headers = Headers(scope=scope)
+    host = f"//{headers.get('host', LOCAL[0])}"
+    origin = headers.get("origin", host)
+    if urlsplit(host).hostname not in LOCAL or urlsplit(origin).netloc != urlsplit(host).netloc:
+        return "mfwm answers only its own pages."
+    if scope["path"].startswith("/static/"):  # Streamlit's own scripts and fonts, a hundred for each page
+        return ""
+    # The server would take the client's address from this header, which anyone can write.
+    forwarded = "x-forwarded-for" in headers
+    if forwarded or not await run_in_threadpool(owner.is_own, tuple(scope["client"]), tuple(scope["server"])):
+        return "This dashboard was started by another account. Run mfwm to start your own."
+    return ""
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

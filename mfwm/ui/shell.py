@@ -31,9 +31,8 @@ def _sweep_once() -> None:
 
 
 def main() -> None:
-    downloads.let_finish()
     st.set_page_config(page_title="mfwm", layout="wide", initial_sidebar_state=260)
-    st.html(widgets.STYLE)
+    st.html(widgets.STYLE + downloads.STYLE)
     sections = {
         section: [
             st.Page(widgets.page_path(name), title=title, url_path=name, default=name == HOME)

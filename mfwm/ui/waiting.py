@@ -8,7 +8,7 @@ from mfwm.engine import fits, results, toolchain
 from mfwm.engine.queue import Job
 from mfwm.models.request import MAX_RHAT, MIN_ESS, Fit, Request
 from mfwm.planning import running
-from mfwm.ui import downloads, widgets
+from mfwm.ui import widgets
 
 
 def jobs_of(requests: Iterable[Request]) -> list[Job]:
@@ -17,7 +17,6 @@ def jobs_of(requests: Iterable[Request]) -> list[Job]:
 
 @st.fragment(run_every=0.5)
 def _progress(jobs: Sequence[Job], done: int, total: int, key: str) -> None:
-    downloads.let_finish()
     if not all(job.active for job in jobs):
         st.rerun()
     job = next((job for job in jobs if job.state == "running"), jobs[0])
@@ -82,7 +81,6 @@ def diagnostics(found: Iterable[tuple[str, Fit]]) -> None:
 
 @st.fragment(run_every=1.5)
 def _background() -> None:
-    downloads.let_finish()
     for queue, what in ((fits.queue, "Fits"), (running.queue, "Planning runs")):
         if jobs := queue.active():
             st.caption(f"{what} to go in the background: {len(jobs)}")

@@ -70,7 +70,7 @@ def small(*texts: str) -> None:
 def progress_bar() -> Progress:
     bar = st.empty()
 
-    def advance(message: str, fraction: float) -> None:
+    def advance(message: str, fraction: float, setup: bool = False) -> None:
         bar.progress(fraction, message) if fraction < 1 else bar.empty()
 
     return advance
