@@ -18,7 +18,7 @@ from mfwm.errors import MfwmError
 from mfwm.models.model import CHAINS
 from mfwm.models.request import MODEL, Fit, Request
 from mfwm.progress import Progress, silent
-from mfwm.store import archive, codec
+from mfwm.store import archive, codec, datasets
 
 AT_ONCE = max(1, cores() // CHAINS)
 queue = Queue(AT_ONCE)
@@ -52,9 +52,21 @@ class _Fitting:
 
 def want(requests: Iterable[Request], unasked: bool = False, again: bool = False) -> list[Job]:
     """Queues those that aren't stored, and returns at once."""
-    return queue.want(
-        [_Fitting(request) for request in requests if not results.load(request)], unasked, again
+    to_do = [request for request in requests if not results.load(request)]
+    for data in {request.data for request in to_do}:
+        datasets.note_fitted(data)
+    return queue.want(map(_Fitting, to_do), unasked, again)
+
+
+def delete_data_set(entry: datasets.Entry) -> None:
+    """Stops its fits first, or they would store their results afterwards."""
+    own = datasets.own_fit_folders(entry)
+    queue.cancel(
+        job
+        for job in queue.active()
+        if isinstance(job.work, _Fitting) and datasets.fits_folder(job.work.request.data.digest) in own
     )
+    datasets.delete(entry)
 
 
 def fit(request: Request, progress: Progress = silent) -> Fit:

@@ -1,64 +1,155 @@
-"""Stored fits: fits/<data digest>/<digest of the request, the Stan source and the CmdStan version>.zip."""
+"""Stored fits, and which of them answers a request.
+
+A fit answers if it has the request's data and settings, and the definition and Stan source that the model has
+today. One from a study file needs no matching source, since its reader may have no Stan to fit it again.
+Any other fit of the data is an earlier one: it can be read and shared, but only under its own description.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from mfwm import paths
-from mfwm.engine import programs, toolchain
-from mfwm.models.request import Fit, Request
+from mfwm.engine import programs
+from mfwm.errors import InputError
+from mfwm.models.request import Fit, Request, request_key
 from mfwm.settings import digest_of
-from mfwm.store import archive, codec
+from mfwm.store import archive, codec, datasets, format_1
+from mfwm.store.codec import Identity
 from mfwm.trials.dataset import DataSet
 
-
-def root() -> Path:
-    return paths.home() / "fits"
-
-
-def _folder(data: DataSet) -> Path:
-    return root() / data.digest[:32]
+NEW_DEFINITION = "The model's rule or priors have changed since it was fitted."
+NEW_SOURCE = "The Stan program has changed since it was fitted."
 
 
-def location(request: Request, cmdstan_version: str) -> Path:
-    model = request.model
-    recipe = (
-        programs.source_digest(model.program),
-        [asdict(effort) for effort in model.efforts],
-        cmdstan_version,
-    )
-    return _folder(request.data) / f"{digest_of(request.key, *recipe)}.zip"
+@dataclass(frozen=True)
+class Earlier:
+    title: str
+    reason: str  # why it answers no request today
+    fit: Fit
 
 
-@lru_cache(maxsize=64)
-def _read(path: Path, version_on_disk: tuple[int, int]) -> Fit:
-    with archive.opened(path, "fit", path.name) as stored:
-        return codec.read_fit(stored)
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    version_on_disk: tuple[int, int]
+    identity: Identity
+    from_study: bool
 
 
-def read(path: Path) -> Fit | None:
-    """A damaged fit counts as absent, so it is run again."""
-    with suppress(FileNotFoundError, archive.DamagedError):
-        return _read(path, (path.stat().st_mtime_ns, path.stat().st_size))
+@lru_cache(maxsize=4096)
+def _identity(path: Path, version_on_disk: tuple[int, int]) -> Identity | None:
+    with suppress(InputError), archive.opened(path, "fit", path.name) as stored:
+        return codec.read_identity(stored)
     return None
 
 
+def in_folder(folder: Path, from_study: bool = False) -> Iterator[Stored]:
+    for path in sorted(folder.glob("*.zip")):
+        with suppress(FileNotFoundError):  # cleared meanwhile
+            file = path.stat()
+            version = (file.st_mtime_ns, file.st_size)
+            if identity := _identity(path, version):
+                yield Stored(path, version, identity, from_study)
+
+
+def _of(data: DataSet) -> Iterator[Stored]:
+    """The fits of these data. A study's own come first."""
+    found = list(in_folder(data.shelf, from_study=True)) if data.shelf else []
+    for digest in dict.fromkeys([data.digest, data.format_1_digest]):
+        found += in_folder(datasets.fits_folder(digest))
+    for stored in found:
+        if stored.identity.data == (data.format_1_digest if stored.identity.format == 1 else data.digest):
+            yield stored
+
+
+@lru_cache(maxsize=128)
+def _tables(path: Path, version_on_disk: tuple[int, int]) -> Fit | None:
+    with suppress(FileNotFoundError, InputError), archive.opened(path, "fit", path.name) as stored:
+        return codec.read_fit(stored)
+    return None
+
+
+@lru_cache(maxsize=64)
+def _from_format_1(fit: Fit, data: DataSet | None) -> tuple[Fit, str]:
+    return format_1.described(fit, data), format_1.what_changed(fit, data) if data else ""
+
+
+def read(stored: Stored, data: DataSet | None = None) -> Fit | None:
+    """A damaged fit counts as absent, so it is run again."""
+    fit = _tables(stored.path, stored.version_on_disk)
+    return _from_format_1(fit, data)[0] if fit and stored.identity.format == 1 else fit
+
+
+def definition_of(request: Request) -> str:
+    """Empty where the model can't be set up here, as when its rule file stayed with the study's author."""
+    try:
+        return digest_of(request.model.definition(request.data))
+    except InputError:
+        return ""
+
+
+def _what_changed(stored: Stored, data: DataSet) -> str:
+    """Why it doesn't answer for its own settings today, or "" if it does."""
+    identity = stored.identity
+    if identity.format == 1:
+        fit = _tables(stored.path, stored.version_on_disk)
+        return _from_format_1(fit, data)[1] if fit else ""
+    if identity.superseded:
+        return identity.superseded
+    today = definition_of(Request(data, identity.model))
+    if today and identity.definition and today != identity.definition:
+        return NEW_DEFINITION
+    if not stored.from_study and identity.source != programs.source_digest(identity.model.program):
+        return NEW_SOURCE
+    return ""
+
+
 def load(request: Request) -> Fit | None:
-    if request.data.shelf and (fit := read(request.data.shelf / f"{request.key}.zip")):
-        return fit
-    return read(location(request, toolchain.version()))
+    data = request.data
+    keys = {request.key, request_key(data.format_1_digest, request.model)}
+    for stored in _of(data):
+        if stored.identity.key in keys and not _what_changed(stored, data) and (fit := read(stored, data)):
+            return fit
+    return None
 
 
 def save(request: Request, fit: Fit) -> None:
+    identity = Identity(request.data.digest, request.model, definition_of(request), fit.run["source"])
+    name = digest_of(identity.key, identity.definition, identity.source)
     archive.write_whole(
-        location(request, fit.run["versions"]["CmdStan"]), codec.fit_to_bytes(fit, request.data.digest)
+        datasets.fits_folder(identity.data) / f"{name}.zip", codec.fit_to_bytes(fit, identity)
     )
 
 
-def stored_for(data: DataSet) -> Iterator[Fit]:
-    """Every fit that `load` would give for this data."""
-    files = [*_folder(data).glob("*.zip"), *(data.shelf.glob("*.zip") if data.shelf else [])]
-    models = {fit.model for path in files if (fit := read(path))}
-    return filter(None, (load(Request(data, model)) for model in sorted(models, key=repr)))
+def stored_for(data: DataSet) -> list[Fit]:
+    """Every fit that `load` would give for these data, whatever its settings and seed."""
+    requests = {Request(data, stored.identity.model) for stored in _of(data)}
+    return [fit for request in sorted(requests, key=lambda each: repr(each.model)) if (fit := load(request))]
+
+
+def earlier_for(data: DataSet) -> list[Earlier]:
+    """The fits of these data that answer no request today."""
+    earlier = []
+    for stored in _of(data):
+        reason, model = _what_changed(stored, data), stored.identity.model
+        if reason == NEW_SOURCE and load(Request(data, model)):  # the same model has been fitted again
+            continue
+        if reason and (fit := read(stored, data)):
+            earlier.append(Earlier(stored.identity.title or model.title, reason, fit))
+    return [*earlier, *_papers_agents(data)]
+
+
+def _papers_agents(data: DataSet) -> Iterator[Earlier]:
+    """A study file of format 1 holds fits of the paper page's agents, but not the agents themselves."""
+    if not data.shelf or data.conditions == format_1.PAPERS_AGENTS:
+        return
+    for stored in in_folder(data.shelf):
+        if stored.identity.format == 1 and (fit := read(stored)) and format_1.is_of_the_papers_agents(fit):
+            yield Earlier(
+                f"The paper's simulated agents: {fit.model.title}",
+                "It is a fit of agents that mfwm 1.0 simulated from these participants. The agents that are "
+                "simulated today make other random choices.",
+                fit,
+            )

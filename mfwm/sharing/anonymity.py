@@ -1,71 +1,108 @@
-"""Takes out of a data set what could name a participant."""
+"""Takes out of a data set, and out of its fits, what could name a participant."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
-from mfwm.reading.layout import Layout, built_in, from_toml
-from mfwm.store.datasets import About
+from mfwm.errors import InputError
+from mfwm.models.request import Fit
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import SEQUENCE, names
-
-SHARED_NAME = "Shared study"
-
-
-def pseudonyms(data: DataSet) -> dict[str, str]:
-    return {name: f"P{number + 1:03}" for number, name in enumerate(data.participants)}
+from mfwm.trials.order import neutral_order
+from mfwm.trials.table import VISIT, codes, trial_table
 
 
-def _without_names(layout: Layout) -> Layout:
-    """File names and ids can stand in a layout's patterns, labels and filters."""
-    if layout in built_in().values():
-        return layout
-    meanings = {
-        name: meaning.but(pattern="", labels={}, missing=[])
-        for name, meaning in layout.meanings.items()
-        if name in SEQUENCE or meaning.source != "column"
-    }
-    return layout.but(
-        name="shared layout, with file names and row filters taken out",
-        files=layout.files.but(include=[], exclude=[]),
-        rows={},
-        participants=layout.participants and layout.participants.but(file="participants"),
-        **meanings,
+@dataclass(frozen=True, eq=False)
+class Aliases:
+    participants: dict[str, str]
+    visits: dict[tuple[str, str], str]  # by the original participant and visit
+
+
+def _visit_numbers(data: DataSet) -> pd.Series:
+    """For each row of trials, its visit's number. Dates and the like are counted for each participant."""
+    number = pd.Series(codes(data.trials["visit"]) + 1)
+    within = number.groupby(codes(data.trials["participant"])).rank(method="dense").astype(int)
+    labels_are_personal = number.max() > 2 * within.max()
+    return within if labels_are_personal else number
+
+
+def _own_trial_numbers(trials: pd.DataFrame) -> pd.Series:
+    """Numbers that count on from one participant to the next would give away their order."""
+    first = trials.groupby("participant")["trial"].transform("min")
+    counts_on = 1 < first.nunique() == trials["participant"].nunique()
+    return trials["trial"] - first + 1 if counts_on else trials["trial"]
+
+
+@lru_cache(maxsize=4)
+def anonymised(
+    stored: DataSet, name: str, without: tuple[str, ...], covariates: tuple[str, ...]
+) -> tuple[DataSet, Aliases]:
+    """The data `without` some participants and with only these `covariates`, renamed and reordered."""
+    kept = stored.trials[~stored.trials["participant"].isin(without)]
+    if kept.empty:
+        raise InputError("Everyone is excluded, so there is nothing to share.")
+    data = replace(stored, trials=trial_table(kept), covariates=stored.covariates[list(covariates)])
+    trials, ids = data.trials, data.participants
+    width = max(3, len(str(len(ids))))
+    alias = {ids[place]: f"P{number + 1:0{width}}" for number, place in enumerate(neutral_order(data))}
+
+    visit = trials["visit"]
+    if list(visit.cat.categories) != [""]:
+        number = _visit_numbers(data)
+        visit = pd.Series(
+            pd.Categorical.from_codes(number - 1, pd.RangeIndex(1, number.max() + 1).astype(str))
+        )
+    first_rows = trials[VISIT].assign(new=visit).drop_duplicates()
+    visits = {(who, old): new for who, old, new in first_rows.itertuples(index=False)}
+
+    participant = trials["participant"].cat.reorder_categories(list(alias)).cat.rename_categories(alias)
+    index = pd.MultiIndex.from_tuples(
+        [(alias[who], visits[who, old]) for who, old in data.visits], names=VISIT
     )
-
-
-def anonymised(data: DataSet, about: About, covariates: list[str]) -> tuple[DataSet, About]:
-    """Ids and visits become numbers, in the same order, and only the given covariates stay."""
-    alias, visits = pseudonyms(data), names(data.trials["visit"])
-    trials = data.trials.assign(
-        participant=data.trials["participant"].cat.rename_categories(alias),
-        visit=data.trials["visit"].cat.rename_categories(
-            [visit and str(n + 1) for n, visit in enumerate(visits)]
+    shared = replace(
+        data,
+        trials=trial_table(
+            trials.assign(participant=participant, visit=visit, trial=_own_trial_numbers(trials))
         ),
+        covariates=data.covariates.set_axis(index),
+        name=name,
+        shelf=None,
     )
-    kept = (
-        data.covariates.loc[:, data.covariates.columns.isin(covariates)]
-        .groupby(level="participant")
-        .first()
-        .rename(index=alias)
-    )
-    shared = about.but(
-        name=about.name if about.published else SHARED_NAME,
-        notes=["Participant ids were replaced for sharing."],
-        layout=about.layout
-        and _without_names(from_toml(about.layout.encode(), "The stored layout")).to_toml(),
-        exclusions=about.exclusions.but(by_hand=[alias[name] for name in about.exclusions.by_hand]),
-    )
-    return replace(data, trials=trials, covariates=kept, name=shared.name), shared
+    return shared, Aliases(alias, visits)
+
+
+@lru_cache(maxsize=128)
+def carried(fit: Fit, before: DataSet, after: DataSet, aliases: Aliases) -> Fit:
+    """A fit of `before` as a fit of `after`, its anonymised form. Fits know participants by position."""
+    ids = np.array(before.participants)
+    position = pd.Index(after.participants).get_indexer([aliases.participants[who] for who in ids])
+    tables = {}
+    for name, table in fit.tables.items():
+        if "participant" in table and len(table):
+            old = table["participant"].to_numpy()
+            table = table.assign(participant=position[old])
+            if "visit" in table:  # it is empty in a row that stands for all of a participant's visits
+                keys = zip(ids[old], table["visit"], strict=True)
+                table["visit"] = pd.Series([aliases.visits.get(key, "") for key in keys], table.index, str)
+            # Tables run through all participants once, or once for each parameter or draw.
+            lap = np.cumsum(np.diff(old, prepend=0) < 0)
+            table = table.take(np.lexsort([position[old], lap])).reset_index(drop=True)
+        tables[name] = table
+    return replace(fit, tables=tables)
 
 
 def left_out_totals(left_out: pd.DataFrame) -> pd.DataFrame:
     """How much was left out, without the file names and reasons, which can hold ids."""
-    what = left_out["rows"].map(
-        lambda rows: "whole files" if rows == "whole file" else "rows of the files that were read"
-    )
-    return (
-        left_out.groupby(what.rename("left out"))
-        .agg(files=("file", "nunique"), rows=("count", "sum"))
-        .reset_index()
-    )
+    rows = []
+    for whole, part in left_out.groupby(left_out["rows"] == "whole file"):
+        files = part["file"].nunique()
+        rows.append(
+            {
+                "file": "1 file" if files == 1 else f"{files} files",
+                "rows": "whole file" if whole else "some rows",
+                "count": part["count"].sum(),
+                "reason": "names and reasons are not shared",
+            }
+        )
+    return pd.DataFrame(rows, columns=left_out.columns)

@@ -1,4 +1,7 @@
-"""A study file: one data set with its layout, settings and fits, to be opened anywhere without Stan."""
+"""A study file: one data set with its settings and fits, to be opened anywhere without Stan.
+
+It holds only JSON and tables. Nothing in it is run, and no name in it becomes a path.
+"""
 
 import io
 from dataclasses import dataclass, replace
@@ -6,14 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from mfwm.analysis import paper
 from mfwm.engine import results
 from mfwm.errors import InputError
-from mfwm.models.regression import Regression
-from mfwm.models.request import Fit, request_key
 from mfwm.reading.files import MAX_BYTES
-from mfwm.sharing import anonymity
+from mfwm.sharing.door import Shared
 from mfwm.store import archive, codec, datasets
+from mfwm.store.codec import Identity
 from mfwm.store.datasets import About, Entry
 from mfwm.trials import exclusions
 from mfwm.trials.dataset import DataSet
@@ -21,32 +22,21 @@ from mfwm.trials.dataset import DataSet
 SUFFIX = ".mfwm"
 
 
-def covariates_used(fits: list[Fit], about: About) -> list[str]:
-    models = [about.regression, *(fit.model for fit in fits)]
-    return [model.covariate for model in models if isinstance(model, Regression) and model.covariate]
-
-
-def export(entry: Entry, regression: Regression, keep_ids: bool = False) -> bytes:
-    """With every stored fit of the data as it is now analysed, and of the paper page's agents."""
-    data, about, analysed = entry.stored(), entry.about.but(regression=regression), entry.analysed()
-    fits = list(results.stored_for(analysed))
-    members: dict[str, pd.DataFrame | bytes] = {"left_out": datasets.NOTHING_LEFT_OUT}
-    if keep_ids:
-        members = {
-            "left_out": entry.left_out(),
-            **({"originals.zip": files} if (files := entry.originals()) else {}),
-        }
-    else:
-        data, about = anonymity.anonymised(data, about, covariates_used(fits, about))
-    # Fits know participants by position, so they hold for the renamed data too, under its digest.
-    answers = [(exclusions.apply(data, about.exclusions).digest, fit) for fit in fits]
-    if agents := paper.agents(analysed):
-        answers += [(agents.digest, fit) for fit in results.stored_for(agents)]
-    members |= {
-        f"fits/{number}.zip": codec.fit_to_bytes(fit, digest) for number, (digest, fit) in enumerate(answers)
-    }
-    manifest, tables = codec.data_contents(data)
-    return archive.to_bytes("study", {**manifest, "about": about.model_dump()}, {**tables, **members})
+def to_bytes(shared: Shared, originals: bytes | None = None) -> bytes:
+    """`originals` is `Entry.originals()`. An anonymous study never holds them."""
+    fits = [
+        codec.fit_to_bytes(fit, Identity(request.data.digest, request.model, results.definition_of(request)))
+        for request, fit in shared.fits.items()
+    ]
+    for each in shared.earlier:
+        identity = Identity(shared.data.digest, each.fit.model, superseded=each.reason, title=each.title)
+        fits.append(codec.fit_to_bytes(each.fit, identity))
+    manifest, tables = codec.data_contents(shared.stored)
+    members: dict[str, pd.DataFrame | bytes] = {**tables, "left_out": shared.left_out}
+    members |= {f"fits/{number}.zip": fit for number, fit in enumerate(fits)}
+    if originals and not shared.anonymous:
+        members["originals.zip"] = originals
+    return archive.to_bytes("study", {**manifest, "about": shared.about.model_dump(mode="json")}, members)
 
 
 @dataclass(frozen=True)
@@ -66,22 +56,24 @@ class Study:
     def shelved_in(self, folder: Path) -> DataSet:
         """The data, finding its fits in a temporary folder, with nothing added to the store."""
         for name, content in self.files.items():
-            archive.write_whole(folder / name, content)
+            if name.startswith("fits/"):
+                archive.write_whole(folder / name, content)
         return replace(self.data, name=self.about.name, shelf=folder / "fits")
 
 
 def read(content: bytes, name: str) -> Study:
     with archive.opened(io.BytesIO(content), "study", name, MAX_BYTES) as stored:
-        data, about = codec.read_data(stored), About.model_validate(stored.manifest["about"])
-        if data.completed.empty or data.completed[
-            ["participant", "choice", "final_state", "common", "reward"]
-        ].isna().any(axis=None):
+        data = codec.read_data(stored)
+        about = About.stored_as(stored.manifest["about"], stored.manifest["format"])
+        needed = data.completed[["participant", "choice", "final_state", "common", "reward"]]
+        if needed.empty or needed.isna().any(axis=None):
             raise InputError(f"{name} is damaged: its trials are incomplete.")
         exclusions.apply(data, about.exclusions)
         files = {"fits/.from-a-study": b""}
-        for fit_file in stored.files("fits/").values():
+        for number, fit_file in enumerate(stored.files("fits/").values()):
             with archive.opened(io.BytesIO(fit_file), "fit", f"A fit in {name}", MAX_BYTES) as fit:
-                files[f"fits/{request_key(fit.manifest['data'], codec.read_fit(fit).model)}.zip"] = fit_file
+                codec.read_fit(fit)  # so that damage shows now
+            files[f"fits/{number}.zip"] = fit_file
         if "originals.zip" in stored.zip.namelist():
             files["originals.zip"] = stored.zip.read("originals.zip")
         return Study(data, about, stored.table("left_out"), files)

@@ -20,7 +20,7 @@ import pyarrow as pa
 from mfwm import paths
 from mfwm.errors import InputError, MfwmError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 

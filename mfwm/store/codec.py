@@ -1,12 +1,13 @@
 """Data sets and fits as archive contents, and back."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from mfwm.models.request import MODEL, Diagnostics, Fit
-from mfwm.store import archive
+from mfwm.models.request import MODEL, AnyModel, Diagnostics, Fit, request_key
+from mfwm.store import archive, format_1
 from mfwm.store.archive import Archive
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import COLUMNS, LABELS
@@ -41,10 +42,34 @@ def read_data(stored: Archive) -> DataSet:
     )
 
 
-def fit_to_bytes(fit: Fit, data_digest: str) -> bytes:
+@dataclass(frozen=True)
+class Identity:
+    """What a stored fit says of itself. It is found by this, never by the name of its file."""
+
+    data: str  # the digest of the data
+    model: AnyModel
+    definition: str = ""  # the digest of `model.definition(data)`: priors, and the rule
+    source: str = ""  # the digest of the Stan source
+    superseded: str = ""  # why it answers no request, where that was known when it was written
+    title: str = ""  # with `superseded`
+    format: int = archive.FORMAT
+
+    @cached_property
+    def key(self) -> str:
+        """That of the request which it answered."""
+        return request_key(self.data, self.model)
+
+
+def fit_to_bytes(fit: Fit, identity: Identity) -> bytes:
     manifest = {
-        "data": data_digest,
-        "model": fit.model.model_dump(),
+        "data": identity.data,
+        # With its defaults, so that it keeps its meaning if one of them changes.
+        "model": identity.model.model_dump(mode="json"),
+        "definition": identity.definition,
+        "superseded": identity.superseded,
+        "title": identity.title,
+        "description": list(fit.description),
+        "equations": list(fit.equations),
         "diagnostics": asdict(fit.diagnostics),
         "run": fit.run,
         "tables": list(fit.tables),
@@ -52,11 +77,29 @@ def fit_to_bytes(fit: Fit, data_digest: str) -> bytes:
     return archive.to_bytes("fit", manifest, fit.tables)
 
 
+def read_identity(stored: Archive) -> Identity:
+    manifest = stored.manifest
+    if manifest["format"] == 1:
+        model = MODEL.validate_python(format_1.model_settings(manifest["model"]))
+        return Identity(str(manifest["data"]), model, format=1)
+    return Identity(
+        str(manifest["data"]),
+        MODEL.validate_python(manifest["model"]),
+        str(manifest["definition"]),
+        str(manifest["run"]["source"]),
+        str(manifest["superseded"]),
+        str(manifest["title"]),
+    )
+
+
 def read_fit(stored: Archive) -> Fit:
+    """One of format 1 has no description yet: `format_1.described` needs its data for that."""
     manifest = stored.manifest
     return Fit(
-        MODEL.validate_python(manifest["model"]),
+        read_identity(stored).model,
         Diagnostics(**manifest["diagnostics"]),
         dict(manifest["run"]),
         {name: stored.table(name) for name in manifest["tables"]},
+        description=tuple(map(str, manifest.get("description", []))),
+        equations=tuple(map(str, manifest.get("equations", []))),
     )

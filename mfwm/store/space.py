@@ -16,7 +16,7 @@ def places() -> dict[str, list[Path]]:
     home, cache = paths.home(), paths.cache()
     return {
         "Stored fits": [home / "fits"],
-        "Planning runs": [home / "plans"],
+        "Planning runs": [home / "plans" / "runs"],
         "Toolchain and compiled models": [cache / "toolchain", cache / "packages", cache / "programs"],
     }
 
@@ -44,4 +44,7 @@ def sweep() -> None:
     for folder in (datasets.root(), paths.home() / "fits", paths.home() / "plans"):
         for path in list(folder.rglob(f"*{archive.PARTIAL}")):
             if path.exists() and time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
-                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+                if path.is_dir():
+                    shutil.rmtree(path, ignore_errors=True)
+                else:
+                    path.unlink(missing_ok=True)

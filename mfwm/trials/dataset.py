@@ -151,6 +151,8 @@ class DataSet:
     @cached_property
     def format_1_digest(self) -> str:
         """The digest under which format 1 stored fits. It removed skipped trials, and never ran on."""
+        if not (self.conditions_recur or self.runs_on or self.skip_first):
+            return self.digest
         trials = self.trials
         if self.skip_first:
             absent = replace(self, running_conditions=False).absent

@@ -1,0 +1,211 @@
+"""The one door out of the store. Reports and study files are made from a `Shared` and from nothing else."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from mfwm.analysis.section import Analysis, Fits
+from mfwm.engine import results
+from mfwm.engine.results import Earlier
+from mfwm.errors import InputError, listed
+from mfwm.models.request import Fit, Request
+from mfwm.reading import published
+from mfwm.reading.layout import built_in, from_toml
+from mfwm.sharing import anonymity
+from mfwm.sharing.anonymity import Aliases
+from mfwm.store.datasets import About
+from mfwm.trials import exclusions
+from mfwm.trials.dataset import DataSet
+
+SHARED_NAME = "Shared study"
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    stored: DataSet  # before the exclusions
+    about: About
+    left_out: pd.DataFrame
+    analyses: Sequence[Analysis]
+    fits: Fits  # all that answer for these data today, and those of agents that the analyses simulate
+    earlier: Sequence[Earlier]
+    anonymous: bool
+
+    @cached_property
+    def data(self) -> DataSet:
+        return exclusions.apply(self.stored, self.about.exclusions)
+
+
+def shared(
+    stored: DataSet,
+    about: About,
+    left_out: pd.DataFrame,
+    analyses: Sequence[Analysis],
+    keep_ids: bool = False,
+) -> Shared:
+    """A data set with the chosen `analyses` and its stored fits. It runs no fit."""
+    data = exclusions.apply(stored, about.exclusions)
+    fits = {Request(data, fit.model): fit for fit in results.stored_for(data)}
+    for analysis in analyses:
+        _add_stored_fits(analysis, data, fits)
+    about = about.but(analyses=[analysis.model_dump(mode="json") for analysis in analyses])
+    whole = Shared(stored, about, left_out, analyses, fits, results.earlier_for(data), anonymous=False)
+    return whole if keep_ids else _anonymous(whole)
+
+
+def _requests(analysis: Analysis, data: DataSet, fits: Fits) -> list[Request]:
+    with suppress(InputError):  # the report says why the analysis can't be done
+        return analysis.requests(data, fits)
+    return []
+
+
+def _add_stored_fits(analysis: Analysis, data: DataSet, fits: dict[Request, Fit]) -> None:
+    """Finished fits can make an analysis ask for more, so it is asked until nothing is new."""
+    while True:
+        wanted = [request for request in _requests(analysis, data, fits) if request not in fits]
+        found = {request: fit for request in wanted if (fit := results.load(request))}
+        if not found:
+            return
+        fits.update(found)
+
+
+def _words(settings: object) -> Iterator[str]:
+    """Every name in some settings, however deeply they are nested."""
+    if isinstance(settings, str):
+        yield settings
+    elif isinstance(settings, list | tuple):
+        for item in settings:
+            yield from _words(item)
+    elif isinstance(settings, BaseModel):
+        yield from _words([value for name, value in settings if name != "kind"])
+
+
+def covariates_used(settings: object, data: DataSet) -> list[str]:
+    words = set(_words(settings))
+    return [name for name in data.covariates.columns if name in words]
+
+
+def _built_in_layout(toml: str) -> str:
+    """A lab's own layout stays behind: its file names, row filters and columns can all name people."""
+    with suppress(InputError):
+        if toml and from_toml(toml.encode(), "The stored layout") in built_in().values():
+            return toml
+    return ""
+
+
+def _anonymous_about(about: About, analyses: Sequence[Analysis]) -> About:
+    """Made anew, so that what is added to `About` later stays behind unless it is listed here."""
+    notes = list(about.notes) if about.anonymous else ["Participant ids were replaced for sharing."]
+    if by_hand := len(set(about.exclusions.by_hand)):
+        notes.append(f"Participants who were excluded by hand, and whose trials are not shared: {by_hand}.")
+    return About(
+        name=published.NAME if about.published else SHARED_NAME,
+        published=about.published,
+        anonymous=True,
+        notes=notes,
+        layout=_built_in_layout(about.layout),
+        exclusions=about.exclusions.but(by_hand=()),
+        regression=about.regression,
+        analyses=tuple(analysis.model_dump(mode="json") for analysis in analyses),
+    )
+
+
+def _with_visit_numbers(analysis: Analysis, aliases: Aliases) -> Analysis:
+    numbers = {label: number for (_, label), number in aliases.visits.items()}
+    changes: dict[str, Any] = {}
+    if visits := getattr(analysis, "visits", None):
+        changes["visits"] = [numbers.get(label, "") for label in visits]
+    return analysis.but(**changes)
+
+
+def _anonymous(whole: Shared) -> Shared:
+    about = _anonymous_about(whole.about, whole.analyses)
+    used = covariates_used([whole.about.regression, *whole.analyses], whole.stored)
+    stored, aliases = anonymity.anonymised(
+        whole.stored, about.name, whole.about.exclusions.by_hand, tuple(used)
+    )
+    analyses = [_with_visit_numbers(analysis, aliases) for analysis in whole.analyses]
+    about = about.but(analyses=[analysis.model_dump(mode="json") for analysis in analyses])
+    data = exclusions.apply(stored, about.exclusions)
+
+    def may_travel(fit: Fit) -> bool:
+        return set(covariates_used(fit.model, whole.stored)) <= set(used)
+
+    fits = {}
+    for request, fit in whole.fits.items():
+        if request.data.digest == whole.data.digest and may_travel(fit):
+            fits[Request(data, fit.model)] = anonymity.carried(fit, whole.data, data, aliases)
+    for before, after in zip(whole.analyses, analyses, strict=True):
+        _carry_derived_fits(whole, before, after, data, fits, aliases)
+    earlier = [
+        replace(each, fit=anonymity.carried(each.fit, whole.data, data, aliases))
+        for each in whole.earlier
+        if may_travel(each.fit)
+    ]
+    left_out = whole.left_out if whole.about.anonymous else anonymity.left_out_totals(whole.left_out)
+    return Shared(stored, about, left_out, analyses, fits, earlier, anonymous=True)
+
+
+def _carry_derived_fits(
+    whole: Shared,
+    before: Analysis,
+    after: Analysis,
+    data: DataSet,
+    fits: dict[Request, Fit],
+    aliases: Aliases,
+) -> None:
+    """Adds the fits of what an analysis makes from the data: simulated agents, or a part of the trials."""
+    originals = _requests(before, whole.data, whole.fits)
+    for original, request in zip(originals, _requests(after, data, fits), strict=False):
+        if request in fits or original not in whole.fits:
+            continue
+        if request == original:  # agents are simulated in the neutral order, so they come out the same
+            fits[request] = whole.fits[original]
+        elif request.model == original.model and _renamed(original.data, request.data, aliases):
+            fits[request] = anonymity.carried(whole.fits[original], original.data, request.data, aliases)
+
+
+def _renamed(before: DataSet, after: DataSet, aliases: Aliases) -> bool:
+    return {aliases.participants.get(who) for who in before.participants} == set(after.participants)
+
+
+def contents(shared: Shared, original: About, all_covariates: Sequence[str]) -> list[str]:
+    """What the report and the study file will hold, for the user to read before saving them."""
+    stored, covariates = shared.stored, list(shared.stored.covariates.columns)
+    people = f"{len(stored.participants):,} participants" if len(stored.participants) > 1 else "1 participant"
+    if shared.anonymous:
+        names = (
+            f"renamed {stored.participants[0]} and so on, in an order that has nothing to do with their ids"
+        )
+    else:
+        names = f"under their own ids ({listed(stored.participants, 3)})"
+    sentences = [
+        f"The title is “{shared.about.name}”.",
+        f"The study file holds all {len(stored.trials):,} trials of {people}, {names}.",
+    ]
+    if by_hand := original.exclusions.by_hand:
+        where = (
+            "are in neither file" if shared.anonymous else "ARE in the study file, and named in the report"
+        )
+        sentences.append(f"Those excluded by hand ({listed(by_hand)}) {where}.")
+    if len(stored.conditions) > 1:
+        sentences.append(f"The conditions keep their names: {listed(stored.conditions, 12)}.")
+    if covariates:
+        sentences.append(
+            f"Each participant's value of these covariates is included: {', '.join(covariates)}."
+        )
+    if unused := [name for name in all_covariates if name not in covariates]:
+        sentences.append(f"No chosen analysis uses these covariates, so they stay here: {', '.join(unused)}.")
+    if stored.trials[["rt1", "rt2"]].notna().any(axis=None):
+        sentences.append("Response times are included.")
+    sentences.append(
+        "The original files, their names, the visits' labels and any layout of your own stay here."
+        if shared.anonymous
+        else "The study file holds the original files with all of their columns, and the layout."
+    )
+    sentences.append(f"Fits that open without Stan: {len(shared.fits) + len(shared.earlier)}.")
+    return sentences
