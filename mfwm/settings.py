@@ -6,10 +6,49 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from mfwm import labels
 from mfwm.errors import InputError
 
 DEFAULT_SEED = 1
 MAX_SEED = 2**31 - 1000  # Stan's seeds are 32-bit, and retries count on from the one given
+
+
+# What a value must be, for each of pydantic's kinds of error.
+RULES = {
+    "greater_than": "it must be more than {gt:,.10g}",
+    "greater_than_equal": "it must be at least {ge:,.10g}",
+    "less_than": "it must be less than {lt:,.10g}",
+    "less_than_equal": "it must be at most {le:,.10g}",
+    "too_short": "it needs at least {min_length}",
+    "too_long": "it takes at most {max_length}",
+    "string_too_long": "it takes at most {max_length} characters",
+    "literal_error": "choose {expected}",
+    "finite_number": "it must be a number",
+    "float_parsing": "it must be a number",
+    "float_type": "it must be a number",
+    "int_from_float": "it must be a whole number",
+    "int_parsing": "it must be a whole number",
+    "int_type": "it must be a whole number",
+    "bool_parsing": "it must be true or false",
+    "string_type": "it must be text",
+}
+
+
+def explained(error: ValidationError) -> str:
+    """The first thing that is wrong, as a sentence for users."""
+    first = error.errors()[0]
+    kind, given, context = first["type"], first["input"], first.get("ctx", {})
+    if kind == "value_error":  # one of our own checks, which are already worded
+        return str(context["error"])
+    fields = [part for part in first["loc"] if isinstance(part, str) and part.isidentifier()]
+    name = labels.setting(fields[-1]) if fields else "That value"
+    if kind == "missing":
+        return f"{name} is missing."
+    if kind == "extra_forbidden":
+        return f"There is no setting called {first['loc'][-1]!r}."
+    rule = RULES[kind].format(**context) if kind in RULES else "it isn't of the right kind"
+    shown = "empty" if given in (None, "", [], ()) else repr(given)[:80]
+    return f"{name} can't be {shown}: {rule}."
 
 
 class Settings(BaseModel):
@@ -21,9 +60,7 @@ class Settings(BaseModel):
         try:
             return cls(**values)
         except ValidationError as error:
-            first = error.errors()[0]
-            name = ".".join(map(str, first["loc"]))
-            raise InputError(f"{name} can't be {first['input']!r}: {first['msg']}.") from None
+            raise InputError(explained(error)) from None
 
     def but(self, **changes: Any) -> Self:
         return self.checked(**{**dict(self), **changes})

@@ -1,14 +1,32 @@
-"""Tables as CSV text."""
+"""Tables as CSV text, and in the form that a manuscript takes."""
+
+import re
 
 import pandas as pd
 
+from mfwm import labels
 from mfwm.trials.dataset import DataSet
+
+
+# Signed numbers, alone or with an interval, hold nothing that a spreadsheet could run.
+_NUMBERS = re.compile(r"[+-][\d.]+( \[-?[\d.]+, -?[\d.]+\])?")
 
 
 def as_text(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky and not str(value)[1:].replace(".", "", 1).isdecimal() else value
+    if not isinstance(value, str) or _NUMBERS.fullmatch(value):
+        return value
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def manuscript(rows: pd.DataFrame, row: str | list[str], column: str) -> pd.DataFrame:
+    """Estimates as a journal prints them: "mean [lower, upper]", with a column for each value of `column`."""
+    index = [row] if isinstance(row, str) else row
+    cells = rows.assign(cell=[labels.estimate(estimate) for _, estimate in rows.iterrows()])
+    wide = cells.pivot_table("cell", index, column, aggfunc="first", sort=False, fill_value="")
+    table = wide.rename_axis(columns=None).reset_index(allow_duplicates=True)
+    table.attrs["own_headings"] = list(wide.columns)
+    return table
 
 
 def to_csv(table: pd.DataFrame) -> str:

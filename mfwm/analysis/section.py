@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
@@ -34,6 +34,7 @@ class Figure:
     caption: str = ""  # whole sentences that could stand under it in a paper
     numbers: pd.DataFrame | None = None
     folded: bool = False
+    width: int | None = None  # pixels on a page, where narrow figures stand side by side
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Section:
 
 class Analysis(Settings):
     """A question about a data set. Its fields are its settings, and `kind` tells it apart when stored."""
+
+    place: ClassVar[int] = 60  # the report's sections are in this order
 
     def check(self, data: DataSet) -> None:
         """Raise InputError, with the reason, if the question can't be asked of these data. Quick."""

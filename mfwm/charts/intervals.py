@@ -1,232 +1,147 @@
-"""Estimates with their intervals."""
+"""The forest plot: estimates with their intervals."""
+
+import textwrap
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from mfwm.analysis.compare import term_label
-from mfwm.charts.style import COLOURS, GREY, LINES, WIDTH, Chart, facets, in_order, marked, tooltips, wrapped
-from mfwm.models.regression import MAIN_TERMS
+from mfwm import labels
+from mfwm.charts import style
+from mfwm.charts.style import GREY, INK, Chart, in_order
 from mfwm.models.request import FAILED
 
-TIPS = [
-    "panel",
-    "subset",
-    "condition",
-    "agent",
-    "participant",
-    "term",
-    "parameter",
-    "model",
-    "mean",
-    "lower",
-    "upper",
-    "allowed",
-    "diagnostics",
-]
+# The colour and shape of each `kind` of estimate.
+KINDS = {
+    "people": (style.PEOPLE, "circle"),
+    "agents": (style.AGENTS, "diamond"),
+    "flagged": (style.FLAGGED, "square"),
+}
+LINE = 15  # pixels for a line of a label
+MOST_HEIGHT = 470
+NUMBERS_WIDTH = 135
+GAP = 22  # between plots
+
+
+def _lines(table: pd.DataFrame, characters: int) -> pd.DataFrame:
+    """The axis from the top: group, row, label, and y in pixels. A group's heading has no row."""
+    lines: list[tuple[str, str | None, str]] = []
+    for group, members in table.groupby("group", sort=False):
+        if group:
+            lines.append((str(group), None, textwrap.fill(str(group), characters)))
+        rows = in_order(members["row"])
+        lines += [(str(group), *pair) for pair in zip(rows, style.wrapped(rows, characters), strict=True)]
+    axis = pd.DataFrame(lines, columns=["group", "row", "label"])
+    text = LINE * (axis["label"].str.count("\n") + 1)
+    space = np.clip((MOST_HEIGHT - text.sum()) / len(axis), 0, 7)
+    height = text + space + 4 * axis["row"].isna()
+    return axis.assign(y=height.cumsum() - (text + space) / 2, bottom=height.cumsum())
+
+
+def _row_labels(axis: pd.DataFrame, y: alt.Y, height: float) -> Chart:
+    lines = axis.assign(text=axis["label"].str.split("\n"), heading=axis["row"].isna())
+    lines["y"] -= LINE * (lines["text"].str.len() - 1) / 2
+    lines = lines.explode("text")
+    lines["y"] += LINE * lines.groupby(level=0).cumcount()
+    layers = [
+        alt.Chart(part[["y", "text"]])
+        .mark_text(align="right", color=INK, fontSize=13, fontWeight="bold" if heading else "normal")
+        .encode(y=y, text="text:N")
+        for heading, part in lines.groupby("heading")
+    ]
+    return alt.layer(*layers, width=1, height=height)
+
+
+def _domain(rows: pd.DataFrame, zero: bool) -> list[float]:
+    ends = rows[["mean", "lower", "upper"]].stack().dropna().tolist()
+    if zero or not ends:
+        ends.append(0)
+    margin = 0.06 * (max(ends) - min(ends)) or 0.1
+    return [min(ends) - margin, max(ends) + margin]
+
+
+def _ticks(domain: list[float], most: int) -> list[float]:
+    """Round values. They are multiples of one step, so zero is among them whenever it is in view."""
+    least = (domain[1] - domain[0]) / most
+    power = 10 ** np.floor(np.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    multiples = np.arange(np.ceil(domain[0] / step), np.floor(domain[1] / step) + 1)
+    return [float(f"{multiple * step:.10g}") + 0.0 for multiple in multiples]
+
+
+def _plot(rows: pd.DataFrame, x: alt.X, y: alt.Y, zero: bool, numbers_at: int | None) -> list[alt.Chart]:
+    tips = [alt.Tooltip("row:N", title="Row"), alt.Tooltip("text:N", title="Estimate")]
+    known = alt.Chart(rows.dropna(subset="mean")).encode(
+        y=y, color=alt.Color("colour:N", scale=None), tooltip=tips
+    )
+    layers = [
+        known.mark_rule(strokeWidth=2.2).encode(x=alt.X("lower:Q", title=x["title"]), x2="upper:Q"),
+        known.mark_point(filled=True, size=70, opacity=1).encode(x=x, shape=alt.Shape("shape:N", scale=None)),
+    ]
+    if zero:
+        line = alt.Chart(pd.DataFrame({"mean": [0]})).mark_rule(color=GREY, strokeDash=[4, 3], aria=False)
+        layers.insert(0, line.encode(x=x))
+    written = rows if numbers_at else rows[rows["mean"].isna()]
+    if len(written):
+        text = alt.Chart(written).mark_text(align="left", color=INK, fontSize=12)
+        layers.append(text.encode(x=alt.value(numbers_at or 4), y=y, text="text:N"))
+    return layers
 
 
 def forest(
     table: pd.DataFrame,
     row: str,
-    facet: str,
     axis_title: str,
-    *,
-    colour: str | None = None,
-    colours: dict[str, str] | None = None,
-    columns: int = 3,
-    shared_scale: bool = True,
+    group: str | None = None,
+    column: str | None = None,
     zero: bool = True,
-    title: str = "",
+    shared_scale: bool = True,
 ) -> Chart:
-    """A dot for `mean` and a line from `lower` to `upper`, for each `row` in each `facet`.
+    """A dot for `mean` and a line from `lower` to `upper`, named on the left by the column `row`.
 
-    Several `colour`s within a row are drawn apart, and differ in shape too.
+    Values of `group` are headings within the plot, and values of `column` are plots side by side. Labels are
+    drawn as they are given. An optional column "kind" holds keys of KINDS. A lone plot prints its numbers.
     """
-    table = table.assign(series=marked(table, colour or row))
-    dodged = colour is not None and table.duplicated([row, facet]).any()
-    table = table.assign(
-        row=wrapped(table[row] if dodged else marked(table, row), 34),
-        header=wrapped(table[facet], 40 if columns < 3 else 24),
+    table = table.reset_index(drop=True)
+    kinds = table["kind"] if "kind" in table else pd.Series("people", table.index)
+    if "diagnostics" in table:
+        kinds = kinds.mask(table["diagnostics"] == FAILED, "flagged")
+    largest = table[["mean", "lower", "upper"]].abs().max().max()
+    decimals = 0 if largest >= 100 else 3 if largest < 0.1 else 2
+    rows = table[["mean", "lower", "upper"]].astype(float).assign(
+        row=style.marked(table.astype({row: str}), row),
+        group=table[group] if group else "",
+        column=table[column] if column else "",
+        colour=[KINDS[kind][0] for kind in kinds],
+        shape=[KINDS[kind][1] for kind in kinds],
+        text=[labels.estimate(estimate, decimals) for _, estimate in table.iterrows()],
     )
-    rows, series = in_order(table["row"]), in_order(table["series"].str.replace("\n", " "))
-    table["series"] = table["series"].str.replace("\n", " ")
-    lines = max(label.count("\n") + 1 for label in rows)
-    label_width = 7 * max(len(line) for label in rows for line in label.split("\n"))
-    columns = min(columns, table["header"].nunique())
-    width = min(480, (WIDTH + 40 - label_width) // columns - 24)
-    per_row = table.groupby(["header", "row"]).size().max()
-    step = max(14 * lines + 10, 14 * per_row + 8) if len(rows) < 25 else 15
+    axis = _lines(rows, characters=max(26, min(48, style.room() // 17)))
+    rows = rows.merge(axis[["group", "row", "y"]].dropna())
+    height = float(axis["bottom"].max()) + 4
+    y = alt.Y("y:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
 
-    x = alt.X(
-        "mean:Q",
-        title=axis_title or None,
-        scale=alt.Scale(zero=zero),
-        axis=alt.Axis(tickCount=4 if width < 250 else 6),
-    )
-    y = alt.Y(
-        "row:N",
-        sort=rows,
-        title=None,
-        axis=alt.Axis(
-            labelExpr=LINES,
-            ticks=False,
-            domain=False,
-            labelPadding=6,
-            labelBaseline="middle",
-            labelOffset=alt.expr("-7 * (length(split(datum.label, '\\n')) - 1)"),
-        ),
-    )
-    legend = alt.Legend(columns=2 if dodged else 4) if colour else None
-    palette = (
-        alt.Scale(domain=list(colours), range=list(colours.values()))
-        if colours
-        else alt.Scale(domain=series, range=COLOURS if colour else COLOURS[:1])
-    )
-    base = alt.Chart(width=width, height=alt.Step(step, **{"for": "position"} if dodged else {})).encode(
-        y, alt.Color("series:N", scale=palette, title=None, legend=legend), tooltip=tooltips(table, TIPS)
-    )
-    if dodged:
-        table["slot"] = table.groupby(["header", "row"]).cumcount()
-        base = base.encode(yOffset="slot:O")
-    shape = (
-        [alt.Shape("series:N", scale=alt.Scale(domain=list(colours or series)), title=None, legend=legend)]
-        if colour
-        else []
-    )
-    layers = [
-        base.mark_rule(strokeWidth=2.5).encode(alt.X("lower:Q", scale=alt.Scale(zero=zero)), x2="upper:Q"),
-        base.mark_point(filled=True, size=75, opacity=1).encode(x, *shape),
-    ]
-    if zero:
-        one_row = alt.Chart().transform_aggregate(rows="count()").transform_calculate(nought="0")
-        layers.insert(
-            0,
-            one_row.mark_rule(color=GREY, strokeDash=[4, 3], strokeWidth=1.3, aria=False).encode(
-                x="nought:Q"
-            ),
+    columns = in_order(rows["column"])
+    free = style.room() - 20 - int(6.6 * axis["label"].str.split("\n").explode().str.len().max())
+    across = min(len(columns), max(1, free // 100))
+    numbered = len(columns) == 1 and free >= 150 + NUMBERS_WIDTH
+    width = min(460, (free - NUMBERS_WIDTH if numbered else free) // across - GAP)
+    plots = []
+    for name, part in rows.groupby("column", sort=False):
+        domain = _domain(rows if shared_scale else part, zero)
+        x = alt.X(
+            "mean:Q",
+            title=textwrap.wrap(axis_title, width // 7) or None,
+            scale=alt.Scale(domain=domain, nice=False, zero=False),
+            axis=alt.Axis(values=_ticks(domain, max(3, width // 45)), format="~g", labelOverlap=False),
         )
-    chart = alt.layer(*layers, data=table).facet(
-        facets("header", in_order(table["header"])), columns=columns, spacing=24, title=title
-    )
-    return chart.resolve_scale(x="shared" if shared_scale else "independent").resolve_axis(x="independent")
-
-
-def _terms_first(table: pd.DataFrame) -> pd.DataFrame:
-    order = list(dict.fromkeys([*MAIN_TERMS, "transition", *table["term"]]))
-    ordered = table.sort_values("term", key=lambda terms: terms.map(order.index), kind="stable")
-    return ordered.assign(term=ordered["term"].map(term_label))
-
-
-def coefficient_chart(table: pd.DataFrame, title: str, axis_title: str = "Log odds") -> Chart:
-    """A facet for each term, with a row for each panel."""
-    return forest(_terms_first(table), "panel", "term", axis_title, title=title)
-
-
-def paper_coefficient_chart(table: pd.DataFrame, title: str) -> Chart:
-    """The paper's panels A to D: coefficients on the left, their differences on the right."""
-    return forest(
-        table.assign(term=table["term"].map(term_label)),
-        "term",
-        "part",
-        "Log odds",
-        colour="panel",
-        columns=2,
-        title=title,
-    )
-
-
-def group_chart(summary: pd.DataFrame, title: str) -> Chart:
-    """A facet for each of a learning model's group means, on its own scale."""
-    means = summary[summary["parameter"].str.endswith("_mean")]
-    rows = means.assign(condition=means["condition"].replace("all", "everyone"))
-    return forest(
-        rows,
-        "condition",
-        "parameter",
-        "",
-        columns=4,
-        shared_scale=False,
-        zero=bool(rows["contrast"].any()),
-        title=title,
-    )
-
-
-def participant_chart(table: pd.DataFrame, title: str) -> Chart:
-    colours = {"estimate": COLOURS[0], "unreliable: failed diagnostics": COLOURS[4]}
-    sound, unreliable = colours
-    who = table["participant"] + (", " + table["condition"] if "condition" in table else "")
-    rows = table.assign(who=who, kind=np.where(table["diagnostics"] == FAILED, unreliable, sound)).drop(
-        columns="diagnostics"
-    )
-    return forest(
-        rows,
-        "who",
-        "parameter",
-        "",
-        colour="kind",
-        colours=colours,
-        columns=7,
-        shared_scale=False,
-        zero=False,
-        title=title,
-    )
-
-
-def assumption_chart(checked: pd.DataFrame, predicted: pd.DataFrame, term: str, subtitle: str) -> Chart:
-    """The data's conditions, and under them each agent's prediction, in a column for each subset."""
-    colours = {"within what is allowed": COLOURS[0], "flagged": COLOURS[4], "simulated agents": GREY}
-    within, flagged, simulated = colours
-    people, agents = checked[checked["term"] == term], predicted[predicted["term"] == term]
-    rule = people.drop_duplicates("subset").set_index("subset")["allowed"]
-    rows = pd.concat(
-        [
-            people.assign(
-                row=marked(people, "condition"), kind=people["flagged"].map({True: flagged, False: within})
-            ).drop(columns="diagnostics"),
-            pd.DataFrame(
-                {
-                    "subset": agents["subset"],
-                    "agent": agents["agent"],
-                    "mean": agents["estimate"],
-                    "row": agents["agent"] + " agents",
-                    "kind": simulated,
-                }
-            ).assign(
-                lower=agents["estimate"] - 2 * agents["se"], upper=agents["estimate"] + 2 * agents["se"]
-            ),
-        ]
-    )
-    rows = rows[rows["subset"].isin(rule.index)]
-    rows["column"] = (
-        rows["subset"]
-        + "\nallowed: "
-        + rows["subset"]
-        .map(rule)
-        .str.replace("zero or positive", "≥ 0")
-        .str.replace("zero or negative", "≤ 0")
-        .str.replace("zero", "0")
-    )
-    title = f"{term_label(term).capitalize()} with 95% intervals, {subtitle}"
-    return forest(rows, "row", "column", "Log odds", colour="kind", colours=colours, columns=4, title=title)
-
-
-def loo_chart(table: pd.DataFrame, row: str, title: str) -> Chart:
-    """How far each model is behind the best, with twice the larger of its standard errors."""
-    margin = 2 * table.filter(like="se_difference").max(axis=1)
-    rows = table.assign(
-        mean=table["difference"],
-        lower=table["difference"] - margin,
-        upper=table["difference"] + margin,
-        whole="All participants",
-    )
-    axis = "elpd less the best model's"
-    return forest(
-        rows,
-        row,
-        "whole" if row == "model" else "model",
-        axis,
-        colour=None if row == "model" else "model",
-        columns=4,
-        title=title,
-    )
+        plot = alt.layer(*_plot(part, x, y, zero, width + 12 if numbered else None), width=width, height=height)
+        if name:
+            heading = style.wrapped([str(name)], (width + GAP) // 7)[0].split("\n")
+            plot = plot.properties(title=alt.Title(heading, anchor="middle", fontSize=13, offset=4))
+        plots.append(plot)
+    bands = [
+        alt.hconcat(_row_labels(axis, y, height), *plots[start : start + across], spacing=GAP // 2 + 4)
+        for start in range(0, len(plots), across)
+    ]
+    return bands[0] if len(bands) == 1 else alt.vconcat(*bands)

@@ -4,103 +4,152 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from mfwm.charts.style import GREY, INK, WIDTH, Chart, facets, in_order, marked, tooltips, wrapped
+from mfwm import labels
+from mfwm.charts import style
+from mfwm.charts.style import INK, LINES, Chart, in_order
 
-MOST_PARTICIPANTS = 100  # dots in a panel; more would only hide the bars
-HOW_TO_READ = (
-    "Bars are observed proportions of all pairs. Diamonds are the regression's estimates with 95% intervals. "
-    "They describe a typical participant with the control predictors at 0, so they need not sit on the bars."
-)
-MARKS = {"observed (bar)": "square", "one participant": "circle", "estimate, 95% interval": "diamond"}
+MOST_DOTS = 60  # participants in a panel; more are drawn as the outline of their distribution
+HALF_BAR = 0.2  # in x units, where "Rewarded" is at 0 and "Unrewarded" at 1
+BINS = np.linspace(0, 1, 41)
+NARROWEST = 150  # pixels that a panel needs for its labels
+PLACE = ["row", "panel", "x", "transition"]
 
 
 def _placed(table: pd.DataFrame, mark: str) -> pd.DataFrame:
-    x = 1 - table["reward"] + np.where(table["transition"] == "common", -0.2, 0.2)
-    return table.assign(mark=mark, x=x)
+    table = table.dropna(subset="mean").reset_index(drop=True)
+    x = 1 - table["reward"] + np.where(table["transition"] == "common", -0.22, 0.22)
+    return table.assign(mark=mark, x=x, row=table.get("row", ""))
+
+
+def _outline(proportions: pd.Series) -> pd.DataFrame:
+    """A violin: the proportions' smoothed density, as wide as a bar at its widest."""
+    spread = max(0.025, 1.06 * proportions.std(ddof=0) * len(proportions) ** -0.2)  # Silverman's rule
+    heights = np.linspace(proportions.min(), proportions.max(), len(BINS))
+    density = np.exp(-0.5 * ((heights[:, None] - proportions.to_numpy()) / spread) ** 2).sum(axis=1)
+    return pd.DataFrame({"mean": heights, "half": 0.8 * HALF_BAR * density / density.max()})
+
+
+def _everyone(participants: pd.DataFrame) -> list[pd.DataFrame]:
+    """Every participant, as a dot or within an outline. A chart's size doesn't grow with the study's."""
+    people = _placed(participants, "dot")
+    crowded = people.groupby(PLACE)["mean"].transform("size").groupby(people["panel"]).transform("max") > MOST_DOTS
+    dots = people.loc[~crowded, [*PLACE, "mark", "mean"]]
+    parts = [dots.assign(x=dots["x"] + np.random.default_rng(0).uniform(-0.7, 0.7, len(dots)) * HALF_BAR)]
+    for place, cell in people[crowded].groupby(PLACE):
+        outline = _outline(cell["mean"]).assign(**dict(zip(PLACE, place, strict=True)), mark="outline")
+        parts.append(outline.assign(left=outline["x"] - outline["half"], right=outline["x"] + outline["half"]))
+    return parts
+
+
+def _described(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.reindex(columns=[*table.columns.difference(["lower", "upper"]), "lower", "upper"])
+    return table.assign(text=[labels.estimate(cell) for _, cell in table.iterrows()])
 
 
 def stay_chart(
-    stays: pd.DataFrame, participants: pd.DataFrame | None = None, title: str = "", height: int = 270
+    table: pd.DataFrame,
+    participants: pd.DataFrame | None = None,
+    overlay: pd.DataFrame | None = None,
+    axis_title: str = "Stay probability",
+    height: int | None = None,
 ) -> Chart:
-    """`stays` and `participants` as from a Comparison."""
-    observed, person, estimate = MARKS
-    count = stays["panel"].nunique()
-    columns = count if count <= 5 else 3 if count in (6, 9) else 4
-    width = min(300, WIDTH // max(columns, 1) - 20)
-    headers = dict(zip(stays["panel"], wrapped(marked(stays, "panel"), width // 8), strict=True))
-    parts = [_placed(stays, observed)]
-    if participants is not None and len(participants):
-        number = participants.groupby("panel")["participant"].transform(lambda ids: ids.factorize()[0])
-        dots = _placed(participants[number < MOST_PARTICIPANTS], person)
-        parts.append(dots.assign(x=dots["x"] + np.random.default_rng(0).uniform(-0.13, 0.13, len(dots))))
-        title += f" (dots: the first {MOST_PARTICIPANTS} participants)" * bool(
-            number.max() >= MOST_PARTICIPANTS
-        )
-    if "estimated" in stays:
-        parts.append(_placed(stays.dropna(subset="estimated"), estimate))
-    table = pd.concat(parts, ignore_index=True)
-    table = table.assign(header=table["panel"].map(headers), left=table["x"] - 0.18, right=table["x"] + 0.18)
+    """Four bars for each panel, with their intervals.
 
-    axis = alt.Axis(
-        values=[0, 1],
-        labelExpr="datum.value ? 'no reward' : 'reward'",
-        grid=False,
-        ticks=False,
-        labelPadding=6,
+    All three tables have panel, reward (0, 1), transition (common, rare) and mean. `table` gives the bars, with
+    lower and upper if it has them; `participants` has a row for each person; `overlay` has agents' means and
+    intervals, named by its column "series". A column "row" in them makes a grid of rows by panels.
+    """
+    table = table.reset_index(drop=True)
+    panels = in_order(table["panel"])
+    rows = in_order(table["row"]) if "row" in table else [""]
+    free = style.room() - (150 if "row" in table else 60)
+    across = len(panels) if "row" in table else min(len(panels), max(1, free // NARROWEST))
+    down = int(np.ceil(len(panels) / across))
+    across = int(np.ceil(len(panels) / down))  # 4 panels are 2 and 2, not 3 and 1
+    width = min(300, free // across - 14)
+    height = height or int(np.clip(400 / (down * len(rows)), 80, 230))
+
+    bars = _described(_placed(table, "bar"))
+    parts = [bars.assign(left=bars["x"] - HALF_BAR, right=bars["x"] + HALF_BAR)]
+    parts.append(table[["panel"]].assign(row=table.get("row", ""), mark="empty"))  # keeps a panel with no pairs
+    if participants is not None and len(participants):
+        parts += _everyone(participants)
+    series = in_order(overlay["series"]) if overlay is not None else []
+    if overlay is not None and series:
+        agents = _described(_placed(overlay, "agent"))
+        # The bar's own interval moves left, and the agents' share the rest of its width.
+        slots = np.linspace(-HALF_BAR, HALF_BAR, len(series) + 3)[1:-1]
+        parts[0] = parts[0].assign(x=bars["x"] + slots[0])
+        parts.append(agents.assign(x=agents["x"] + slots[1:][agents["series"].map(series.index)]))
+    marks = pd.concat(parts, ignore_index=True)
+    headers = dict(zip(table["panel"], style.wrapped(style.marked(table, "panel"), width // 7), strict=True))
+    row_names = dict(zip(rows, style.wrapped(rows, 12), strict=True))
+    marks = marks.assign(
+        panel=marks["panel"].map(headers), row=marks["row"].map(row_names), named=marks["row"] == rows[0]
     )
-    scale = alt.Scale(domain=[-0.5, 1.5], nice=False)
-    x = alt.X("x:Q", scale=scale, axis=axis, title=None)
-    colour = alt.Color(
-        "transition:N",
-        scale=alt.Scale(domain=["common", "rare"]),
-        title="Previous transition",
-        legend=alt.Legend(symbolType="square"),
+    used = [*PLACE, "mark", "reward", "mean", "lower", "upper", "left", "right", "text", "series", "named"]
+    layers = _layers(set(marks["mark"]), series, width, height, axis_title if len(rows) == 1 else "")
+    chart = alt.layer(*layers, data=marks.filter(used), width=width, height=height)
+
+    header = alt.Header(labelExpr=LINES, labelFontSize=13, labelPadding=6)
+    by_panel = {"shorthand": "panel:N", "sort": list(headers.values()), "title": None, "header": header}
+    if "row" not in table:
+        return chart.facet(alt.Facet(**by_panel), columns=across, spacing=14).resolve_axis(x="independent")
+    beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelAngle=0, labelAlign="left", orient="right")
+    by_row = alt.Row("row:N", sort=list(row_names.values()), title=None, header=beside)
+    return chart.facet(column=alt.Column(**by_panel), row=by_row, spacing=14).properties(
+        title=alt.Title(axis_title, orient="left", anchor="middle", fontWeight="normal", fontSize=14, offset=4)
     )
-    shown = in_order(table["mark"])
-    shape = alt.Shape(
-        "mark:N",
-        scale=alt.Scale(domain=shown, range=[MARKS[m] for m in shown]),
-        title="Marks",
-        legend=alt.Legend(symbolFillColor=GREY, symbolStrokeWidth=0),
-    )
+
+
+def _layers(marks: set[str], series: list[str], width: int, height: int, axis_title: str) -> list[alt.Chart]:
+    def x(field: str) -> alt.X:
+        names = "datum.value ? 'Unrewarded' : 'Rewarded'" if width >= 125 else "datum.value ? 'None' : 'Reward'"
+        axis = alt.Axis(
+            values=[0, 1],
+            labelExpr=names,
+            labelFontSize=13 if width > 160 else 11,
+            labelOverlap=False,
+            grid=False,
+            ticks=False,
+            labelPadding=5,
+        )
+        return alt.X(f"{field}:Q", scale=alt.Scale(domain=[-0.5, 1.5], nice=False), axis=axis, title=None)
 
     def y(field: str) -> alt.Y:
-        return alt.Y(
-            f"{field}:Q",
-            scale=alt.Scale(domain=[0, 1]),
-            title="Stay probability",
-            axis=alt.Axis(values=[0, 0.25, 0.5, 0.75, 1], format=".2f"),
-        )
+        axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], format="~g")
+        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), title=axis_title or None, axis=axis)
 
-    def layer(mark: str, *tips: str) -> alt.Chart:
-        base = alt.Chart(width=width, height=height).transform_filter(alt.datum.mark == mark)
-        return base.encode(tooltip=tooltips(table, ["panel", "reward", "transition", *tips]))
+    def only(mark: str) -> alt.Chart:
+        return alt.Chart().transform_filter(alt.FieldEqualPredicate(field="mark", equal=mark))
 
+    scale = alt.Scale(domain=list(style.TRANSITIONS), range=list(style.TRANSITIONS.values()))
+    colour = alt.Color("transition:N", scale=scale, legend=None)
+    tips = [alt.Tooltip("panel:N", title="Panel"), alt.Tooltip("text:N", title="Stay probability")]
+    pale = 0.3 if marks & {"dot", "outline", "agent"} else 0.55
     layers = [
-        layer(observed, "stays", "pairs", "observed")
-        .mark_rect(opacity=0.55)
-        .encode(
-            alt.X("left:Q", scale=scale, axis=axis, title=None),
-            y("observed"),
-            alt.Y2(datum=0),
-            colour,
-            x2="right:Q",
-        )
+        only("bar").mark_rect(opacity=pale).encode(x("left"), y("mean"), alt.Y2(datum=0), colour, x2="right:Q", tooltip=tips),
     ]
-    if person in shown:
-        dots_layer = layer(person, "participant", "stays", "pairs", "observed").mark_point(
-            filled=True, size=16, opacity=0.8
-        )
-        layers.append(dots_layer.encode(x, y("observed"), colour, shape))
-    if estimate in shown:
-        estimates = layer(estimate, "estimated", "lower", "upper", "diagnostics")
-        layers.append(estimates.mark_rule(color=INK, strokeWidth=2.2).encode(x, y("lower"), y2="upper:Q"))
-        layers.append(
-            estimates.mark_point(filled=True, color=INK, size=90, opacity=1).encode(x, y("estimated"), shape)
-        )
-    order = list(headers.values())
-    return (
-        alt.layer(*layers, data=table)
-        .facet(facets("header", order), columns=columns, spacing=20, title=title)
-        .resolve_axis(x="independent")
-    )
+    if "dot" in marks:
+        size = 14 if height > 140 else 6
+        layers.append(only("dot").mark_circle(size=size, opacity=0.6, aria=False).encode(x("x"), y("mean"), colour))
+    if "outline" in marks:
+        outline = only("outline").mark_area(orient="horizontal", opacity=0.5, aria=False)
+        layers.append(outline.encode(x("left"), y("mean"), colour, x2="right:Q", detail="x:N"))
+    top = only("bar").mark_tick(color=INK, thickness=2, size=width * (0.05 if series else 0.1), orient="horizontal", opacity=1)
+    layers.append(top.encode(x("x"), y("mean")))
+    layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(x("x"), y("lower"), y2="upper:Q"))
+
+    # The bars carry their own names, in the top row, so that no key is needed.
+    upright = {"angle": 270, "align": "left", "baseline": "middle"} if width < 240 else {"baseline": "bottom"}
+    names = only("bar").transform_filter("datum.named").transform_calculate(middle="(datum.left + datum.right) / 2")
+    text = names.mark_text(color=INK, fontSize=11, aria=False, **upright)
+    layers.append(text.encode(x("middle"), y=alt.value(height - 4), text="transition:N"))
+    if series:
+        legend = alt.Legend(title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3)
+        shape = alt.Shape("series:N", scale=alt.Scale(domain=series, range=style.SHAPES[3:] + style.SHAPES[:3]), legend=legend)
+        line = only("agent").mark_rule(color=style.AGENTS, strokeWidth=2)
+        point = only("agent").mark_point(color=style.AGENTS, filled=True, size=50, opacity=1)
+        layers.append(line.encode(x("x"), y("lower"), y2="upper:Q"))
+        layers.append(point.encode(x("x"), y("mean"), shape, tooltip=[alt.Tooltip("series:N", title="Agents"), *tips]))
+    return layers

@@ -1,26 +1,41 @@
 """One look for every chart, on screen and in a file."""
 
 import json
+import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any
 
 import altair as alt
 import pandas as pd
 
+from mfwm import labels
 from mfwm.models.request import FAILED
 
 alt.data_transformers.disable_max_rows()  # charts are given summaries, and cap their own points
+alt.utils.schemapi.disable_debug_mode()  # checking each piece against the schema takes most of a chart's time
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
-# Okabe & Ito's colour-blind-safe palette, in an order that also reads on a dark page.
-COLOURS = ["#2a8ac9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#b8ad25", "#999999"]
-SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross"]
 INK = "currentColor"  # the page's text colour, so that one chart serves both themes
 GREY = "#888888"
-WIDTH = 840  # charts are drawn about this wide, and the page scales them
-FORMATS = ("svg", "pdf", "png")
+# A colour means one thing in every chart. All read on light and dark pages, and the first three are from
+# Okabe & Ito's colour-blind-safe palette. Nothing is told by colour alone.
+TRANSITIONS = {"common": "#2a8ac9", "rare": "#e69f00"}
+FLAGGED = "#d55e00"  # needs attention: a flag, a miss, a failed fit
+PEOPLE = INK
+AGENTS = "#9a63d6"  # anything simulated
+SERIES = ["#009e73", "#cc79a7", "#a6761d", "#7f8fa6", "#a3b01e", "#17becf"]  # conditions, groups, chains
+COLOURS = SERIES
+SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross"]
+
+WIDTH = 840  # of a lone plot, without its axes
+ROOM = 1000  # of a whole chart, unless the page or a journal's column gives it less
+JOURNAL_COLUMNS = {"One column": 89, "One and a half": 136, "Two columns": 183}  # mm, as in Nature
+PIXELS_PER_MM = 13 / 7 * 72 / 25.4  # so that 13-pixel labels print at 7 points
+FORMATS = ("pdf", "svg", "png")
+SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
 LINES = "split(datum.label, '\\n')"
 
 FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
@@ -55,8 +70,25 @@ CONFIG = {
     },
     "header": {**_TEXT, "labelFontSize": 14, "labelFontWeight": "bold", "labelLimit": 500},
     "title": {"color": INK, "subtitleColor": INK, "fontSize": 15, "anchor": "start", "offset": 10},
-    "range": {"category": COLOURS, "symbol": SHAPES},
+    "range": {"category": SERIES, "symbol": SHAPES},
 }
+
+
+_room = ContextVar("room", default=ROOM)
+
+
+def room() -> int:
+    """The width in pixels, labels included, for which a chart should lay itself out."""
+    return _room.get()
+
+
+def drawn(draw: Callable[[], Chart], width: int | None) -> Chart:
+    """The chart, laid out for `width` pixels."""
+    token = _room.set(width or ROOM)
+    try:
+        return draw()
+    finally:
+        _room.reset(token)
 
 
 def specification(chart: Chart, background: str = "transparent") -> dict[str, Any]:
@@ -65,26 +97,63 @@ def specification(chart: Chart, background: str = "transparent") -> dict[str, An
         "config": CONFIG,
         "background": background,
         "autosize": {"type": "pad"},  # Streamlit would squeeze the axes and legend into the plot's own size
-        "padding": dict.fromkeys(["left", "top", "right", "bottom"], 8),
+        "padding": dict.fromkeys(["left", "top", "right", "bottom"], 6),
     }
 
 
-def render(chart: Chart, kind: str) -> bytes:
-    """As SVG, PDF or PNG, with dark ink on white. Nothing is fetched."""
+def _svg(spec: dict[str, Any]) -> str:
     import vl_convert
 
-    spec = json.loads(json.dumps(specification(chart, "white")).replace(f'"{INK}"', '"#1a1a1a"'))
-    if kind == "svg":
-        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+    return vl_convert.vegalite_to_svg(json.dumps(spec).replace(f'"{INK}"', '"#1a1a1a"'), allowed_base_urls=[])
+
+
+def _size(svg: str) -> tuple[float, float]:
+    found = SIZE.search(svg)
+    assert found
+    return float(found[1]), float(found[2])
+
+
+def _narrowed(part: Any, factor: float) -> Any:
+    """A specification whose plots are narrower, and whose text is as large as before."""
+    if isinstance(part, list):
+        return [_narrowed(each, factor) for each in part]
+    if not isinstance(part, dict):
+        return part
+    inner = ("spec", "layer", "concat", "hconcat", "vconcat")
+    narrowed = {key: _narrowed(value, factor) if key in inner else value for key, value in part.items()}
+    if isinstance(part.get("width"), int | float):
+        narrowed["width"] = part["width"] * factor
+    return narrowed
+
+
+def render(chart: Chart, kind: str, title: str = "", millimetres: float | None = None) -> bytes:
+    """As SVG, PDF or PNG, with dark ink on white, and exactly `millimetres` wide if given. Nothing is fetched."""
+    import vl_convert
+
+    spec = specification(chart, "white")
+    wanted = millimetres * PIXELS_PER_MM if millimetres else ROOM
+    if title:
+        spec["title"] = {"text": textwrap.wrap(title, int(wanted / 9))}
+    svg = _svg(spec)
+    if millimetres:
+        if _size(svg)[0] > 1.1 * wanted:
+            svg = _svg(_narrowed(spec, max(0.35, wanted / _size(svg)[0])))
+        width, height = _size(svg)
+        # An SVG file can state millimetres. The converters count in points.
+        scale, unit = (1, "mm") if kind == "svg" else (72 / 25.4, "")
+        size = f'width="{millimetres * scale:.3f}{unit}" height="{millimetres * scale * height / width:.3f}{unit}"'
+        svg = SIZE.sub(size, svg, count=1)
     if kind == "pdf":
-        return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
-    return vl_convert.vegalite_to_png(spec, ppi=300, allowed_base_urls=[])
+        return vl_convert.svg_to_pdf(svg)
+    if kind == "png":
+        return vl_convert.svg_to_png(svg, ppi=600 if millimetres else 300)
+    return svg.encode()
 
 
-def wrapped(labels: Iterable[str], width: int) -> list[str]:
+def wrapped(texts: Iterable[str], width: int) -> list[str]:
     return [
         "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in label.split("\n"))
-        for label in labels
+        for label in texts
     ]
 
 
@@ -102,9 +171,9 @@ def in_order(values: pd.Series) -> list[str]:
 
 def tooltips(table: pd.DataFrame, columns: Iterable[str] | None = None) -> list[alt.Tooltip]:
     return [
-        alt.Tooltip(f"{name}:Q", format=".3~f")
+        alt.Tooltip(f"{name}:Q", format=".3~f", title=labels.column(name))
         if pd.api.types.is_numeric_dtype(table[name])
-        else alt.Tooltip(f"{name}:N")
+        else alt.Tooltip(f"{name}:N", title=labels.column(name))
         for name in columns or table.columns
         if name in table
     ]

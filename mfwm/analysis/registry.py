@@ -1,0 +1,63 @@
+"""The analyses that there are, and the one way in which an analysis gets its fits."""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import mfwm.analysis
+from mfwm.analysis.section import Analysis, Fits
+from mfwm.engine import results
+from mfwm.errors import InputError
+from mfwm.models.request import Fit, Request
+from mfwm.trials.dataset import DataSet
+
+
+@cache
+def kinds() -> dict[str, type[Analysis]]:
+    """Every Analysis in this folder that has a `kind`, in the report's order."""
+    found = []
+    for module in pkgutil.iter_modules(mfwm.analysis.__path__, "mfwm.analysis."):
+        for member in vars(import_module(module.name)).values():
+            if isinstance(member, type) and issubclass(member, Analysis) and "kind" in member.model_fields:
+                found.append(member)
+    found.sort(key=lambda analysis: analysis.place)
+    return {analysis.model_fields["kind"].default: analysis for analysis in found}
+
+
+def parse(settings: Mapping[str, Any]) -> Analysis:
+    """The analysis whose `model_dump` this is."""
+    kind = str(settings.get("kind"))
+    if kind not in kinds():
+        raise InputError(f"This version of mfwm has no analysis called {kind!r}. A newer one may have it.")
+    return kinds()[kind].checked(**settings)
+
+
+@dataclass(frozen=True)
+class Gathered:
+    requests: list[Request]  # all that is known to be needed so far
+    fits: Fits
+
+    @property
+    def missing(self) -> list[Request]:
+        return [request for request in self.requests if request not in self.fits]
+
+
+def gather(analysis: Analysis, data: DataSet, load: Callable[[Request], Fit | None] = results.load) -> Gathered:
+    """Loads the analysis's fits, and then those that they make it need.
+
+    By default `load` looks in the store. Commands pass `fits.fit`, which runs what isn't there.
+    """
+    fits: dict[Request, Fit] = {}
+    tried: set[Request] = set()
+    while True:
+        requests = list(dict.fromkeys(analysis.requests(data, fits)))
+        known = len(fits)
+        for request in requests:
+            if request not in tried and (fit := load(request)):
+                fits[request] = fit
+        tried.update(requests)
+        if len(fits) == known:
+            return Gathered(requests, fits)

@@ -1,0 +1,194 @@
+"""Researchers' words for the code's names. Commands and CSV files keep the names; all that is read uses these."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+
+SUBSETS = {
+    "same-letters": "Same letters",
+    "same-first-letter": "Same first letter",
+    "same-second-letter": "Same second letter",
+    "different-letters": "Different letters",
+    "all": "All trial pairs",
+}
+TERMS = {
+    "intercept": "intercept",
+    "reward": "reward",
+    "transition": "transition",
+    "best_choice": "better choice",
+    "best_state": "better state",
+}
+TERM_MEANINGS = {
+    "intercept": "The intercept is the tendency to stay, whatever happened.",
+    "reward": "Reward is positive if a rewarded choice tends to be repeated.",
+    "transition": "Transition is positive if stays are more likely after a common transition than a rare one.",
+    "reward_x_transition": "Reward × transition is positive if a reward leads to a stay after a common "
+    "transition but to a switch after a rare one.",
+    "best_choice": "Better choice, a control predictor, says whether the choice commonly leads to the "
+    "final state that pays more often.",
+    "best_state": "Better state, a control predictor, says whether that final state was reached.",
+}
+PARAMETERS = {
+    "alpha": "Learning rate α",
+    "alpha1": "Learning rate α₁",
+    "alpha2": "Learning rate α₂",
+    "alpha_common": "Learning rate after a common transition",
+    "alpha_rare": "Learning rate after a rare transition",
+    "lambda": "Eligibility λ",
+    "beta": "Inverse temperature β",
+    "beta2": "Second-stage inverse temperature β₂",
+    "beta_mb": "Model-based weight",
+    "beta_mf": "Model-free weight",
+    "w": "Model-based share w",
+    "stickiness": "Stickiness",
+    "forgetting": "Forgetting rate",
+    "reversal": "Reversal probability",
+}
+MODELS = {
+    "latent-state": "Latent state",
+    "reward-as-cue": "Reward as cue",
+    "first-letter": "First letter only",
+    "second-letter": "Second letter only",
+    "same-or-different": "Same or different",
+}
+SETTINGS = {
+    "varying": "What differs between participants",
+    "missed": "Missed trials",
+    "controls": "Control predictors",
+    "prior_sd": "Prior SD",
+    "common_probability": "Probability of a common transition",
+}
+CHOICES = {
+    "varying": {
+        "all": "Every coefficient, correlated",
+        "independent": "Every coefficient, uncorrelated",
+        "intercept": "The intercept only",
+    },
+    "missed": {"bridge": "Pair across missed trials", "break": "Drop the pairs around missed trials"},
+    "task": {"working-memory": "Working-memory task", "daw": "Daw's task"},
+}
+COLUMNS = {
+    "sd": "SD",
+    "se": "SE",
+    "lower": "95% lower",
+    "upper": "95% upper",
+    "p_positive": "P(above zero)",
+    "rhat": "R-hat",
+    "ess_bulk": "Bulk ESS",
+    "ess_tail": "Tail ESS",
+    "elpd": "ELPD",
+    "rt1": "First response time",
+    "rt2": "Second response time",
+}
+
+
+def capitalised(text: str) -> str:
+    """Unlike str.capitalize, this leaves "IQ" and the like alone."""
+    return text[:1].upper() + text[1:]
+
+
+def subset(name: str) -> str:
+    return SUBSETS.get(name, name)
+
+
+def condition(name: str) -> str:
+    """Users' own names stay as they are. "all" is the one condition of a data set that has none."""
+    return "Everyone" if name == "all" else name
+
+
+def term(name: str, capital: bool = True) -> str:
+    """reward_x_transition_x_age is "Reward × transition × age"."""
+    text = " × ".join(TERMS.get(part, part) for part in name.split("_x_"))
+    return capitalised(text) if capital else text
+
+
+def parameter(name: str) -> str:
+    """Also group parameters such as logit_alpha1_sd, and effects such as beta_mb_x_age."""
+    own, *covariates = name.split("_x_")
+    if covariates:
+        return " × ".join([parameter(own), *covariates])
+    if name in PARAMETERS:
+        return PARAMETERS[name]
+    for link in ("logit", "log"):
+        if name.startswith(f"{link}_"):
+            return f"{parameter(name.removeprefix(f'{link}_'))} ({link} scale)"
+    for ending, meaning in (("_mean", "group mean"), ("_sd", "SD between people")):
+        if name.endswith(ending):
+            return f"{parameter(name.removesuffix(ending))}, {meaning}"
+    return capitalised(name.replace("_", " "))
+
+
+def model(name: str) -> str:
+    """An agent or a learning model: hybrid+second-letter is "Hybrid + second letter only"."""
+    rule, *modifiers = name.split("+")
+    added = [MODELS.get(modifier, modifier).lower() for modifier in modifiers]
+    return " + ".join([MODELS.get(rule, capitalised(rule)), *added])
+
+
+def setting(name: str) -> str:
+    return SETTINGS.get(name, PARAMETERS.get(name, capitalised(name.replace("_", " "))))
+
+
+def choice(name: str, value: str) -> str:
+    """One value of the setting `name`."""
+    return CHOICES[name].get(value, value)
+
+
+def column(name: str) -> str:
+    """Headings that are already in words stay as they are, since they may be users' own."""
+    if name in COLUMNS:
+        return COLUMNS[name]
+    if name in PARAMETERS or name in TERM_MEANINGS:
+        return PARAMETERS.get(name, term(name))
+    if name in SUBSETS:
+        return subset(name)
+    return capitalised(name.replace("_x_", " × ").replace("_", " "))
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its headings and coded values in words."""
+    translations: dict[str, Callable[[str], str]] = {
+        "subset": subset,
+        "condition": condition,
+        "term": term,
+        "parameter": parameter,
+        "model": model,
+        "agent": model,
+        "varying": lambda value: choice("varying", value),
+        "missed": lambda value: choice("missed", value),
+    }
+    worded = table.copy()
+    for name in table.select_dtypes(["str", "object", "category"]).columns.intersection(list(translations)):
+        words = {value: translations[name](str(value)) for value in table[name].dropna().unique()}
+        worded[name] = table[name].astype(object).map(words)
+    # A table in manuscript form has users' own names as its headings.
+    own = table.attrs.get("own_headings", [])
+    headings = [name if name in own else column(str(name)) for name in table.columns]
+    return worded.set_axis(headings, axis=1) if len(set(headings)) == len(headings) else worded
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """Such as "1 fit" or "1,400 participants"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def joined(names: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    names = list(names)
+    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """With the minus sign of print, which a spreadsheet never takes for the start of a formula."""
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+NOT_ESTIMABLE = "can't be estimated"
+
+
+def estimate(row: pd.Series, decimals: int = 2) -> str:
+    """Such as "−0.20 [−0.39, −0.01]", from mean, lower and upper."""
+    if pd.isna(row["mean"]):
+        return NOT_ESTIMABLE
+    mean, lower, upper = (number(row[name], decimals) for name in ("mean", "lower", "upper"))
+    return mean if pd.isna(row["lower"]) else f"{mean} [{lower}, {upper}]"
