@@ -7,7 +7,6 @@ import pandas as pd
 from mfwm import labels
 from mfwm.trials.dataset import DataSet
 
-
 # Signed numbers, alone or with an interval, hold nothing that a spreadsheet could run.
 _NUMBERS = re.compile(r"[+-][\d.]+( \[-?[\d.]+, -?[\d.]+\])?")
 

@@ -45,7 +45,9 @@ class Gathered:
         return [request for request in self.requests if request not in self.fits]
 
 
-def gather(analysis: Analysis, data: DataSet, load: Callable[[Request], Fit | None] = results.load) -> Gathered:
+def gather(
+    analysis: Analysis, data: DataSet, load: Callable[[Request], Fit | None] = results.load
+) -> Gathered:
     """Loads the analysis's fits, and then those that they make it need.
 
     By default `load` looks in the store. Commands pass `fits.fit`, which runs what isn't there.

@@ -1,7 +1,7 @@
 """What an analysis is, and what it gives. Pages, the report, study files and commands all show sections."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -54,6 +54,20 @@ class Analysis(Settings):
     """A question about a data set. Its fields are its settings, and `kind` tells it apart when stored."""
 
     place: ClassVar[int] = 60  # the report's sections are in this order
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two analyses that ask the same question."""
+        return type(self).__name__, self.model_dump_json()
+
+    def settings(self) -> dict[str, object]:
+        """The settings as the columns that a downloaded table carries."""
+        flat = pd.json_normalize(self.model_dump(mode="json"), sep="_").to_dict("records")[0]
+        columns: dict[str, object] = {}
+        for name, value in flat.items():
+            if not str(name).endswith("kind") and value not in (None, "", []):
+                columns[str(name)] = "; ".join(map(str, value)) if isinstance(value, list) else value
+        return columns
 
     def check(self, data: DataSet) -> None:
         """Raise InputError, with the reason, if the question can't be asked of these data. Quick."""

@@ -108,13 +108,17 @@ def forest(
         kinds = kinds.mask(table["diagnostics"] == FAILED, "flagged")
     largest = table[["mean", "lower", "upper"]].abs().max().max()
     decimals = 0 if largest >= 100 else 3 if largest < 0.1 else 2
-    rows = table[["mean", "lower", "upper"]].astype(float).assign(
-        row=style.marked(table.astype({row: str}), row),
-        group=table[group] if group else "",
-        column=table[column] if column else "",
-        colour=[KINDS[kind][0] for kind in kinds],
-        shape=[KINDS[kind][1] for kind in kinds],
-        text=[labels.estimate(estimate, decimals) for _, estimate in table.iterrows()],
+    rows = (
+        table[["mean", "lower", "upper"]]
+        .astype(float)
+        .assign(
+            row=style.marked(table.astype({row: str}), row),
+            group=table[group] if group else "",
+            column=table[column] if column else "",
+            colour=[KINDS[kind][0] for kind in kinds],
+            shape=[KINDS[kind][1] for kind in kinds],
+            text=[labels.estimate(estimate, decimals) for _, estimate in table.iterrows()],
+        )
     )
     axis = _lines(rows, characters=max(26, min(48, style.room() // 17)))
     rows = rows.merge(axis[["group", "row", "y"]].dropna())
@@ -135,7 +139,9 @@ def forest(
             scale=alt.Scale(domain=domain, nice=False, zero=False),
             axis=alt.Axis(values=_ticks(domain, max(3, width // 45)), format="~g", labelOverlap=False),
         )
-        plot = alt.layer(*_plot(part, x, y, zero, width + 12 if numbered else None), width=width, height=height)
+        plot = alt.layer(
+            *_plot(part, x, y, zero, width + 12 if numbered else None), width=width, height=height
+        )
         if name:
             heading = style.wrapped([str(name)], (width + GAP) // 7)[0].split("\n")
             plot = plot.properties(title=alt.Title(heading, anchor="middle", fontSize=13, offset=4))

@@ -32,12 +32,16 @@ def _outline(proportions: pd.Series) -> pd.DataFrame:
 def _everyone(participants: pd.DataFrame) -> list[pd.DataFrame]:
     """Every participant, as a dot or within an outline. A chart's size doesn't grow with the study's."""
     people = _placed(participants, "dot")
-    crowded = people.groupby(PLACE)["mean"].transform("size").groupby(people["panel"]).transform("max") > MOST_DOTS
+    crowded = (
+        people.groupby(PLACE)["mean"].transform("size").groupby(people["panel"]).transform("max") > MOST_DOTS
+    )
     dots = people.loc[~crowded, [*PLACE, "mark", "mean"]]
     parts = [dots.assign(x=dots["x"] + np.random.default_rng(0).uniform(-0.7, 0.7, len(dots)) * HALF_BAR)]
     for place, cell in people[crowded].groupby(PLACE):
         outline = _outline(cell["mean"]).assign(**dict(zip(PLACE, place, strict=True)), mark="outline")
-        parts.append(outline.assign(left=outline["x"] - outline["half"], right=outline["x"] + outline["half"]))
+        parts.append(
+            outline.assign(left=outline["x"] - outline["half"], right=outline["x"] + outline["half"])
+        )
     return parts
 
 
@@ -71,7 +75,9 @@ def stay_chart(
 
     bars = _described(_placed(table, "bar"))
     parts = [bars.assign(left=bars["x"] - HALF_BAR, right=bars["x"] + HALF_BAR)]
-    parts.append(table[["panel"]].assign(row=table.get("row", ""), mark="empty"))  # keeps a panel with no pairs
+    parts.append(
+        table[["panel"]].assign(row=table.get("row", ""), mark="empty")
+    )  # keeps a panel with no pairs
     if participants is not None and len(participants):
         parts += _everyone(participants)
     series = in_order(overlay["series"]) if overlay is not None else []
@@ -98,13 +104,17 @@ def stay_chart(
     beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelAngle=0, labelAlign="left", orient="right")
     by_row = alt.Row("row:N", sort=list(row_names.values()), title=None, header=beside)
     return chart.facet(column=alt.Column(**by_panel), row=by_row, spacing=14).properties(
-        title=alt.Title(axis_title, orient="left", anchor="middle", fontWeight="normal", fontSize=14, offset=4)
+        title=alt.Title(
+            axis_title, orient="left", anchor="middle", fontWeight="normal", fontSize=14, offset=4
+        )
     )
 
 
 def _layers(marks: set[str], series: list[str], width: int, height: int, axis_title: str) -> list[alt.Chart]:
     def x(field: str) -> alt.X:
-        names = "datum.value ? 'Unrewarded' : 'Rewarded'" if width >= 125 else "datum.value ? 'None' : 'Reward'"
+        names = (
+            "datum.value ? 'Unrewarded' : 'Rewarded'" if width >= 125 else "datum.value ? 'None' : 'Reward'"
+        )
         axis = alt.Axis(
             values=[0, 1],
             labelExpr=names,
@@ -128,28 +138,46 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
     tips = [alt.Tooltip("panel:N", title="Panel"), alt.Tooltip("text:N", title="Stay probability")]
     pale = 0.3 if marks & {"dot", "outline", "agent"} else 0.55
     layers = [
-        only("bar").mark_rect(opacity=pale).encode(x("left"), y("mean"), alt.Y2(datum=0), colour, x2="right:Q", tooltip=tips),
+        only("bar")
+        .mark_rect(opacity=pale)
+        .encode(x("left"), y("mean"), alt.Y2(datum=0), colour, x2="right:Q", tooltip=tips),
     ]
     if "dot" in marks:
         size = 14 if height > 140 else 6
-        layers.append(only("dot").mark_circle(size=size, opacity=0.6, aria=False).encode(x("x"), y("mean"), colour))
+        layers.append(
+            only("dot").mark_circle(size=size, opacity=0.6, aria=False).encode(x("x"), y("mean"), colour)
+        )
     if "outline" in marks:
         outline = only("outline").mark_area(orient="horizontal", opacity=0.5, aria=False)
         layers.append(outline.encode(x("left"), y("mean"), colour, x2="right:Q", detail="x:N"))
-    top = only("bar").mark_tick(color=INK, thickness=2, size=width * (0.05 if series else 0.1), orient="horizontal", opacity=1)
+    top = only("bar").mark_tick(
+        color=INK, thickness=2, size=width * (0.05 if series else 0.1), orient="horizontal", opacity=1
+    )
     layers.append(top.encode(x("x"), y("mean")))
     layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(x("x"), y("lower"), y2="upper:Q"))
 
     # The bars carry their own names, in the top row, so that no key is needed.
     upright = {"angle": 270, "align": "left", "baseline": "middle"} if width < 240 else {"baseline": "bottom"}
-    names = only("bar").transform_filter("datum.named").transform_calculate(middle="(datum.left + datum.right) / 2")
+    names = (
+        only("bar")
+        .transform_filter("datum.named")
+        .transform_calculate(middle="(datum.left + datum.right) / 2")
+    )
     text = names.mark_text(color=INK, fontSize=11, aria=False, **upright)
     layers.append(text.encode(x("middle"), y=alt.value(height - 4), text="transition:N"))
     if series:
-        legend = alt.Legend(title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3)
-        shape = alt.Shape("series:N", scale=alt.Scale(domain=series, range=style.SHAPES[3:] + style.SHAPES[:3]), legend=legend)
+        legend = alt.Legend(
+            title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3
+        )
+        shape = alt.Shape(
+            "series:N",
+            scale=alt.Scale(domain=series, range=style.SHAPES[3:] + style.SHAPES[:3]),
+            legend=legend,
+        )
         line = only("agent").mark_rule(color=style.AGENTS, strokeWidth=2)
         point = only("agent").mark_point(color=style.AGENTS, filled=True, size=50, opacity=1)
         layers.append(line.encode(x("x"), y("lower"), y2="upper:Q"))
-        layers.append(point.encode(x("x"), y("mean"), shape, tooltip=[alt.Tooltip("series:N", title="Agents"), *tips]))
+        layers.append(
+            point.encode(x("x"), y("mean"), shape, tooltip=[alt.Tooltip("series:N", title="Agents"), *tips])
+        )
     return layers

@@ -1,60 +1,65 @@
-"""The data set and the analysis settings that all pages share. They live in the URL."""
+"""What pages share: the data set, Compare's panels and the regression's settings. All live in the URL.
+
+Streamlit writes an option's shown text into the URL, and a data set can be renamed. So a hidden widget
+carries the id, and the one that users see follows it.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
+from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.models.regression import VARYING, Regression
 from mfwm.store import datasets, examples
 from mfwm.store.datasets import Entry
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MISSED_RULES
+from mfwm.trials.table import NO_CONDITION
 from mfwm.ui import widgets
-
-NO_COVARIATE = "(none)"
 
 
 @dataclass(frozen=True)
 class Selection:
     entry: Entry
     data: DataSet  # with its exclusions applied
-    model: Regression
 
 
 def entries() -> dict[str, Entry]:
-    return {entry.label: entry for entry in datasets.listing()[0]}
+    """By id."""
+    return {entry.id: entry for entry in datasets.listing()[0]}
 
 
-def panel_names(*shown: Entry) -> list[str]:
-    return [f"{condition} · {entry.label}" for entry in shown for condition in entry.conditions]
+def carry() -> None:
+    """Every page begins with this, which keeps the data set in the URL."""
+    st.session_state.update(st.session_state.pop("chosen", {}))  # values can be set only before drawing
+    with st.container(key="carried-data"):
+        st.text_input("data", key="data", **widgets.KEPT)
 
 
-def panel_options() -> dict[str, tuple[Entry, str]]:
-    return {
-        name: (entry, condition)
-        for entry in entries().values()
-        for name, condition in zip(panel_names(entry), entry.conditions, strict=True)
-    }
+def _asked_for(known: dict[str, Entry]) -> Entry | None:
+    """By id, or by name for links that people write themselves."""
+    asked = st.session_state.get("data", "")
+    return known.get(asked) or next((entry for entry in known.values() if entry.label == asked), None)
 
 
-def usual_panels(entry: Entry) -> list[str]:
-    """Its conditions beside the starting agents. A study stands alone, since there may be no Stan."""
-    agents = None if entry.from_study else examples.reference_agents(entry, list(entries().values()))
-    return panel_names(entry, *filter(None, [agents]))
+def entry() -> Entry | None:
+    """The chosen data set, or else the first. Draws nothing."""
+    known = entries()
+    return _asked_for(known) or next(iter(known.values()), None)
 
 
-def choose(entry: Entry) -> None:
+def choose(entry: Entry, panels: list[str] | None = None) -> None:
     """Makes `entry` the data set from the next run on, with its own preselected settings."""
     model = entry.about.regression
     st.session_state["chosen"] = {
-        "data": entry.label,
+        "data": entry.id,
         "varying": model.varying,
         "missed": model.missed,
         "controls": model.controls,
-        "covariate": model.covariate or NO_COVARIATE,
+        "panels": panels or usual_panels(entry),
     }
-    st.session_state.update(subset=entry.subsets[0], panels=usual_panels(entry))
 
 
 def go(page: str, entry: Entry) -> None:
@@ -64,100 +69,125 @@ def go(page: str, entry: Entry) -> None:
 
 def compare_with(agents: Entry) -> None:
     """Opens Compare with new agents beside the chosen data set, whose settings stay as they are."""
-    panels = list(dict.fromkeys(panel_names(entry() or agents, agents)))
-    st.switch_page(widgets.page_path("compare"), query_params={"panels": panels})
+    st.session_state["chosen"] = {"panels": list(dict.fromkeys(_panel_ids(entry() or agents, agents)))}
+    st.switch_page(widgets.page_path("compare"))
 
 
-def _data_changed() -> None:
-    if entry := entries().get(st.session_state["data"]):
-        choose(entry)
-
-
-def sidebar() -> None:
-    # Widgets' values can be set only before they are drawn.
-    st.session_state.update(st.session_state.pop("chosen", {}))
-    known = entries()
-    with st.sidebar:
-        asked = st.query_params.get("data")
-        if "data" not in st.session_state and asked and asked not in known:
-            widgets.notice(f"The link asks for the data set {asked!r}, which isn't in this store.", "warning")
-        entry = known.get(
-            st.selectbox("Data set", known, key="data", bind="query-params", on_change=_data_changed) or ""
-        )
-        usual = entry.about.regression if entry else Regression()
-        st.radio(
-            "What varies by participant",
-            VARYING,
-            VARYING.index(usual.varying),
-            key="varying",
-            bind="query-params",
-            horizontal=True,
-            help="**all**: every coefficient. People differ in these effects, and ignoring that makes "
-            "intervals too narrow. **intercept**: the form behind the paper's numbers.",
-        )
-        st.radio(
-            "Missed trials",
-            MISSED_RULES,
-            MISSED_RULES.index(usual.missed),
-            key="missed",
-            bind="query-params",
-            horizontal=True,
-            help="**bridge** drops them and pairs across the gap, as in the paper. **break** drops the "
-            "pairs around them.",
-        )
-        st.toggle(
-            "Control predictors",
-            usual.controls,
-            key="controls",
-            bind="query-params",
-            help="best_choice and best_state. Without them, model-free learning alone can produce a reward "
-            "× transition interaction.",
-        )
-        if entry and entry.covariates:
-            options = [NO_COVARIATE, *entry.covariates]
-            index = options.index(usual.covariate) if usual.covariate in options else 0
-            st.selectbox(
-                "Covariate",
-                options,
-                index,
-                key="covariate",
-                bind="query-params",
-                help="Interacts with every term.",
-            )
-
-
-def regression() -> Regression:
-    state = st.session_state
-    return Regression(varying=state["varying"], missed=state["missed"], controls=state["controls"])
-
-
-def entry() -> Entry | None:
-    return entries().get(st.session_state.get("data") or "")
+def _picked() -> None:
+    if picked := entries().get(st.session_state["data-shown"]):
+        choose(picked)
 
 
 def required_entry() -> Entry:
-    if not (chosen := entry()):
-        raise InputError(
-            "There is no data set yet. Under 1 Data, load the published study or upload your own."
+    """The chosen data set, with the picker drawn beside the page's title."""
+    known, chosen = entries(), entry()
+    if not chosen:
+        raise InputError("There is no data set yet. Start from the first page, or upload your own files.")
+    if not widgets.this_run().get("picker"):
+        widgets.this_run()["picker"] = True
+        st.session_state["data-shown"] = chosen.id
+        names = {key: entry.label for key, entry in known.items()}
+        widgets.toolbar().selectbox(
+            "Data set",
+            list(names),
+            format_func=names.__getitem__,
+            key="data-shown",
+            on_change=_picked,
+            label_visibility="collapsed",
+            icon=":material/database:",
+            width=min(640, max(300, 110 + 7 * max(map(len, names.values())))),
         )
+        if st.session_state.get("data") and not _asked_for(known):
+            widgets.notice(
+                f"The data set that was chosen is not in this store, so {chosen.label} is shown.", "warning"
+            )
     return chosen
 
 
 def current() -> Selection:
     chosen = required_entry()
-    covariate = st.session_state.get("covariate")
-    model = regression().but(covariate=covariate if covariate in chosen.covariates else None)
-    return Selection(chosen, chosen.analysed(), model)
+    return Selection(chosen, chosen.analysed())
+
+
+def regression() -> Regression:
+    """The regression's settings, with their control drawn beside the page's title."""
+    if "regression" in widgets.this_run():
+        return widgets.this_run()["regression"]
+    chosen = required_entry()
+    data, usual = chosen.analysed(), chosen.about.regression
+    changes: dict[str, object] = {}
+    with widgets.toolbar().popover("Regression settings", icon=":material/tune:"):
+        changes["varying"] = st.radio(
+            labels.setting("varying"),
+            VARYING,
+            VARYING.index(usual.varying),
+            format_func=partial(labels.choice, "varying"),
+            key="varying",
+            help="People differ in their effects, and a model that ignores this gives intervals that are too "
+            "narrow. Most studies let every coefficient differ. The paper lets only the intercept differ.",
+            **widgets.KEPT,
+        )
+        if data.trials["missed"].any() or data.absent.any():
+            changes["missed"] = st.radio(
+                labels.setting("missed"),
+                MISSED_RULES,
+                MISSED_RULES.index(usual.missed),
+                format_func=partial(labels.choice, "missed"),
+                key="missed",
+                help="The paper leaves a missed trial out, and pairs the trials on either side of it.",
+                **widgets.KEPT,
+            )
+        if data.knows_best_state:
+            changes["controls"] = st.toggle(
+                labels.setting("controls"),
+                usual.controls,
+                key="controls",
+                help="Whether the choice aimed for the better final state, and whether it got there. Without "
+                "these, model-free learning alone can produce a reward × transition interaction.",
+                **widgets.KEPT,
+            )
+    model = Regression(varying=usual.varying, missed=usual.missed, controls=usual.controls).but(**changes)
+    widgets.this_run()["regression"] = model
+    return model
+
+
+def _panel_ids(*shown: Entry) -> list[str]:
+    return [f"{entry.id}.{condition}" for entry in shown for condition in entry.conditions]
+
+
+def usual_panels(entry: Entry) -> list[str]:
+    """Its conditions beside the starting agents. A study stands alone, since there may be no Stan."""
+    agents = None if entry.from_study else examples.reference_agents(entry, list(entries().values()))
+    return _panel_ids(entry, agents) if agents else _panel_ids(entry)
+
+
+def _panels_picked() -> None:
+    st.session_state["panels"] = st.session_state["panels-shown"]
+
+
+def panels(chosen: Entry) -> list[tuple[Entry, str]]:
+    """A picker of any conditions of any data sets."""
+    options, names = {}, {}
+    for entry in entries().values():
+        for key, condition in zip(_panel_ids(entry), entry.conditions, strict=True):
+            options[key] = (entry, condition)
+            names[key] = entry.label if condition == NO_CONDITION else f"{condition} · {entry.label}"
+    with st.container(key="carried-panels"):
+        carried = st.multiselect("panels", list(options), usual_panels(chosen), key="panels", **widgets.KEPT)
+    st.session_state["panels-shown"] = [key for key in carried if key in options]
+    picked = st.multiselect(
+        "Panels: any conditions of any data sets",
+        list(options),
+        format_func=names.__getitem__,
+        key="panels-shown",
+        on_change=_panels_picked,
+        select_all=False,
+        wrap=True,
+    )
+    return [options[key] for key in picked]
 
 
 def introduce(chosen: Selection) -> None:
     """One line on whose numbers follow."""
-    data = chosen.data
-    widgets.small(
-        " ".join(
-            [
-                f"{chosen.entry.label}: {len(data.participants):,} participants.",
-                *chosen.entry.about.exclusions.describe(),
-            ]
-        )
-    )
+    people = labels.count(len(chosen.data.participants), "participant")
+    widgets.small(" ".join([f"{chosen.entry.label}: {people}.", *chosen.entry.about.exclusions.describe()]))

@@ -31,7 +31,8 @@ def _sweep_once() -> None:
 
 
 def main() -> None:
-    st.set_page_config(page_title="mfwm", layout="wide", initial_sidebar_state=260)
+    st.set_page_config(page_title="mfwm", layout="wide")
+    widgets.this_run().clear()
     st.html(widgets.STYLE + downloads.STYLE)
     sections = {
         section: [
@@ -47,7 +48,7 @@ def main() -> None:
     except MfwmError as error:
         widgets.notice(str(error), "error")
     try:
-        selection.sidebar()
+        selection.carry()
         page.run()
     except MfwmError as error:
         widgets.notice(str(error), "error")
@@ -58,5 +59,4 @@ def main() -> None:
             "another selection or reload; the terminal has the details for a bug report.",
             "error",
         )
-    with st.sidebar:
-        waiting.background_work()
+    waiting.background_work()

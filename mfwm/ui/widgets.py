@@ -1,37 +1,32 @@
 """The pieces that pages are made of. Users' text goes only through these, which never read it as Markdown."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
 
-from mfwm import paths
-from mfwm.charts import style
+from mfwm import charts, labels, paths
+from mfwm.analysis.section import Figure, Table
 from mfwm.progress import Progress
 from mfwm.tables import to_csv
+from mfwm.trials.pairs import SUBSET_MEANINGS
 from mfwm.ui import downloads
 
-STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; max-width: 1400px; }
-[data-testid="stVegaLiteChart"] { display: block; width: 100%; }
-[data-testid="stVegaLiteChart"] svg.marks { max-width: 100%; height: auto; }
-@media (min-width: 1700px) { [data-testid="stVegaLiteChart"] svg.marks { zoom: 1.35; } }
-[data-testid="stCaptionContainer"] { opacity: 0.85; }
-[data-testid="stPageLink-NavLink"] p { color: light-dark(#0072b2, #56b4e9); }
-[data-testid="stPageLink-NavLink"] { padding-left: 0; }
-[data-testid="stElementContainer"]:has(svg.marks) [data-testid="stElementToolbar"] { display: none; }
-.katex-display { margin: 0.2em 0; font-size: 0.9em; }
-.mfwm-notice { padding: 0.6rem 0.9rem; border-left: 4px solid; border-radius: 4px; overflow-wrap: anywhere; }
-.mfwm-notice.info { border-color: #2a8ac9; background: #2a8ac91a; }
-.mfwm-notice.warning { border-color: #e69f00; background: #e69f001f; }
-.mfwm-notice.error { border-color: #d55e00; background: #d55e0024; }
-.mfwm-lines { margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere; }
-.mfwm-small { font-size: 0.875rem; opacity: 0.85; overflow-wrap: anywhere; }
-</style>"""
+if TYPE_CHECKING:
+    from mfwm.charts.style import Chart
+
+STYLE = f"<style>{Path(__file__).with_name('style.css').read_text()}</style>"
+# With these and a key, a widget keeps its value through a page switch, Back, a reload and a bookmark.
+KEPT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
+MOST_PLAIN_ROWS = 30  # longer tables scroll, and can be sorted
+AS_SHOWN = "As on screen"
 
 
 def page_path(name: str) -> Path:
@@ -39,8 +34,21 @@ def page_path(name: str) -> Path:
 
 
 def heading(title: str, purpose: str) -> None:
-    st.title(title, anchor=False)
-    st.markdown(purpose)
+    """The page's title, with room on its right for the controls that pages share."""
+    with st.container(gap="xxsmall"):
+        with st.container(horizontal=True, vertical_alignment="center") as row:
+            st.title(title, anchor=False)
+        st.markdown(purpose)
+    this_run()["toolbar"] = row
+
+
+def this_run() -> dict[str, Any]:
+    """Notes that last for one drawing of the page."""
+    return st.session_state.setdefault("this-run", {})
+
+
+def toolbar() -> Any:
+    return this_run().get("toolbar") or st.container()
 
 
 def link(page: str, label: str) -> None:
@@ -48,7 +56,6 @@ def link(page: str, label: str) -> None:
 
 
 def next_step(page: str, label: str) -> None:
-    st.divider()
     link(page, f"**Next:** {label}")
 
 
@@ -63,53 +70,200 @@ def lines(sentences: Iterable[str]) -> None:
 
 
 def small(*texts: str) -> None:
-    if texts:
-        st.html(f'<div class="mfwm-small">{"<br>".join(map(escape, texts))}</div>')
+    if any(texts):
+        st.html(f'<div class="mfwm-small">{"<br>".join(escape(text) for text in texts if text)}</div>')
+
+
+def title(text: str) -> None:
+    st.html(f'<div class="mfwm-title">{escape(text)}</div>')
+
+
+def literal(text: str) -> str:
+    """For a label that Streamlit reads as Markdown: text that could mean something there becomes inline code."""
+    if re.fullmatch(r"(?:[^\W_]|[ ,'’()×−%?-]|[.:](?= |$)|\.(?=\d))*", text):
+        return text
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
 
 def progress_bar() -> Progress:
     bar = st.empty()
 
     def advance(message: str, fraction: float, setup: bool = False) -> None:
-        bar.progress(fraction, message) if fraction < 1 else bar.empty()
+        if fraction < 1:
+            bar.progress(fraction, literal(message))
+        else:
+            bar.empty()
 
     return advance
 
 
-def _download(make: Callable[[], str | bytes], name: str, kind: str) -> None:
-    look = {"type": "tertiary", "icon": ":material/download:"}
-    downloads.button(kind.upper(), make, name, f".{kind}", key=f"{name}-{kind}", **look)
+def subset_picker(
+    subsets: Sequence[str], key: str = "subset", others: Mapping[str, str] | None = None
+) -> str:
+    """Draws nothing if there is no choice. `others` are further options with their labels."""
+    if len(subsets) == 1:
+        return subsets[0]
+    words = {name: labels.subset(name) for name in subsets} | dict(others or {})
+    return st.segmented_control(
+        "Trial pairs",
+        list(words),
+        default=subsets[0],
+        required=True,
+        format_func=words.__getitem__,
+        key=key,
+        help="\n\n".join(f"**{words[name]}.** {SUBSET_MEANINGS[name]}" for name in subsets),
+        **KEPT,
+    )
 
 
-def table(rows: pd.DataFrame, name: str, most_rows: int = 16) -> None:
-    """`name` is unique on the page, and names the download."""
-    decimals = {
-        str(column): st.column_config.NumberColumn(format="%.0f" if "ess_" in str(column) else "%.3f")
-        for column in rows.select_dtypes("float")
-    }
-    # Streamlit sizes a column by its first rows, and would clip a longer label below them.
+@dataclass(frozen=True)
+class Source:
+    """Where numbers came from. Downloads carry it in their name and in columns of their own."""
+
+    name: str = ""  # usually the data set's
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+    def file_name(self, part: str) -> str:
+        return f"{self.name[:50]}-{part}"
+
+    def csv(self, rows: pd.DataFrame) -> bytes:
+        text = to_csv(rows.assign(**{key: value for key, value in self.settings.items() if key not in rows}))
+        return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark to read × and α
+
+
+NO_SOURCE = Source()
+
+
+def _cell(value: Any, decimals: int) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return labels.number(value, decimals) if isinstance(value, float) else str(value)
+
+
+def _decimals(numbers: pd.Series) -> int:
+    known = numbers.dropna().abs()
+    if (known % 1 == 0).all() or known.min() >= 100:
+        return 0
+    return 1 if known.max() >= 50 else 3
+
+
+def _plain_table(shown: pd.DataFrame) -> str:
+    headings, columns = [], []
+    for name, values in shown.items():
+        decimals = _decimals(values) if pd.api.types.is_float_dtype(values) else 0
+        cells = [_cell(value, decimals) for value in values.tolist()]
+        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %]*", cell) for cell in cells)
+        kind = ' class="number"' if numeric else ""
+        headings.append(f"<th{kind}>{escape(str(name))}</th>")
+        columns.append([f"<td{kind}>{escape(cell)}</td>" for cell in cells])
+    body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
+    return f'<div class="mfwm-table"><table><thead><tr>{"".join(headings)}</tr></thead><tbody>{body}</tbody></table></div>'
+
+
+def _scrolling_table(shown: pd.DataFrame, most_rows: int) -> None:
+    config = {}
+    for name, values in shown.items():
+        if pd.api.types.is_float_dtype(values):
+            config[str(name)] = st.column_config.NumberColumn(format=f"%.{_decimals(values)}f")
+        elif not pd.api.types.is_numeric_dtype(values):
+            # Streamlit sizes a column by its first rows, and would clip a longer label below them.
+            longest = max(len(str(text)) for text in [name, *values.unique()])
+            config[str(name)] = st.column_config.Column(width=min(520, 24 + 7 * longest))
+    height = 35 * min(len(shown), most_rows) + 38
+    st.dataframe(shown, hide_index=True, column_config=config, placeholder="", height=height)
+
+
+def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source = NO_SOURCE) -> None:
+    """Shown in researchers' words, and saved under the code's names. `name` is unique on the page."""
+    with st.container(gap=None, key=f"{name}-csv"):
+        shown = labels.readable(rows)
+        if len(rows) <= MOST_PLAIN_ROWS:
+            st.html(_plain_table(shown))
+        else:
+            _scrolling_table(shown, most_rows)
+        downloads.button("CSV", partial(source.csv, rows), source.file_name(name), ".csv", name, "tertiary")
+
+
+_specifications: WeakKeyDictionary[Figure, dict[str, Any]] = WeakKeyDictionary()
+
+
+def specification(figure: Figure) -> dict[str, Any]:
+    """Built once for each figure, with its data already in the form that goes to the browser."""
+    from streamlit.dataframe_util import convert_anything_to_arrow_bytes
+
+    if figure not in _specifications:
+        spec = charts.style.specification(charts.style.drawn(figure.draw, figure.width))
+        tables = spec.get("datasets", {})
+        spec["datasets"] = {name: convert_anything_to_arrow_bytes(rows) for name, rows in tables.items()}
+        _specifications[figure] = spec
+    return dict(_specifications[figure])
+
+
+def _save_options(figure: Figure, source: Source) -> None:
+    style = charts.style
     widths = {
-        str(name): st.column_config.Column(width=min(520, 20 + round(6.7 * longest)))
-        for name, column in rows.select_dtypes(["str", "object", "category"]).items()
-        for longest in [max(len(str(text)) for text in [name, *column.unique()])]
+        f"{name} ({millimetres} mm)": millimetres for name, millimetres in style.JOURNAL_COLUMNS.items()
     }
-    with st.container(gap=None):
-        height = 35 * min(len(rows), most_rows) + 38
-        st.dataframe(rows, hide_index=True, column_config=decimals | widths, placeholder="", height=height)
-        _download(partial(to_csv, rows), name, "csv")
+    chosen = st.radio("Width", [AS_SHOWN, *widths], key=f"{figure.name}-width", horizontal=True)
+    millimetres = widths.get(chosen)
+    titled = bool(figure.title) and st.checkbox("With its title", key=f"{figure.name}-titled")
+    name = source.file_name(f"{figure.name}-{millimetres}mm" if millimetres else figure.name)
+
+    def made(kind: str) -> bytes:
+        chart = style.drawn(
+            figure.draw, int(millimetres * style.PIXELS_PER_MM) if millimetres else figure.width
+        )
+        return style.render(chart, kind, figure.title if titled else "", millimetres)
+
+    with st.container(horizontal=True):
+        for kind in style.FORMATS:
+            downloads.button(kind.upper(), partial(made, kind), name, f".{kind}", figure.name)
+    if caption := " ".join(filter(None, [figure.title and f"{figure.title}.", figure.caption])):
+        st.caption("A suggested caption")
+        st.code(caption, language=None, wrap_lines=True)
 
 
-def figure(chart: style.Chart, name: str, numbers: pd.DataFrame | None = None, caption: str = "") -> None:
-    """A chart with its downloads, and its numbers one click away."""
-    with st.container(key=name, gap="xsmall"):
-        st.vega_lite_chart(spec=style.specification(chart), theme=None, width="content")
-        if caption:
-            small(caption)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            shown = numbers is not None and st.toggle("Numbers", key=f"{name}-numbers")
-            for kind in style.FORMATS:
-                _download(partial(style.render, chart, kind), name, kind)
-            if numbers is not None and not shown:
-                _download(partial(to_csv, numbers), name, "csv")
-        if shown and numbers is not None:
-            table(numbers, name)
+@st.fragment
+def _taking_away(figure: Figure, source: Source) -> None:
+    """A fragment, so that opening these doesn't redraw the page."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        saving = st.popover("Save figure", type="tertiary", key=f"{figure.name}-save", on_change="rerun")
+        if saving.open:
+            with saving:
+                _save_options(figure, source)
+        if figure.numbers is None:
+            return
+        shown = st.toggle("Numbers", key=f"{figure.name}-numbers")
+        if not shown:
+            save = partial(source.csv, figure.numbers)
+            downloads.button("CSV", save, source.file_name(figure.name), ".csv", figure.name, "tertiary")
+    if shown:
+        table(figure.numbers, figure.name, source=source)
+
+
+def part(shown: Figure | Table, source: Source = NO_SOURCE, titled: bool = True) -> None:
+    """A figure or a table, with its title, its caption and its downloads."""
+    width = shown.width if isinstance(shown, Figure) else None
+    with st.container(key=shown.name, gap="xxsmall", width=width or "stretch"):
+        if titled and shown.title:
+            title(shown.title)
+        if isinstance(shown, Table):
+            table(shown.rows, shown.name, source=source)
+            small(shown.note)
+        else:
+            st.vega_lite_chart(spec=specification(shown), theme=None, width="content")
+            small(shown.caption)
+            _taking_away(shown, source)
+
+
+def figure(
+    chart: "Chart | Callable[[], Chart]",
+    name: str,
+    numbers: pd.DataFrame | None = None,
+    caption: str = "",
+    title: str = "",
+) -> None:
+    """For a chart that belongs to no section."""
+    part(Figure(name, title, chart if callable(chart) else lambda: chart, caption, numbers))
