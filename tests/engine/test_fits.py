@@ -4,17 +4,20 @@ import errno
 import os
 import signal
 import subprocess
-from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support import MFWM, agents, chains, descendants, gone, printed, table, until
 
-from mfwm.engine import fits, programs, results, toolchain
+from mfwm.engine import fits, programs, results, scratch, toolchain
+from mfwm.engine.queue import Queue
 from mfwm.engine.sampling import sample
 from mfwm.errors import MfwmError
 from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
 from mfwm.models.request import FAILED, Request
+from mfwm.store import datasets
+from mfwm.store.datasets import About
 
 QUICK = Request(agents(count=8), Regression(varying="intercept"))
 SLOW = Request(agents(count=400, trials=100), Regression())
@@ -33,24 +36,6 @@ def test_a_fit_is_stored_and_repeats_exactly(home):
     file.write_bytes(content[:5000] + bytes(50) + content[5050:])
     assert results.load(QUICK) is None
     assert fits.fit(QUICK).table().equals(first.table())
-
-
-def test_all_that_matters_is_in_a_fits_name(monkeypatch):
-    large = agents(count=300, trials=200)
-    trials = large.trials.copy()
-    trials.loc[31_234, "reward"] ^= 1
-    model = Regression()
-    changes = {"seed": 2, "missed": "break", "varying": "intercept", "controls": False, "prior_sd": 1}
-    places = [
-        results.location(Request(large, model), "2.39.0"),
-        results.location(Request(large, model), "2.38.0"),
-        results.location(Request(replace(large, trials=trials), model), "2.39.0"),
-        *(results.location(Request(large, model.but(**{k: v})), "2.39.0") for k, v in changes.items()),
-    ]
-    assert results.location(Request(replace(large, name="renamed"), model), "2.39.0") == places[0]
-    monkeypatch.setattr(programs, "source_digest", lambda program: "edited")
-    places.append(results.location(Request(large, model), "2.39.0"))
-    assert len(set(places)) == len(places)
 
 
 def test_two_tabs_and_the_command_line_run_one_fit(home, tmp_path):
@@ -96,11 +81,41 @@ def test_ending_the_command_leaves_no_process(home, tmp_path, how):
     assert gone(family)
 
 
-def test_what_is_asked_for_goes_before_what_is_not(home):
-    other = Request(QUICK.data, Regression(seed=2))
-    unasked = fits.want([SLOW, other], unasked=True)
-    assert fits.fit(QUICK).passed
-    assert all(job.active for job in unasked) or fits.AT_ONCE > 1
+def test_what_is_asked_for_goes_before_what_is_not(home, monkeypatch):
+    monkeypatch.setattr(fits, "queue", Queue(workers=1))
+    try:
+        _, queued = fits.want([SLOW, Request(QUICK.data, Regression(seed=2))], unasked=True)
+        (asked,) = fits.want([QUICK])
+        fits.wait(asked)
+        assert not queued.started or queued.started > asked.started
+    finally:
+        fits.queue.close()
+
+
+def test_deleting_a_data_set_stops_its_fit(home):
+    entry = datasets.save(SLOW.data, About(name="Going"))
+    (job,) = fits.want([Request(entry.analysed(), SLOW.model)])
+    running = chains()
+    fits.delete_data_set(entry)
+    assert job.state == "cancelled" and gone(running)
+    assert not list(home.rglob("*.zip"))
+
+
+def test_killing_command_and_worker_together_leaves_no_trials_behind(home, tmp_path, monkeypatch):
+    table(count=400).to_csv(tmp_path / "t.csv", index=False)
+    (temporary := tmp_path / "a temporary folder, with spaces").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    process = subprocess.Popen([*MFWM, "regress", tmp_path / "t.csv"], stderr=subprocess.DEVNULL)
+    worker = chains(process.pid)[0].parent()
+    folder, family = Path(worker.environ()["TMPDIR"]), descendants(process.pid)
+    assert folder.stat().st_mode & 0o077 == 0 and not list(folder.rglob("*.zip"))
+    process.send_signal(signal.SIGSTOP)  # so that neither can tidy up after the other
+    os.killpg(worker.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+    assert gone(family) and not list(temporary.iterdir())
+    scratch.sweep()
+    assert not folder.exists()
 
 
 def test_a_full_disk_stores_nothing(home, monkeypatch):

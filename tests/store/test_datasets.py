@@ -1,19 +1,26 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import agents, read_files, table
 
 from mfwm.errors import InputError, MfwmError
+from mfwm.models.regression import Regression
 from mfwm.reading.files import File
 from mfwm.store import datasets, examples, space
 from mfwm.store.datasets import About
 from mfwm.trials.exclusions import Exclusions
+
+FORMAT_1 = Path(__file__).parents[1] / "sharing" / "format-1" / "lab"
 
 
 def listed():
@@ -87,3 +94,67 @@ def test_clearing_keeps_the_data_sets(home, tmp_path, monkeypatch):
         space.clear(name)
         assert space.size(folders) == 0
     assert entry.stored().digest == agents().digest
+
+
+def test_clearing_planning_runs_keeps_the_plans(home):
+    shutil.copytree(FORMAT_1 / "home" / "plans", home / "plans")
+    plans = sorted(home.glob("plans/*.json"))
+    space.clear("Planning runs")
+    assert plans and sorted(home.rglob("*.json")) == plans
+
+
+def test_the_store_is_closed_to_other_accounts(home, tmp_path, monkeypatch):
+    examples.add_once()
+    stored = [path for path in [home, *home.rglob("*")] if not path.name.startswith(".")]
+    assert {path.stat().st_mode & 0o077 for path in stored} == {0}
+
+    older, project = tmp_path / "older", tmp_path / "project"
+    for folder in (older, project):
+        (folder / "datasets").mkdir(parents=True)
+        folder.chmod(0o755)
+        (folder / "datasets").chmod(0o755)
+    (project / "a colleague's notes.txt").touch()
+    for folder, mode in ((older, 0o700), (project, 0o755)):
+        monkeypatch.setenv("MFWM_HOME", str(folder))
+        datasets.listing()
+        assert (folder.stat().st_mode & 0o777, (folder / "datasets").stat().st_mode & 0o777) == (mode, 0o700)
+
+
+def test_a_change_in_one_tab_keeps_the_other_tabs(home):
+    stale = datasets.save(agents(), About(name="Mine"))
+    datasets.update(stale, exclusions=Exclusions(skip_first=3))
+    datasets.keep_analysis(stale, Regression(seed=5))
+    about = datasets.update(stale, name="Ours").about
+    assert (about.name, about.exclusions.skip_first, len(about.analyses)) == ("Ours", 3, 1)
+    datasets.delete(stale)
+    with pytest.raises(InputError, match="no longer in the store"):
+        datasets.update(stale, name="Back")
+    assert datasets.listing() == ([], [])
+
+
+def test_an_analysis_replaces_its_kind_unless_kept_alongside(home):
+    entry = datasets.save(agents(), About(name="Mine"))
+    for seed, alongside in ((2, False), (3, False), (4, True), (3, False)):
+        entry = datasets.keep_analysis(entry, Regression(seed=seed), alongside)
+    assert [settings["seed"] for settings in entry.about.analyses] == [3, 4]
+    entry = datasets.drop_analysis(entry, entry.about.analyses[0])
+    assert [settings["seed"] for settings in datasets.find(entry.id).about.analyses] == [4]
+
+
+def test_new_trials_keep_the_id_name_and_exclusions(home):
+    few, more = (table(count=count).to_csv(index=False).encode() for count in (4, 6))
+    entry = datasets.save_reading(read_files({"t.csv": few}), "Mine", [File("t.csv", few)])
+    entry = datasets.update(entry, exclusions=Exclusions(by_hand=["all-0001"]))
+    assert len(entry.analysed().participants) == 3
+    datasets.replace_reading(entry, read_files({"t.csv": more}), [File("t.csv", more)])
+    again = datasets.find(entry.id)
+    assert (again.about.name, len(again.analysed().participants)) == ("Mine", 5)
+    assert again.original_files() == [File("t.csv", more)]
+
+
+def test_covariates_of_every_kind_are_stored_as_they_are(home):
+    data = agents(count=3)
+    group = pd.Categorical(["young", None, "old"], ["young", "old"])
+    data = replace(data, covariates=pd.DataFrame({"age": [9, None, 70], "group": group}, data.participants))
+    stored = datasets.save(data, About(name="Mine")).stored()
+    assert stored.covariates.equals(data.covariates) and stored.digest == data.digest
