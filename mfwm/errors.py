@@ -16,3 +16,8 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     names = [str(name) for name in names]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def printable(text: str) -> str:
+    """So that a name from a file can't send the terminal commands."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

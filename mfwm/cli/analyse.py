@@ -15,7 +15,7 @@ from mfwm.models.learning import LEARNING_MODELS, Learning, LearningName
 from mfwm.models.request import Fit, Request
 from mfwm.reading.read import read
 from mfwm.store.archive import write_whole
-from mfwm.trials.pairs import SUBSET_MEANINGS, filled_subsets, stay_counts, subsets
+from mfwm.trials.pairs import SUBSET_MEANINGS, filled_subsets, subsets
 
 
 def _fit_all(requests: list[Request]) -> list[Fit]:
@@ -27,15 +27,6 @@ def _fit_all(requests: list[Request]) -> list[Fit]:
         found.append(fits.fit(request, progress(request.model.title)))
         note(f"{request.model.title}: {found[-1].diagnostics}: {found[-1].diagnostics.verdict}.")
     return found
-
-
-@click.command()
-@options.data
-@options.missed
-def stays(paths: list[Path], layout: str | None, **_: Any) -> None:
-    """Count stays in every subset that applies. Needs no Stan."""
-    loaded = options.load(paths, layout)
-    print_table(stay_counts(loaded.data, loaded.about.regression.missed))
 
 
 @click.command()

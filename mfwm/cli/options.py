@@ -1,30 +1,37 @@
-"""Options that several commands share. Most are named after a field of the settings that they fill."""
+"""Options that several commands share. Most are named after a field of the settings that they fill.
+
+Every command imports this module, so the models, the rules and the store are imported only where they are used.
+"""
 
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import pandas as pd
 
+from mfwm import labels
+from mfwm.cli import rule_option
 from mfwm.cli.output import note
 from mfwm.errors import InputError, listed
-from mfwm.models.regression import PRIOR_SD, VARYING
 from mfwm.reading import layout as layouts
-from mfwm.reading.read import read
+from mfwm.reading.read import Reading, read
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings
-from mfwm.sharing import study
-from mfwm.store.datasets import About
 from mfwm.trials import exclusions
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.exclusions import Exclusions
 from mfwm.trials.pairs import MISSED_RULES
 
+if TYPE_CHECKING:
+    from mfwm.store.datasets import About
+
 Command = Callable[..., Any]
 Chosen = TypeVar("Chosen", bound=Settings)
+STUDY_SUFFIX = ".mfwm"
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -36,31 +43,66 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return add
 
 
+class RuleName(click.ParamType):
+    """A rule's name with any modifiers. The file of a researcher's own rule can stand for its name."""
+
+    name = "name"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from mfwm.rules.finding import use_file
+
+        file, suffix, modifiers = value.rpartition(".py")
+        if not suffix or modifiers[:1] not in ("", "+"):
+            return value
+        names = use_file(file + suffix)
+        if len(names) > 1:
+            raise InputError(
+                f"{file}{suffix} has several rules: {listed(names)}. Give the file to --rule, and name one."
+            )
+        return names[0] + modifiers
+
+
+RULE = RuleName()
+rules = rule_option
 seed = click.option("--seed", type=click.IntRange(0, MAX_SEED), default=DEFAULT_SEED)
 missed = click.option(
     "--missed", type=click.Choice(MISSED_RULES), default="bridge", help="Pair across missed trials, or not."
 )
-varying = click.option(
-    "--varying", type=click.Choice(VARYING), default="all", help="What differs between participants."
-)
 controls = click.option(
     "--controls/--no-controls", default=True, help="The predictors best_choice and best_state."
 )
-regression = together(
-    varying,
-    missed,
-    controls,
-    click.option(
-        "--covariate", metavar="COLUMN", help="A participant covariate that interacts with every term."
-    ),
-    click.option("--prior-sd", type=float, default=PRIOR_SD),
-    seed,
+covariates = click.option(
+    "--covariate",
+    "formulas",
+    multiple=True,
+    metavar="FORMULA",
+    help='A covariate, or a formula such as "group * medication + age". Repeated ones add up.',
 )
-data = together(
+
+
+def varying(command: Command) -> Command:
+    from mfwm.models.regression import VARYING
+
+    meaning = "What differs between participants."
+    return click.option("--varying", type=click.Choice(VARYING), default="all", help=meaning)(command)
+
+
+def regression(command: Command) -> Command:
+    """The stay regression's settings, which `load` puts into `about.regression`."""
+    from mfwm.models.regression import PRIOR_SD
+
+    prior = click.option("--prior-sd", type=float, default=PRIOR_SD, help="Of the group means.")
+    return together(varying, missed, controls, covariates, prior, seed)(command)
+
+
+files = together(
     click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."),
     click.option(
         "--layout", metavar="FILE", help="A layout file, or a built-in layout's name. [default: recognised]"
     ),
+)
+data = together(
+    files,
     click.option(
         "--max-missed", type=float, metavar="SHARE", help="Exclude those who missed more than this share."
     ),
@@ -82,54 +124,90 @@ data = together(
         type=int,
         default=0,
         metavar="N",
-        help="Skip each condition and visit's first N trials.",
+        help="Don't score the first N trials of each run. Learning models still learn from them.",
     ),
 )
 
 
+def was_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+
 def given(start: Chosen) -> Chosen:
     """`start` with the fields that the user gave on the command line."""
-    context = click.get_current_context()
-    typed = click.core.ParameterSource.COMMANDLINE
-    fields = [name for name in type(start).model_fields if context.get_parameter_source(name) is typed]
-    return start.but(**{name: context.params[name] for name in fields})
+    typed = click.get_current_context().params
+    return start.but(**{name: typed[name] for name in type(start).model_fields if was_given(name)})
+
+
+def parsed_values(assignments: Sequence[str]) -> dict[str, float]:
+    """From options such as --set w=0.3."""
+    values = {}
+    for assignment in assignments:
+        name, _, number = assignment.partition("=")
+        try:
+            values[name.strip()] = float(number)
+        except ValueError:
+            raise InputError(f"{assignment!r} should read NAME=NUMBER, as in beta=5.") from None
+    return values
 
 
 @dataclass(frozen=True)
 class Loaded:
     stored: DataSet
-    about: About  # with the exclusions and the regression settings that hold for this command
     left_out: pd.DataFrame
+    exclusions: Exclusions  # those that hold for this command
+    source: "Reading | About"  # the files as they were read, or what came in a study file
 
     @property
     def data(self) -> DataSet:
-        return exclusions.apply(self.stored, self.about.exclusions)
+        return exclusions.apply(self.stored, self.exclusions)
+
+    @cached_property
+    def about(self) -> "About":
+        """With the exclusions and the regression's settings that hold for this command."""
+        from mfwm.store.datasets import About
+
+        about = self.source
+        if isinstance(about, Reading):
+            about = About.of(about, self.stored.name).but(regression={})
+        return about.but(exclusions=self.exclusions, regression=given(about.regression))
+
+
+def read_files(paths: Sequence[Path], layout: str | None) -> Reading:
+    return read(paths, layouts.load(layout) if layout else None)
+
+
+def _open_study(paths: Sequence[Path]) -> Loaded:
+    from mfwm.sharing import study
+
+    if len(paths) > 1 or not paths[0].is_file():
+        raise InputError(f"{paths[0]}: a study file must exist, and be the only path.")
+    opened = study.read(paths[0].read_bytes(), str(paths[0]))
+    folder = Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
+    return Loaded(opened.shelved_in(folder), opened.left_out, given(opened.about.exclusions), opened.about)
+
+
+def _place(file: str, rows: str) -> str:
+    return file if rows == "whole file" else f"{file} (rows {shorten(rows, 40, placeholder=' …')})"
 
 
 def load(paths: Sequence[Path], layout: str | None) -> Loaded:
     """A study file brings its own settings and fits. Options that are given win over its settings."""
-    if any(path.suffix == study.SUFFIX for path in paths):
-        if len(paths) > 1 or not paths[0].is_file():
-            raise InputError(f"{paths[0]}: a study file must exist, and be the only path.")
-        opened = study.read(paths[0].read_bytes(), str(paths[0]))
-        folder = Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
-        stored, about, left_out = opened.shelved_in(folder), opened.about, opened.left_out
+    if any(path.suffix == STUDY_SUFFIX for path in paths):
+        loaded = _open_study(paths)
     else:
-        reading = read(paths, layouts.load(layout) if layout else None)
-        stored, left_out = reading.data, reading.left_out
-        about = About.of(reading, stored.name).but(regression={})
-    about = about.but(exclusions=given(about.exclusions), regression=given(about.regression))
-    kind = "simulated participants" if stored.simulated else "participants"
-    note(f"Read {len(stored.trials):,} trials of {len(stored.participants):,} {kind}.")
-    for sentence in about.notes:
+        reading = read_files(paths, layout)
+        loaded = Loaded(reading.data, reading.left_out, given(Exclusions()), reading)
+    stored = loaded.stored
+    people = labels.count(
+        len(stored.participants), "simulated participant" if stored.simulated else "participant"
+    )
+    note(f"Read {labels.count(len(stored.trials), 'trial')} of {people}.")
+    for sentence in loaded.source.notes:
         note(sentence)
-    for reason, rows in left_out.groupby("reason", sort=False):
-        places = [
-            f"{row.file}"
-            + f" (rows {shorten(str(row.rows), 40, placeholder=' …')})" * (row.rows != "whole file")
-            for row in rows.itertuples()
-        ]
+    for reason, rows in loaded.left_out.groupby("reason", sort=False):
+        places = [_place(str(row.file), str(row.rows)) for row in rows.itertuples()]
         note(f"Left out, {reason}: {listed(places, 3)}.")
-    for row in exclusions.excluded(stored, about.exclusions).itertuples():
+    for row in exclusions.excluded(stored, loaded.exclusions).itertuples():
         note(f"Excluded {row.participant}: {row.reason}.")
-    return Loaded(stored, about, left_out)
+    return loaded

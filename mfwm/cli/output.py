@@ -1,21 +1,23 @@
-"""Tables go to standard output, and everything else to standard error."""
+"""Runs a command's analysis. Tables go to standard output, and everything else to standard error."""
 
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 import pandas as pd
 
-from mfwm.models.request import Fit
-from mfwm.progress import Progress
+from mfwm.errors import printable
+from mfwm.progress import Progress, duration
 from mfwm.tables import to_csv
+from mfwm.trials.dataset import DataSet
+
+if TYPE_CHECKING:  # the models and the engine are imported only by commands that use them
+    from mfwm.analysis.section import Analysis, Fits
+    from mfwm.engine.queue import Job
+    from mfwm.models.request import Fit, Request
 
 FAILED_DIAGNOSTICS = 3  # exit code
-
-
-def printable(text: str) -> str:
-    """So that a name from a file can't send the terminal commands."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def note(text: str) -> None:
@@ -26,22 +28,63 @@ def print_table(table: pd.DataFrame) -> None:
     click.echo(to_csv(table).encode(), nl=False)
 
 
-def progress(title: str) -> Progress:
+def progress(title: str, job: "Job | None" = None) -> Progress:
     """A line for each step and each quarter of it, which reads well in a cluster's log too."""
     said: set[tuple[str, int]] = set()
 
     def say(message: str, fraction: float, setup: bool = False) -> None:
-        if (step := (message, int(4 * fraction))) not in said and message not in (
-            "Starting",
-            "Waiting for its turn",
-        ):
-            said.add(step)
-            note(f"{title}: {message}" + f" ({fraction:.0%})" * (0.25 <= fraction < 1))
+        step = (message, int(4 * fraction))
+        if step in said or message in ("Starting", "Waiting for its turn"):
+            return
+        said.add(step)
+        line = f"{title}: {message}"
+        if 0.25 <= fraction < 1:
+            seconds = job.seconds_left if job else None
+            left = f", about {duration(seconds)} left" if seconds and seconds >= 3 else ""
+            line += f" ({fraction:.0%}{left})"
+        note(line)
 
     return say
 
 
-def exit_by_diagnostics(fits: Iterable[Fit]) -> None:
+def fit_all(requests: Iterable["Request"]) -> "dict[Request, Fit]":
+    from mfwm.engine import fits
+
+    requests = list(requests)
+    for request in requests:
+        request.model.check(request.data)
+    # All at once, so that a machine with more cores runs several.
+    jobs = {job.work.key: job for job in fits.want(requests, again=True)}
+    found = {}
+    for request in requests:
+        if job := jobs.get(request.key):
+            fits.wait(job, progress(request.model.title, job))
+        fit = found[request] = fits.fit(request)
+        note(f"{request.model.title}: {fit.diagnostics}: {fit.diagnostics.verdict}.")
+    return found
+
+
+def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
+    """Every fit that the analysis needs, and then those that they make it need."""
+    analysis.check(data)
+    found: dict[Request, Fit] = {}
+    while new := [request for request in analysis.requests(data, found) if request not in found]:
+        found.update(fit_all(dict.fromkeys(new)))
+    return found
+
+
+def show(analysis: "Analysis", data: DataSet) -> None:
+    """Prints the section's table, with its findings and notes beside it."""
+    found = fitted(analysis, data)
+    section = analysis.section(data, found)
+    for sentence in [*section.findings, *section.notes]:
+        note(sentence)
+    if section.printed is not None:
+        print_table(section.printed)
+    exit_by_diagnostics(found.values())
+
+
+def exit_by_diagnostics(fits: Iterable["Fit"]) -> None:
     if not all(fit.passed for fit in fits):
         note("A fit FAILED its diagnostics even with more effort. Don't report its numbers.")
         sys.exit(FAILED_DIAGNOSTICS)
