@@ -1,20 +1,21 @@
 import streamlit as st
 
+from mfwm.engine import results
 from mfwm.errors import MfwmError
 from mfwm.reading import published
 from mfwm.reading.grids import to_grids
 from mfwm.reading.layout import built_in
 from mfwm.reading.read import read_grids
 from mfwm.store import datasets
-from mfwm.tables import to_csv, trial_export
-from mfwm.trials.exclusions import excluded
-from mfwm.ui import downloads, exclusions, selection, understood, widgets
+from mfwm.ui import exclusions, keeping, selection, understood, widgets
 
-widgets.heading("Data sets", "Add data, then check that it was understood. Everything stays on this machine.")
+widgets.heading("Data sets", "Check what a data set holds, and choose who is analysed.")
+keeping.say_what_was_done()
 with st.container(horizontal=True, vertical_alignment="center"):
-    fetch = st.button("Load the published study", type="primary", help=published.CREDIT)
-    widgets.link("upload", "Upload your own files or a study file")
+    actions = st.container(horizontal=True)
+    widgets.link("upload", "Upload files")
     widgets.link("simulate", "Simulate agents")
+    fetch = st.button("Load the published study", help=published.CREDIT)
 if fetch:
     if present := next((entry for entry in selection.entries().values() if entry.about.published), None):
         selection.go("data", present)
@@ -33,37 +34,20 @@ for folder in datasets.listing()[1]:
     )
 
 entry = selection.required_entry()
-st.subheader("What was understood", anchor=False)
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.text(entry.label, width="content")
-    with st.popover("Rename"), st.form(f"rename-{entry.id}", border=False):
-        name = st.text_input("New name", entry.about.name, max_chars=datasets.MAX_NAME)
-        renamed = st.form_submit_button("Save the name")
-    with st.popover("Delete"):
-        deleted = st.button(
-            "Delete it and its copy of the original files", type="primary", key=f"delete-{entry.id}"
-        )
-    with st.popover("Download"):
-        downloads.button("Trial table", lambda: to_csv(trial_export(entry.stored())), entry.label, ".csv")
-        if entry.about.layout:
-            downloads.button("Layout", lambda: entry.about.layout, entry.label, ".toml")
-        if (entry.folder / "originals.zip").exists():
-            downloads.button("Original files", lambda: entry.originals() or b"", entry.label, ".zip")
-if renamed:
-    selection.go("data", datasets.update(entry, name=name))
-if deleted:
-    datasets.delete(entry)
-    if remaining := list(selection.entries().values()):
-        selection.choose(remaining[0])
-    st.rerun()
-notes = [*[published.CREDIT] * entry.about.published, *entry.about.notes]
-understood.show(entry.stored(), notes, entry.left_out(), selection.regression().missed)
+with actions:
+    keeping.actions(entry)
+notes = [published.CREDIT, *entry.about.notes] if entry.about.published else entry.about.notes
+understood.show(entry.stored(), notes, entry.left_out(), entry.about.regression.missed)
 
 st.subheader("Exclusions", anchor=False)
-st.caption("They apply to every analysis of this data set, and never change the stored trials.")
-if rules := exclusions.form(entry):
-    entry = datasets.update(entry, exclusions=rules)
-widgets.lines(entry.about.exclusions.describe() or ["Nobody is excluded."])
-if len(reasons := excluded(entry.stored(), entry.about.exclusions)):
-    widgets.table(reasons, "excluded")
+widgets.small("They apply to every analysis of this data set, and never change the stored trials.")
+exclusions.form(entry)
+
+if earlier := results.earlier_for(entry.analysed()):
+    st.subheader("Earlier fits", anchor=False)
+    widgets.small(
+        "These models have changed since they were fitted, so no other page uses these fits. Each keeps its "
+        "own description and numbers, and goes into a study file."
+    )
+    keeping.one_of(earlier, f"earlier-{entry.id}", entry.label, entry.analysed().participants)
 widgets.next_step("compare", "compare conditions and agents")

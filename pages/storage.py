@@ -1,39 +1,32 @@
 import streamlit as st
 
 from mfwm import paths
-from mfwm.engine import fits, toolchain
-from mfwm.planning import running
-from mfwm.store import datasets, space
-from mfwm.ui import widgets
+from mfwm.store import layouts
+from mfwm.ui import keeping, widgets
 
-widgets.heading(
-    "Storage",
-    "What mfwm keeps on this machine. Whatever can be cleared here is made again when it is needed.",
-)
-for name, folders in {"Data sets": [datasets.root()], **space.places()}.items():
-    label, size, action = st.columns([3, 1, 3], vertical_alignment="center")
-    label.markdown(f"**{name}**")
-    size.markdown(f"{space.size(folders) / 1e6:,.1f} MB")
-    if name not in space.places():
-        with action:
-            widgets.link("data", "Delete these one at a time")
-    elif action.popover("Clear").button(f"Clear {name.lower()}", type="primary"):
-        fits.queue.close()
-        running.queue.close()
-        space.clear(name)
-        st.rerun()
+widgets.heading("Storage", "What mfwm keeps on this machine. Only your account can read it.")
+keeping.say_what_was_done()
+keeping.disk_use()
 
-cmdstan = toolchain.find()
+if layouts.saved():
+    st.subheader("Saved layouts", anchor=False)
+    widgets.small(
+        "A layout says how your lab's files are read. It is recognised when you upload more of them."
+    )
+    keeping.saved_layouts()
+
+with st.expander("Fits of data that are not in the store", key="unclaimed-open", on_change="rerun") as fold:
+    if fold.open:
+        widgets.small("Commands leave these, and so did mfwm 1.0 for deleted data sets and simulated agents.")
+        keeping.fits_of_other_data()
+
+st.subheader("Where it is", anchor=False)
 widgets.lines(
     [
-        f"Data sets and fits are in {paths.home()} (MFWM_HOME). Fits that came in a study file stay with "
-        "its data set.",
-        f"The toolchain and compiled models are in {paths.cache()} (MFWM_CACHE).",
-        f"CmdStan {cmdstan.version} is in {cmdstan.path}."
-        if cmdstan
-        else "CmdStan isn't installed. The first fit fetches it.",
-        "Before a demonstration with no network, run one regression and one learning model, so that both "
-        "are compiled.",
+        f"Data sets, fits, plans and layouts are in {paths.home()}. Set MFWM_HOME to use another folder.",
+        f"Stan and the compiled models are in {paths.cache()}. Set MFWM_CACHE to use another folder.",
+        keeping.stan_state(),
+        "Before a demonstration with no network, run one regression and one learning model, so that Stan is "
+        "installed and both are compiled.",
     ]
 )
-widgets.next_step("compare", "compare conditions and agents")

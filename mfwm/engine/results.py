@@ -5,14 +5,15 @@ today. One from a study file needs no matching source, since its reader may have
 Any other fit of the data is an earlier one: it can be read and shared, but only under its own description.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import lru_cache
 from pathlib import Path
 
 from mfwm.engine import programs
-from mfwm.errors import InputError
+from mfwm.errors import InputError, listed
 from mfwm.models.request import Fit, Request, request_key
 from mfwm.settings import digest_of
 from mfwm.store import archive, codec, datasets, format_1
@@ -153,3 +154,16 @@ def _papers_agents(data: DataSet) -> Iterator[Earlier]:
                 "simulated today make other random choices.",
                 fit,
             )
+
+
+def without_data(folders: Iterable[Path]) -> list[Earlier]:
+    """The fits in these folders, to be read without the data that they were made from."""
+    found = []
+    for folder in folders:
+        for stored in in_folder(folder):
+            if fit := read(stored):
+                day = date.fromtimestamp(stored.version_on_disk[0] / 1e9)
+                conditions = listed(fit.tables["summary"].query("not contrast")["condition"].unique())
+                title = f"{fit.model.title} ({conditions}; {day})"
+                found.append(Earlier(title, "The data of this fit are not in the store.", fit))
+    return found

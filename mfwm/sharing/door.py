@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
+from mfwm.analysis.registry import gather
 from mfwm.analysis.section import Analysis, Fits
 from mfwm.engine import results
 from mfwm.engine.results import Earlier
-from mfwm.errors import InputError, listed
+from mfwm.errors import InputError
 from mfwm.models.request import Fit, Request
 from mfwm.reading import published
 from mfwm.reading.layout import built_in, from_toml
@@ -51,26 +52,17 @@ def shared(
     data = exclusions.apply(stored, about.exclusions)
     fits = {Request(data, fit.model): fit for fit in results.stored_for(data)}
     for analysis in analyses:
-        _add_stored_fits(analysis, data, fits)
+        with suppress(InputError):  # the report says why the analysis can't be done
+            fits.update(gather(analysis, data).fits)
     about = about.but(analyses=[analysis.model_dump(mode="json") for analysis in analyses])
     whole = Shared(stored, about, left_out, analyses, fits, results.earlier_for(data), anonymous=False)
     return whole if keep_ids else _anonymous(whole)
 
 
 def _requests(analysis: Analysis, data: DataSet, fits: Fits) -> list[Request]:
-    with suppress(InputError):  # the report says why the analysis can't be done
+    with suppress(InputError):
         return analysis.requests(data, fits)
     return []
-
-
-def _add_stored_fits(analysis: Analysis, data: DataSet, fits: dict[Request, Fit]) -> None:
-    """Finished fits can make an analysis ask for more, so it is asked until nothing is new."""
-    while True:
-        wanted = [request for request in _requests(analysis, data, fits) if request not in fits]
-        found = {request: fit for request in wanted if (fit := results.load(request))}
-        if not found:
-            return
-        fits.update(found)
 
 
 def _words(settings: object) -> Iterator[str]:
@@ -171,41 +163,3 @@ def _carry_derived_fits(
 
 def _renamed(before: DataSet, after: DataSet, aliases: Aliases) -> bool:
     return {aliases.participants.get(who) for who in before.participants} == set(after.participants)
-
-
-def contents(shared: Shared, original: About, all_covariates: Sequence[str]) -> list[str]:
-    """What the report and the study file will hold, for the user to read before saving them."""
-    stored, covariates = shared.stored, list(shared.stored.covariates.columns)
-    people = f"{len(stored.participants):,} participants" if len(stored.participants) > 1 else "1 participant"
-    if shared.anonymous:
-        names = (
-            f"renamed {stored.participants[0]} and so on, in an order that has nothing to do with their ids"
-        )
-    else:
-        names = f"under their own ids ({listed(stored.participants, 3)})"
-    sentences = [
-        f"The title is “{shared.about.name}”.",
-        f"The study file holds all {len(stored.trials):,} trials of {people}, {names}.",
-    ]
-    if by_hand := original.exclusions.by_hand:
-        where = (
-            "are in neither file" if shared.anonymous else "ARE in the study file, and named in the report"
-        )
-        sentences.append(f"Those excluded by hand ({listed(by_hand)}) {where}.")
-    if len(stored.conditions) > 1:
-        sentences.append(f"The conditions keep their names: {listed(stored.conditions, 12)}.")
-    if covariates:
-        sentences.append(
-            f"Each participant's value of these covariates is included: {', '.join(covariates)}."
-        )
-    if unused := [name for name in all_covariates if name not in covariates]:
-        sentences.append(f"No chosen analysis uses these covariates, so they stay here: {', '.join(unused)}.")
-    if stored.trials[["rt1", "rt2"]].notna().any(axis=None):
-        sentences.append("Response times are included.")
-    sentences.append(
-        "The original files, their names, the visits' labels and any layout of your own stay here."
-        if shared.anonymous
-        else "The study file holds the original files with all of their columns, and the layout."
-    )
-    sentences.append(f"Fits that open without Stan: {len(shared.fits) + len(shared.earlier)}.")
-    return sentences

@@ -3,6 +3,9 @@
 import os
 import shutil
 import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from mfwm import paths
@@ -11,30 +14,65 @@ from mfwm.store import archive, datasets
 ABANDONED_SECONDS = 3600
 
 
-def places() -> dict[str, list[Path]]:
-    """What can be made again."""
-    home, cache = paths.home(), paths.cache()
-    return {
-        "Stored fits": [home / "fits"],
-        "Planning runs": [home / "plans" / "runs"],
-        "Toolchain and compiled models": [cache / "toolchain", cache / "packages", cache / "programs"],
-    }
+@dataclass(frozen=True)
+class Place:
+    name: str
+    meaning: str
+    after_clearing: str
+    folders: list[Path]
 
 
-def size(folders: list[Path]) -> int:
+def fits() -> Place:
+    return Place(
+        "Stored fits",
+        "The results of Stan, kept so that pages open at once.",
+        "Running fits are stopped, and each fit is run again when it is next needed. Earlier fits, whose "
+        "models have changed since, can't be run again.",
+        [paths.home() / "fits"],
+    )
+
+
+def planning_runs() -> Place:
+    return Place(
+        "Planning runs",
+        "The simulated studies behind your plans.",
+        "Running plans are stopped. The plans themselves stay, and can be run again.",
+        [paths.home() / "plans" / "runs"],
+    )
+
+
+def stan() -> Place:
+    return Place(
+        "Stan and compiled models",
+        "CmdStan, its C++ compiler, and the programs that they built.",
+        "Running fits and plans are stopped. The next new fit fetches Stan again, which needs the network.",
+        [paths.cache() / name for name in ("toolchain", "packages", "programs")],
+    )
+
+
+def unclaimed_fits() -> list[Path]:
+    """The folders of fits that belong to no data set in the store, such as those that commands made."""
+    claimed = [entry.fit_folders() for entry in datasets.listing()[0]]
+    return sorted(set(paths.home().glob("fits/*")).difference(*claimed))
+
+
+def size(folders: Iterable[Path]) -> int:
     total = 0
     for folder in folders:
         for parent, _, files in os.walk(folder):
             for name in files:
-                try:
-                    total += Path(parent, name).lstat().st_size
-                except FileNotFoundError:
-                    continue
+                with suppress(FileNotFoundError):
+                    total += os.lstat(f"{parent}/{name}").st_size
     return total
 
 
-def clear(name: str) -> None:
-    for folder in places()[name]:
+def in_words(folders: Iterable[Path]) -> str:
+    megabytes = size(folders) / 1e6
+    return f"{megabytes:.1f} MB" if megabytes < 1000 else f"{megabytes / 1000:.1f} GB"
+
+
+def clear(folders: Iterable[Path]) -> None:
+    for folder in folders:
         (folder / "installed").unlink(missing_ok=True)  # first, so that half a toolchain is never used
         shutil.rmtree(folder, ignore_errors=True)
 

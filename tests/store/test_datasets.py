@@ -45,7 +45,7 @@ def test_save_rename_exclude_and_delete(home):
 
 def test_a_full_disk_changes_nothing(home, monkeypatch):
     entry = datasets.save(agents(), About(name="First"))
-    before = {path: path.read_bytes() for path in home.rglob("*.*")}
+    before = {path: path.read_bytes() for path in home.rglob("[!.]*.*")}
 
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -57,7 +57,8 @@ def test_a_full_disk_changes_nothing(home, monkeypatch):
     ):
         with pytest.raises(MfwmError, match="What was stored before is unchanged"):
             change()
-    assert {path: path.read_bytes() for path in home.rglob("*.*")} == before
+    assert {path: path.read_bytes() for path in home.rglob("[!.]*.*")} == before
+    assert not list(home.rglob("*.partial"))
 
 
 def test_an_import_killed_half_way_is_never_listed_and_is_swept_up(home, monkeypatch):
@@ -87,11 +88,12 @@ def test_damage_is_named_and_nothing_is_removed(home):
 def test_clearing_keeps_the_data_sets(home, tmp_path, monkeypatch):
     monkeypatch.setenv("MFWM_CACHE", str(tmp_path / "cache"))
     entry = datasets.save(agents(), About(name="Mine"))
-    for name, folders in space.places().items():
+    for place in (space.fits(), space.planning_runs(), space.stan()):
+        folders = place.folders
         folders[0].mkdir(parents=True)
         (folders[0] / "file").write_bytes(bytes(1000))
         assert space.size(folders) == 1000
-        space.clear(name)
+        space.clear(folders)
         assert space.size(folders) == 0
     assert entry.stored().digest == agents().digest
 
@@ -99,7 +101,7 @@ def test_clearing_keeps_the_data_sets(home, tmp_path, monkeypatch):
 def test_clearing_planning_runs_keeps_the_plans(home):
     shutil.copytree(FORMAT_1 / "home" / "plans", home / "plans")
     plans = sorted(home.glob("plans/*.json"))
-    space.clear("Planning runs")
+    space.clear(space.planning_runs().folders)
     assert plans and sorted(home.rglob("*.json")) == plans
 
 

@@ -1,0 +1,43 @@
+"""What a report and a study file will hold, in sentences for their owner. These may name what stays behind."""
+
+from mfwm import labels
+from mfwm.errors import listed
+from mfwm.sharing.door import Shared
+from mfwm.store.datasets import Entry
+
+
+def contents(shared: Shared, entry: Entry) -> list[str]:
+    stored = shared.stored
+    if shared.anonymous:
+        names = f"as {stored.participants[0]} and so on, in an order that has nothing to do with their ids"
+    else:
+        names = f"under their own ids ({listed(stored.participants, 3)})"
+    times = ", with any response times," if stored.trials[["rt1", "rt2"]].notna().any(axis=None) else ""
+    fits = len(shared.fits) + len(shared.earlier)
+    sentences = [
+        f"Both are titled “{shared.about.name}”, and show {labels.count(len(stored.participants), 'participant')} {names}.",
+        f"The study file has their {len(stored.trials):,} trials{times} and {labels.count(fits, 'fit')}.",
+    ]
+    if len(stored.conditions) > 1:
+        sentences.append(f"The conditions keep their names: {labels.joined(stored.conditions)}.")
+    if covariates := list(stored.covariates.columns):
+        sentences.append(f"Each participant's {labels.joined(covariates)} will be included.")
+    by_hand = entry.about.exclusions.by_hand
+    if not shared.anonymous:
+        if by_hand:
+            sentences.append(
+                f"The study file includes the trials of those excluded by hand ({listed(by_hand)})."
+            )
+        if (entry.folder / "originals.zip").exists():
+            sentences.append(
+                "The study file includes the original files, with all of their names and columns."
+            )
+        return sentences
+    if by_hand:
+        sentences.append(f"Those excluded by hand ({listed(by_hand)}) are in neither file.")
+    if unused := [name for name in entry.covariates if name not in covariates]:
+        sentences.append(
+            f"Covariates that no chosen analysis uses are in neither file: {labels.joined(unused)}."
+        )
+    sentences.append("Neither holds the original files, their names, the visits' labels or your own layout.")
+    return sentences
