@@ -1,4 +1,4 @@
-"""What a report and a study file will hold, in sentences for their owner. These may name what stays behind."""
+"""What a report and a study file will hold, told to their owner. This names what stays behind, too."""
 
 from mfwm import labels
 from mfwm.errors import listed
@@ -14,8 +14,9 @@ def contents(shared: Shared, entry: Entry) -> list[str]:
         names = f"under their own ids ({listed(stored.participants, 3)})"
     times = ", with any response times," if stored.trials[["rt1", "rt2"]].notna().any(axis=None) else ""
     fits = len(shared.fits) + len(shared.earlier)
+    people = labels.count(len(stored.participants), "participant")
     sentences = [
-        f"Both are titled “{shared.about.name}”, and show {labels.count(len(stored.participants), 'participant')} {names}.",
+        f"Both are titled “{shared.about.name}”, and show {people} {names}.",
         f"The study file has their {len(stored.trials):,} trials{times} and {labels.count(fits, 'fit')}.",
     ]
     if len(stored.conditions) > 1:

@@ -19,7 +19,7 @@ def _key(entry: Entry, name: str) -> str:
 
 
 def _fill(entry: Entry) -> None:
-    """Puts the stored rules into the fields. As defaults, they would make new fields and lose what was typed."""
+    """Puts the stored rules into the fields. A field whose default changed would lose what was typed."""
     rules, state = entry.about.exclusions, st.session_state
     changed = state.get(_key(entry, "shown")) != rules
     state[_key(entry, "shown")] = rules
