@@ -1,4 +1,4 @@
-"""Researchers' words for the code's names. Commands and CSV files keep the names; all that is read uses these."""
+"""Researchers' words for the code's names. Only commands and CSV files keep the names."""
 
 from collections.abc import Callable, Iterable
 
@@ -21,7 +21,7 @@ TERMS = {
 TERM_MEANINGS = {
     "intercept": "The intercept is the tendency to stay, whatever happened.",
     "reward": "Reward is positive if a rewarded choice tends to be repeated.",
-    "transition": "Transition is positive if stays are more likely after a common transition than a rare one.",
+    "transition": "Transition is positive if stays are likelier after a common transition than a rare one.",
     "reward_x_transition": "Reward × transition is positive if a reward leads to a stay after a common "
     "transition but to a switch after a rare one.",
     "best_choice": "Better choice, a control predictor, says whether the choice commonly leads to the "

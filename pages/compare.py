@@ -1,73 +1,46 @@
 import streamlit as st
 
-from mfwm.analysis import compare
-from mfwm.charts import intervals, stays
+from mfwm.analysis.compare import Compare, SideBySide
+from mfwm.analysis.panels import panels_of
 from mfwm.errors import InputError
-from mfwm.store.examples import EXAMPLE
-from mfwm.trials.pairs import SUBSET_MEANINGS
-from mfwm.ui import selection, waiting, widgets
+from mfwm.trials.pairs import ALL
+from mfwm.ui import sections, selection, widgets
+
+TOGETHER = "together"
 
 widgets.heading(
-    "Compare",
-    "How the last trial's reward and transition bear on the next choice, for people and agents side by side.",
+    "Compare", "How a trial's reward and transition bear on the next choice, in people and in agents."
 )
 chosen = selection.current()
-if chosen.entry.id == EXAMPLE:
-    widgets.link("data", "This is a simulated example. Load the published study or your own data")
+model = selection.regression()
 
-options = selection.panel_options()
-usual = selection.usual_panels(chosen.entry)
-names = st.multiselect(
-    "Panels", options, usual, key="panels", bind="query-params", select_all=False, wrap=True
-)
-if not names:
+shown = selection.panels(chosen.entry)
+if not shown:
     raise InputError("Choose one or more panels above: any conditions of any data sets.")
-shown = [options[name] for name in names]
-panels = compare.panels_of([(entry.analysed(), condition) for entry, condition in shown])
+panels = panels_of([(entry.analysed(), condition) for entry, condition in shown])
 subsets = max((entry.subsets for entry, _ in shown), key=len)
-subset = st.segmented_control(
-    "Subset of trial pairs", subsets, default=subsets[0], required=True, key="subset", bind="query-params"
-)
-model = chosen.model.but(subset=subset)
-rules = {entry.label: " ".join(entry.about.exclusions.describe()) for entry, _ in shown}
-widgets.small(SUBSET_MEANINGS[subset], *(f"{label}: {text}" for label, text in rules.items() if text))
-
-requests = compare.requests(panels, model)
-others = (
-    request for other in subsets for request in compare.requests(panels, model.but(subset=other)).values()
-)
-ready = waiting.fitted(list(requests.values()), "compare", then=others)
-comparison = compare.Comparison(panels, model, {request.data: fit for request, fit in ready.items()})
-
-table = comparison.stays()
-if len(table):
-    widgets.figure(
-        stays.stay_chart(table, comparison.participants(), f"Stay probabilities, {subset}"),
-        "stays",
-        table,
-        stays.HOW_TO_READ,
-    )
-widgets.lines(comparison.sentences())
-waiting.diagnostics((data.label, fit) for data, fit in comparison.fits.items())
-
-if len(coefficients := comparison.coefficients()):
-    title = f"Coefficients with 95% intervals, {subset}, varying = {model.varying}"
-    widgets.figure(
-        intervals.coefficient_chart(coefficients, title),
-        "coefficients",
-        coefficients,
-        " ".join(comparison.caveats()),
-    )
+with st.container(horizontal=True, vertical_alignment="center"):
+    subset = widgets.subset_picker(subsets, others={TOGETHER: "All four subsets"})
+    baseline = 0
     if len(panels) > 1:
-        by_label = {panel.label: panel for panel in panels}
-        baseline = by_label[
-            st.selectbox("Differences from", by_label, key="baseline", bind="query-params", width=400)
-        ]
-        if len(differences := comparison.differences(baseline)):
-            title = f"Differences with 95% intervals, {subset}, varying = {model.varying}"
-            widgets.figure(intervals.coefficient_chart(differences, title), "differences", differences)
-with st.expander("The model"):
-    for request in requests.values():
-        widgets.small(request.data.label)
-        widgets.lines(request.model.describe(request.data))
+        names = [panel.label for panel in panels]
+        with st.popover("Differences", type="tertiary"):
+            baseline = names.index(
+                st.selectbox("Take differences from", names, key="baseline", **widgets.KEPT)
+            )
+
+notes = []
+for entry in {entry.id: entry for entry, _ in shown}.values():
+    about = [*(entry.about.notes if entry.simulated else []), *entry.about.exclusions.describe()]
+    if about:
+        notes.append(f"{entry.label}: {' '.join(about)}")
+analysis = SideBySide(
+    panels=tuple(panels),
+    regression=model,
+    subsets=tuple(name for name in subsets if name != ALL) if subset == TOGETHER else (subset,),
+    baseline=baseline,
+    notes=tuple(notes),
+)
+sections.remember(Compare(regression=model), chosen.data)
+sections.show(analysis, chosen.data, then=analysis.but(subsets=tuple(subsets)).requests(chosen.data, {}))
 widgets.next_step("assumptions", "check these signs against the standard account")

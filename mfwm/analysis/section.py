@@ -54,6 +54,7 @@ class Analysis(Settings):
     """A question about a data set. Its fields are its settings, and `kind` tells it apart when stored."""
 
     place: ClassVar[int] = 60  # the report's sections are in this order
+    expected_fits: ClassVar[int] = 0  # for a progress bar, where later fits depend on earlier ones
 
     @property
     def identity(self) -> Hashable:
@@ -65,8 +66,10 @@ class Analysis(Settings):
         flat = pd.json_normalize(self.model_dump(mode="json"), sep="_").to_dict("records")[0]
         columns: dict[str, object] = {}
         for name, value in flat.items():
-            if not str(name).endswith("kind") and value not in (None, "", []):
-                columns[str(name)] = "; ".join(map(str, value)) if isinstance(value, list) else value
+            # An analysis chooses its regression's subset itself, and its tables name it.
+            if not str(name).endswith(("kind", "regression_subset")) and value not in (None, "", []):
+                text = "; ".join(map(str, value)) if isinstance(value, list) else value
+                columns[str(name).removeprefix("regression_")] = text
         return columns
 
     def check(self, data: DataSet) -> None:

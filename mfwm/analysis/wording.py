@@ -11,7 +11,7 @@ Verdict = Literal["positive", "negative", "borderline", "unclear", "not estimabl
 
 
 def verdict(row: pd.Series) -> Verdict:
-    """From mean, lower and upper. An interval from posterior draws also has ess_tail, and can be borderline."""
+    """From mean, lower and upper. One from posterior draws also has ess_tail, and can be borderline."""
     if pd.isna(row["mean"]):
         return "not estimable"
     if "ess_tail" in row and borderline(row):

@@ -59,9 +59,9 @@ def stay_chart(
 ) -> Chart:
     """Four bars for each panel, with their intervals.
 
-    All three tables have panel, reward (0, 1), transition (common, rare) and mean. `table` gives the bars, with
-    lower and upper if it has them; `participants` has a row for each person; `overlay` has agents' means and
-    intervals, named by its column "series". A column "row" in them makes a grid of rows by panels.
+    All three tables have panel, reward (0, 1), transition (common, rare) and mean. `table` gives the bars,
+    with lower and upper if it has them. `participants` has a row for each person. `overlay` has agents' means
+    and intervals, named by its column "series". A column "row" in them makes a grid of rows by panels.
     """
     table = table.reset_index(drop=True)
     panels = in_order(table["panel"])

@@ -127,7 +127,7 @@ def _narrowed(part: Any, factor: float) -> Any:
 
 
 def render(chart: Chart, kind: str, title: str = "", millimetres: float | None = None) -> bytes:
-    """As SVG, PDF or PNG, with dark ink on white, and exactly `millimetres` wide if given. Nothing is fetched."""
+    """As SVG, PDF or PNG, dark on white, and exactly `millimetres` wide if given. Nothing is fetched."""
     import vl_convert
 
     spec = specification(chart, "white")
@@ -141,7 +141,8 @@ def render(chart: Chart, kind: str, title: str = "", millimetres: float | None =
         width, height = _size(svg)
         # An SVG file can state millimetres. The converters count in points.
         scale, unit = (1, "mm") if kind == "svg" else (72 / 25.4, "")
-        size = f'width="{millimetres * scale:.3f}{unit}" height="{millimetres * scale * height / width:.3f}{unit}"'
+        across = millimetres * scale
+        size = f'width="{across:.3f}{unit}" height="{across * height / width:.3f}{unit}"'
         svg = SIZE.sub(size, svg, count=1)
     if kind == "pdf":
         return vl_convert.svg_to_pdf(svg)

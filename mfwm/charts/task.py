@@ -1,48 +1,76 @@
-"""A diagram of the working-memory task."""
+"""Diagrams of the two tasks."""
 
 import altair as alt
 import pandas as pd
 
 from mfwm.agents.task import TASKS
-from mfwm.charts.style import COLOURS, GREY, INK, WIDTH, Chart
+from mfwm.charts import style
+from mfwm.charts.style import GREY, INK, Chart
+
+# Places are percentages of the diagram's width and height.
+ROWS = (27, 73)
+FIRST, SECOND, OUTCOME = 13, 58, 88
+HALF_BOX = 12
 
 
-def task_diagram() -> Chart:
-    task = TASKS["working-memory"]
-    starts = [
-        " or ".join(state for state, end in task.destinations.items() if end == final) for final in (0, 1)
+def _diagram(steps: list[str], starts: list[str], ends: list[str], common: float, outcome: str) -> Chart:
+    """Each of `starts` commonly leads to the one of `ends` that is level with it."""
+    boxes = pd.DataFrame({"x": [FIRST] * 2 + [SECOND] * 2, "y": ROWS * 2, "text": [*starts, *ends]})
+    edges = boxes.assign(
+        x=boxes["x"] - HALF_BOX, x2=boxes["x"] + HALF_BOX, y=boxes["y"] - 13, y2=boxes["y"] + 13
+    )
+    left, right = FIRST + HALF_BOX, SECOND - HALF_BOX
+    routes = []
+    for start, other in (ROWS, ROWS[::-1]):
+        routes.append((left, start, right, start, style.TRANSITIONS["common"], 5))
+        routes.append((left, start, right, other, style.TRANSITIONS["rare"], 2))
+        routes.append((SECOND + HALF_BOX, start, OUTCOME - 11, start, GREY, 2))
+    middle = (left + right) / 2
+    notes = [
+        (middle, ROWS[0] - 7, f"common, {common:.0%}"),
+        (middle, ROWS[1] + 7, f"common, {common:.0%}"),
+        (middle - 12, 50, f"rare, {1 - common:.0%}"),
+        *((OUTCOME, row, outcome) for row in ROWS),
     ]
-    better, worse = task.reward_probabilities
-    boxes = pd.DataFrame(
-        [
-            *((10, y, start, GREY) for start, y in zip(starts, (25, 75), strict=True)),
-            (60, 25, "blue", COLOURS[0]),
-            (60, 75, "pink", COLOURS[3]),
-        ],
-        columns=["x", "y", "text", "colour"],
-    )
-    routes = pd.DataFrame(
-        [(18, a, 52, b) for a in (25, 75) for b in (25, 75)], columns=["x", "y", "x2", "y2"]
-    )
-    notes = pd.DataFrame(
-        [
-            (10, 2, "1. Two symbols"),
-            (35, 2, f"2. A choice leads on ({task.common_probability:.0%}; else the other way)"),
-            (85, 2, "3. Reward or none"),
-            *((35, 19, "left"), (35, 82, "left"), (22, 40, "right"), (22, 61, "right")),
-            (85, 44, f"One state pays with probability {better},"),
-            (85, 56, f"the other with {worse}."),
-        ],
-        columns=["x", "y", "text"],
-    )
+    headings = pd.DataFrame({"x": [FIRST, SECOND, OUTCOME], "y": 2, "text": steps})
+
     x = alt.X("x:Q", scale=alt.Scale(domain=[0, 100]), axis=None)
-    y = alt.Y("y:Q", scale=alt.Scale(domain=[95, -4], nice=False), axis=None)
-    edges = boxes.assign(x=boxes["x"] - 8, x2=boxes["x"] + 8, y=boxes["y"] - 12, y2=boxes["y"] + 12)
+    y = alt.Y("y:Q", scale=alt.Scale(domain=[92, -4], nice=False), axis=None)
+
+    def words(table: pd.DataFrame, weight: str) -> alt.Chart:
+        raised = alt.expr("-7.5 * (length(split(datum.text, '|')) - 1)")
+        mark = alt.MarkDef("text", color=INK, fontSize=13, fontWeight=weight, lineBreak="|", dy=raised)
+        return alt.Chart(table, mark=mark).encode(x, y, text="text")
+
+    lines = alt.Chart(pd.DataFrame(routes, columns=["x", "y", "x2", "y2", "colour", "size"])).mark_rule()
     return alt.layer(
-        alt.Chart(routes).mark_rule(color=GREY, strokeWidth=2).encode(x, y, x2="x2", y2="y2"),
-        alt.Chart(edges)
-        .mark_rect(cornerRadius=8, opacity=0.45)
-        .encode(x, y, alt.Color("colour:N", scale=None), x2="x2", y2="y2"),
-        alt.Chart(boxes).mark_text(color=INK, fontSize=16, fontWeight="bold").encode(x, y, text="text"),
-        alt.Chart(notes).mark_text(color=INK, fontSize=14).encode(x, y, text="text"),
-    ).properties(width=WIDTH + 40, height=170)
+        lines.encode(
+            x, y, alt.Color("colour:N", scale=None), alt.Size("size:Q", scale=None), x2="x2", y2="y2"
+        ),
+        alt.Chart(edges).mark_rect(cornerRadius=8, color=GREY, opacity=0.22).encode(x, y, x2="x2", y2="y2"),
+        words(pd.concat([boxes, pd.DataFrame(notes, columns=["x", "y", "text"])]), "normal"),
+        words(headings, "bold"),
+    ).properties(width=min(style.room(), 760) - 20, height=215)
+
+
+def two_step_diagram() -> Chart:
+    return _diagram(
+        ["1. Choose", "2. Arrive", "3. Win or not"],
+        ["Left", "Right"],
+        ["One state", "The other state"],
+        TASKS["daw"].common_probability,
+        "A reward, with|a chance that|must be learnt",
+    )
+
+
+def letters_diagram() -> Chart:
+    task = TASKS["working-memory"]
+    blue, pink = (" or ".join(s for s, end in task.destinations.items() if end == final) for final in (0, 1))
+    better, worse = task.reward_probabilities
+    return _diagram(
+        ["1. See letters, choose", "2. Arrive", "3. Win or not"],
+        [f"Left after {blue},|right after {pink}", f"Left after {pink},|right after {blue}"],
+        ["Blue state", "Pink state"],
+        task.common_probability,
+        f"A reward on {better:.0%}|or {worse:.0%} of visits",
+    )

@@ -176,11 +176,13 @@ def panels(chosen: Entry) -> list[tuple[Entry, str]]:
         carried = st.multiselect("panels", list(options), usual_panels(chosen), key="panels", **widgets.KEPT)
     st.session_state["panels-shown"] = [key for key in carried if key in options]
     picked = st.multiselect(
-        "Panels: any conditions of any data sets",
+        "Panels",
         list(options),
         format_func=names.__getitem__,
         key="panels-shown",
         on_change=_panels_picked,
+        placeholder="Add any conditions of any data sets",
+        label_visibility="collapsed",
         select_all=False,
         wrap=True,
     )

@@ -1,4 +1,4 @@
-"""What every page shares: navigation, the sidebar, and the last word on errors."""
+"""What every page shares: navigation, the chosen data set, and the last word on errors."""
 
 import logging
 from functools import cache
@@ -11,6 +11,7 @@ from mfwm.ui import downloads, selection, waiting, widgets
 
 # Section -> (file in pages/, title).
 PAGES = {
+    "": [("home", "mfwm")],
     "1 Data": [("data", "Data sets"), ("upload", "Upload"), ("storage", "Storage")],
     "2 Compare": [("compare", "Compare"), ("paper", "The paper")],
     "3 Explain": [
@@ -22,7 +23,7 @@ PAGES = {
     "4 Plan": [("plan", "Plan a study")],
     "5 Report": [("report", "Report and study file")],
 }
-HOME = "compare"
+HOME = "home"
 
 
 @cache

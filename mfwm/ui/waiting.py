@@ -24,6 +24,7 @@ class Run:
     def __init__(self, analysis: Analysis, data: DataSet) -> None:
         self.analysis, self.data = analysis, data
         self.jobs: dict[str, Job] = {}
+        self.stored = len(gather(analysis, data).fits)  # those that were there before it began
         self.cancelled = False
         self.error = ""
         self._changing = threading.Lock()
@@ -101,11 +102,11 @@ def start(analysis: Analysis, data: DataSet) -> Run:
     return run
 
 
-def _status(jobs: Sequence[Job], done: int) -> tuple[float, str]:
+def _status(jobs: Sequence[Job], done: int, expected: int) -> tuple[float, str]:
     if not jobs:
         return 1.0, "Finishing"
     job = next((job for job in jobs if job.state == "running"), jobs[0])
-    total = done + len(jobs)
+    total = max(done + len(jobs), expected)
     text = f"{job.work.title}: {job.message}"
     if total > 1:
         text = f"Fit {done + 1} of {total}. {text}"
@@ -119,7 +120,7 @@ def _progress(run: Run, shown: int, key: str) -> None:
     """`shown` is how many of the run's fits the page was drawn with."""
     if run.finished != shown or not run.thread.is_alive():
         st.rerun()
-    fraction, text = _status(run.active, run.finished)
+    fraction, text = _status(run.active, run.stored + run.finished, run.analysis.expected_fits)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(fraction, widgets.literal(text))
         if st.button("Cancel", key=f"cancel-{key}"):

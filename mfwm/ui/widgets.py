@@ -16,7 +16,6 @@ from mfwm import charts, labels, paths
 from mfwm.analysis.section import Figure, Table
 from mfwm.progress import Progress
 from mfwm.tables import to_csv
-from mfwm.trials.pairs import SUBSET_MEANINGS
 from mfwm.ui import downloads
 
 if TYPE_CHECKING:
@@ -79,7 +78,7 @@ def title(text: str) -> None:
 
 
 def literal(text: str) -> str:
-    """For a label that Streamlit reads as Markdown: text that could mean something there becomes inline code."""
+    """For a label that Streamlit reads as Markdown. Text that could mean something there is set as code."""
     if re.fullmatch(r"(?:[^\W_]|[ ,'’()×−%?-]|[.:](?= |$)|\.(?=\d))*", text):
         return text
     return "`" + " ".join(text.replace("`", "'").split()) + "`"
@@ -111,7 +110,7 @@ def subset_picker(
         required=True,
         format_func=words.__getitem__,
         key=key,
-        help="\n\n".join(f"**{words[name]}.** {SUBSET_MEANINGS[name]}" for name in subsets),
+        label_visibility="collapsed",
         **KEPT,
     )
 
@@ -159,7 +158,8 @@ def _plain_table(shown: pd.DataFrame) -> str:
         headings.append(f"<th{kind}>{escape(str(name))}</th>")
         columns.append([f"<td{kind}>{escape(cell)}</td>" for cell in cells])
     body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
-    return f'<div class="mfwm-table"><table><thead><tr>{"".join(headings)}</tr></thead><tbody>{body}</tbody></table></div>'
+    head = f"<thead><tr>{''.join(headings)}</tr></thead>"
+    return f'<div class="mfwm-table"><table>{head}<tbody>{body}</tbody></table></div>'
 
 
 def _scrolling_table(shown: pd.DataFrame, most_rows: int) -> None:
@@ -243,7 +243,7 @@ def _taking_away(figure: Figure, source: Source) -> None:
         table(figure.numbers, figure.name, source=source)
 
 
-def part(shown: Figure | Table, source: Source = NO_SOURCE, titled: bool = True) -> None:
+def part(shown: Figure | Table, source: Source = NO_SOURCE, titled: bool = True, saved: bool = True) -> None:
     """A figure or a table, with its title, its caption and its downloads."""
     width = shown.width if isinstance(shown, Figure) else None
     with st.container(key=shown.name, gap="xxsmall", width=width or "stretch"):
@@ -255,7 +255,8 @@ def part(shown: Figure | Table, source: Source = NO_SOURCE, titled: bool = True)
         else:
             st.vega_lite_chart(spec=specification(shown), theme=None, width="content")
             small(shown.caption)
-            _taking_away(shown, source)
+            if saved:
+                _taking_away(shown, source)
 
 
 def figure(

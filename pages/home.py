@@ -1,0 +1,30 @@
+import streamlit as st
+
+from mfwm.analysis import introduction
+from mfwm.store.examples import EXAMPLE
+from mfwm.ui import published, selection, widgets
+
+widgets.heading(
+    "mfwm: two-step experiments, from files to findings",
+    "Analyse a two-stage reinforcement-learning study without writing code: stay probabilities, Bayesian "
+    "regressions, learning models and a report for reviewers. Your data never leaves this computer.",
+)
+with st.container(horizontal=True, gap="medium"):
+    for figure in introduction.figures():
+        widgets.part(figure, saved=False)
+
+study, own, agents = st.columns(3, border=True)
+with study:
+    st.markdown("**The published study.** Does model-free learning work on what is held in working memory?")
+    published.button("Open the published study", then="paper")
+with own:
+    st.markdown("**Your own files.** Drop in a lab's folder as it was saved, and check how it was read.")
+    if st.button("Upload files", type="primary"):
+        st.switch_page(widgets.page_path("upload"))
+with agents:
+    st.markdown("**Simulated agents.** See what a way of learning would do, with no data at all.")
+    with st.container(horizontal=True):
+        if st.button("Simulate agents", type="primary"):
+            st.switch_page(widgets.page_path("simulate"))
+        if (example := selection.entries().get(EXAMPLE)) and st.button("See an example study"):
+            selection.go("compare", example)
