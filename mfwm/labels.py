@@ -24,9 +24,8 @@ TERM_MEANINGS = {
     "transition": "Transition is positive if stays are likelier after a common transition than a rare one.",
     "reward_x_transition": "Reward × transition is positive if a reward leads to a stay after a common "
     "transition but to a switch after a rare one.",
-    "best_choice": "Better choice, a control predictor, says whether the choice commonly leads to the "
-    "final state that pays more often.",
-    "best_state": "Better state, a control predictor, says whether that final state was reached.",
+    "best_choice": "Better choice (aiming for the final state that pays more often) is a control predictor.",
+    "best_state": "So is better state (reaching it).",
 }
 PARAMETERS = {
     "alpha": "Learning rate α",

@@ -6,8 +6,8 @@ from mfwm.ui import published, selection, widgets
 
 widgets.heading(
     "mfwm: two-step experiments, from files to findings",
-    "Analyse a two-stage reinforcement-learning study without writing code: stay probabilities, Bayesian "
-    "regressions, learning models and a report for reviewers. Your data never leaves this computer.",
+    "Analyse a two-stage reinforcement-learning study without writing code: stay probabilities, "
+    "regressions, learning models and a report. Your data stays on this computer.",
 )
 with st.container(horizontal=True, gap="medium"):
     for figure in introduction.figures():

@@ -137,7 +137,7 @@ def forest(
             "mean:Q",
             title=textwrap.wrap(axis_title, width // 7) or None,
             scale=alt.Scale(domain=domain, nice=False, zero=False),
-            axis=alt.Axis(values=_ticks(domain, max(3, width // 45)), format="~g", labelOverlap=False),
+            axis=alt.Axis(values=_ticks(domain, max(3, width // 45)), format=",.6~f", labelOverlap=False),
         )
         plot = alt.layer(
             *_plot(part, x, y, zero, width + 12 if numbered else None), width=width, height=height

@@ -127,7 +127,7 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
         return alt.X(f"{field}:Q", scale=alt.Scale(domain=[-0.5, 1.5], nice=False), axis=axis, title=None)
 
     def y(field: str) -> alt.Y:
-        axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], format="~g")
+        axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], format=".2~f")
         return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), title=axis_title or None, axis=axis)
 
     def only(mark: str) -> alt.Chart:
@@ -153,7 +153,7 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
     top = only("bar").mark_tick(
         color=INK, thickness=2, size=width * (0.05 if series else 0.1), orient="horizontal", opacity=1
     )
-    layers.append(top.encode(x("x"), y("mean")))
+    layers.append(top.transform_filter("isValid(datum.lower)").encode(x("x"), y("mean")))
     layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(x("x"), y("lower"), y2="upper:Q"))
 
     # The bars carry their own names, in the top row, so that no key is needed.

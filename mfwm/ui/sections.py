@@ -101,24 +101,20 @@ def draw(
     with st.container(gap="xsmall"):
         failures(found)
         widgets.lines(section.findings)
-    for _, neighbours in groupby(section.parts, _row_of):
-        _parts(list(neighbours), source)
+    for _, neighbours in groupby((part for part in section.parts if not part.folded), _row_of):
+        with st.container(horizontal=True):
+            for part in neighbours:
+                widgets.part(part, source)
     widgets.small(*section.notes)
+    for part in section.parts:
+        if part.folded:
+            _folded(part, source)
     methods(section, found)
 
 
 def _row_of(part: Figure | Table) -> object:
     """Narrow figures that follow each other share a row."""
-    return "narrow" if isinstance(part, Figure) and part.width and not part.folded else part
-
-
-def _parts(parts: list[Figure | Table], source: Source) -> None:
-    if parts[0].folded:
-        _folded(parts[0], source)
-        return
-    with st.container(horizontal=True):
-        for part in parts:
-            widgets.part(part, source)
+    return "narrow" if isinstance(part, Figure) and part.width else part
 
 
 @st.fragment

@@ -161,8 +161,8 @@ def usual_panels(entry: Entry) -> list[str]:
     return _panel_ids(entry, agents) if agents else _panel_ids(entry)
 
 
-def _panels_picked() -> None:
-    st.session_state["panels"] = st.session_state["panels-shown"]
+def _panels_picked(key: str) -> None:
+    st.session_state["panels"] = st.session_state[key]
 
 
 def panels(chosen: Entry) -> list[tuple[Entry, str]]:
@@ -171,16 +171,19 @@ def panels(chosen: Entry) -> list[tuple[Entry, str]]:
     for entry in entries().values():
         for key, condition in zip(_panel_ids(entry), entry.conditions, strict=True):
             options[key] = (entry, condition)
-            names[key] = entry.label if condition == NO_CONDITION else f"{condition} · {entry.label}"
+            if condition == NO_CONDITION:
+                names[key] = entry.label
+            else:
+                names[key] = condition if entry.id == chosen.id else f"{condition} · {entry.label}"
     with st.container(key="carried-panels"):
         carried = st.multiselect("panels", list(options), usual_panels(chosen), key="panels", **widgets.KEPT)
-    st.session_state["panels-shown"] = [key for key in carried if key in options]
+    st.session_state[f"panels-of-{chosen.id}"] = [key for key in carried if key in options]
     picked = st.multiselect(
         "Panels",
         list(options),
         format_func=names.__getitem__,
-        key="panels-shown",
-        on_change=_panels_picked,
+        key=f"panels-of-{chosen.id}",
+        on_change=partial(_panels_picked, f"panels-of-{chosen.id}"),
         placeholder="Add any conditions of any data sets",
         label_visibility="collapsed",
         select_all=False,

@@ -35,8 +35,8 @@ def page_path(name: str) -> Path:
 def heading(title: str, purpose: str) -> None:
     """The page's title, with room on its right for the controls that pages share."""
     with st.container(gap="xxsmall"):
-        with st.container(horizontal=True, vertical_alignment="center") as row:
-            st.title(title, anchor=False)
+        row = st.container(horizontal=True, vertical_alignment="center")
+        row.title(title, anchor=False)
         st.markdown(purpose)
     this_run()["toolbar"] = row
 
