@@ -9,22 +9,14 @@ import pandas as pd
 from mfwm.errors import InputError
 from mfwm.models.request import Fit
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.order import neutral_order
-from mfwm.trials.table import VISIT, codes, trial_table
+from mfwm.trials.order import neutral_order, visit_numbers
+from mfwm.trials.table import VISIT, trial_table
 
 
 @dataclass(frozen=True, eq=False)
 class Aliases:
     participants: dict[str, str]
     visits: dict[tuple[str, str], str]  # by the original participant and visit
-
-
-def _visit_numbers(data: DataSet) -> pd.Series:
-    """For each row of trials, its visit's number. Dates and the like are counted for each participant."""
-    number = pd.Series(codes(data.trials["visit"]) + 1)
-    within = number.groupby(codes(data.trials["participant"])).rank(method="dense").astype(int)
-    labels_are_personal = number.max() > 2 * within.max()
-    return within if labels_are_personal else number
 
 
 def _own_trial_numbers(trials: pd.DataFrame) -> pd.Series:
@@ -49,7 +41,7 @@ def anonymised(
 
     visit = trials["visit"]
     if list(visit.cat.categories) != [""]:
-        number = _visit_numbers(data)
+        number = visit_numbers(data)
         visit = pd.Series(
             pd.Categorical.from_codes(number - 1, pd.RangeIndex(1, number.max() + 1).astype(str))
         )

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
@@ -106,22 +105,13 @@ def _anonymous_about(about: About, analyses: Sequence[Analysis]) -> About:
     )
 
 
-def _with_visit_numbers(analysis: Analysis, aliases: Aliases) -> Analysis:
-    numbers = {label: number for (_, label), number in aliases.visits.items()}
-    changes: dict[str, Any] = {}
-    if visits := getattr(analysis, "visits", None):
-        changes["visits"] = [numbers.get(label, "") for label in visits]
-    return analysis.but(**changes)
-
-
 def _anonymous(whole: Shared) -> Shared:
     about = _anonymous_about(whole.about, whole.analyses)
     used = covariates_used([whole.about.regression, *whole.analyses], whole.stored)
     stored, aliases = anonymity.anonymised(
         whole.stored, about.name, whole.about.exclusions.by_hand, tuple(used)
     )
-    analyses = [_with_visit_numbers(analysis, aliases) for analysis in whole.analyses]
-    about = about.but(analyses=[analysis.model_dump(mode="json") for analysis in analyses])
+    analyses = whole.analyses
     data = exclusions.apply(stored, about.exclusions)
 
     def may_travel(fit: Fit) -> bool:
@@ -131,8 +121,8 @@ def _anonymous(whole: Shared) -> Shared:
     for request, fit in whole.fits.items():
         if request.data.digest == whole.data.digest and may_travel(fit):
             fits[Request(data, fit.model)] = anonymity.carried(fit, whole.data, data, aliases)
-    for before, after in zip(whole.analyses, analyses, strict=True):
-        _carry_derived_fits(whole, before, after, data, fits, aliases)
+    for analysis in analyses:
+        _carry_derived_fits(whole, analysis, data, fits, aliases)
     earlier = [
         replace(each, fit=anonymity.carried(each.fit, whole.data, data, aliases))
         for each in whole.earlier
@@ -144,15 +134,14 @@ def _anonymous(whole: Shared) -> Shared:
 
 def _carry_derived_fits(
     whole: Shared,
-    before: Analysis,
-    after: Analysis,
+    analysis: Analysis,
     data: DataSet,
     fits: dict[Request, Fit],
     aliases: Aliases,
 ) -> None:
     """Adds the fits of what an analysis makes from the data: simulated agents, or a part of the trials."""
-    originals = _requests(before, whole.data, whole.fits)
-    for original, request in zip(originals, _requests(after, data, fits), strict=False):
+    originals = _requests(analysis, whole.data, whole.fits)
+    for original, request in zip(originals, _requests(analysis, data, fits), strict=False):
         if request in fits or original not in whole.fits:
             continue
         if request == original:  # agents are simulated in the neutral order, so they come out the same
