@@ -138,7 +138,9 @@ def with_contrasts(names: list[str], draws: Floats) -> tuple[list[str], Floats]:
     """Adds each later condition less each earlier one to (chain, draw, condition, quantity) draws."""
     both = list(combinations(range(len(names)), 2))
     earlier, later = [a for a, _ in both], [b for _, b in both]
-    labels = [*names, *(f"{names[b]} - {names[a]}" for a, b in both)]
+    written = names
+    while len(set(labels := [*names, *(f"{written[b]} - {written[a]}" for a, b in both)])) < len(labels):
+        written = [f"({name})" for name in written]  # as when conditions are called a, b and b - a
     return labels, np.concatenate([draws, draws[:, :, later] - draws[:, :, earlier]], axis=2)
 
 

@@ -1,0 +1,209 @@
+"""The design matrix that regressions and learning models share: who gets which group mean and slopes."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from mfwm import labels
+from mfwm.errors import InputError, listed
+from mfwm.models.covariates import Coding, Covariates
+from mfwm.models.formula import MAX_TERMS
+from mfwm.trials.dataset import DataSet, varies_by_visit
+from mfwm.trials.table import NO_CONDITION, SEQUENCE, VISIT, Floats, Ints, changes, codes
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The group mean, which has no name and no parts, or a covariate's slope, or an interaction's."""
+
+    name: str  # as in age, group_x_medication, or site[Leeds] for one of three or more levels
+    parts: tuple[tuple[str, str | None], ...]  # a covariate, and its level that is compared with the first
+
+    def on(self, term: str) -> str:
+        """The name of this effect on a regression's term or a model's parameter."""
+        return f"{term}_x_{self.name}" if self.parts else term
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A unit has one set of coefficients or parameters: a participant, or one's condition or visit."""
+
+    # participant (a position in DataSet.participants), condition and visit, in that order. The condition
+    # is "all" where a unit pools conditions, and the visit is "" where it pools visits.
+    units: pd.DataFrame
+    values: pd.DataFrame  # each unit's covariates, after the cuts and orders
+    conditions: list[str]  # those that have units; each has its own effects
+    codings: dict[str, Coding]
+    effects: list[Effect]  # the group mean comes first
+    # participant (the id, so it is never stored with a fit), visit, and the covariates that it `lacks`.
+    left_out: pd.DataFrame
+    by_condition: bool
+    by_visit: bool
+
+    @cached_property
+    def person(self) -> Ints:
+        """Each unit's participant, counted from 0 among those who are in the model."""
+        return np.unique(self.units["participant"], return_inverse=True)[1]
+
+    @cached_property
+    def condition(self) -> Ints:
+        """Each unit's position in `conditions`."""
+        return pd.Index(self.conditions).get_indexer(pd.Index(self.units["condition"]))
+
+    @property
+    def people(self) -> int:
+        return int(self.person.max()) + 1
+
+    @property
+    def paired(self) -> bool:
+        """Whether anyone has several units. Each then has a deviation on top of that person's effects."""
+        return self.people < len(self.units)
+
+    def encode(self, values: pd.DataFrame) -> Floats:
+        """(rows, effects), from covariates in the form of `values`."""
+        columns = np.ones((len(values), len(self.effects)))
+        for number, effect in enumerate(self.effects):
+            for name, level in effect.parts:
+                columns[:, number] *= self.codings[name].column(values[name], level)
+        return columns
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """(units, conditions × effects): the first condition's effects, then the second's, and so on."""
+        matrix = np.zeros((len(self.units), len(self.conditions), len(self.effects)))
+        matrix[np.arange(len(self.units)), self.condition] = self.encode(self.values)
+        return matrix.reshape(len(self.units), -1)
+
+    def unit_of(self, rows: pd.DataFrame) -> Ints:
+        """The unit of each trial, pair or sequence, from its label columns; -1 if it is left out."""
+        if rows.empty:
+            return np.zeros(0, np.int64)
+        new = changes(rows, SEQUENCE)  # rows come in long stretches, so each stretch is looked up once
+        keys = pd.MultiIndex.from_frame(_keys(rows[new], self.by_condition, self.by_visit))
+        unit = pd.MultiIndex.from_frame(self.units).get_indexer(keys)
+        lacking = pd.MultiIndex.from_frame(self.left_out[VISIT])
+        unit[pd.MultiIndex.from_frame(rows.loc[new, VISIT].astype(str)).isin(lacking)] = -1
+        return unit[np.cumsum(new) - 1]
+
+    @property
+    def repeats(self) -> str:
+        """What a participant's several units are, for a sentence."""
+        several = self.units.groupby("participant")[["condition", "visit"]].nunique().max() > 1
+        return " and ".join(f"{name}s" for name in several.index[several])
+
+    def describe(self) -> list[str]:
+        """Sentences for a fit's description, which counts people and never names them."""
+        sentences = [coding.describe() for coding in self.codings.values()]
+        if len(self.left_out):
+            sentences.append(f"{self._who_is_left_out()}.")
+        return sentences
+
+    def notes(self) -> list[str]:
+        """Who is left out, by name."""
+        if self.left_out.empty:
+            return []
+        who = self.left_out["participant"]
+        if self.by_visit:
+            who = who + " (visit " + self.left_out["visit"] + ")"
+        return [f"{self._who_is_left_out()}: {listed(who.unique(), 100)}."]
+
+    def _who_is_left_out(self) -> str:
+        who = labels.count(self.left_out["participant"].nunique(), "participant")
+        if self.by_visit:
+            who = f"{labels.count(len(self.left_out), 'visit')} of {who}"
+        lacking = [name for name in self.codings if any(name in lacks for lacks in self.left_out["lacks"])]
+        return f"The analysis leaves out {who} with no value for {' or '.join(lacking)}"
+
+
+def _keys(rows: pd.DataFrame, by_condition: bool, by_visit: bool) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "participant": codes(rows["participant"]),
+            "condition": rows["condition"].astype(str).to_numpy() if by_condition else NO_CONDITION,
+            "visit": rows["visit"].astype(str).to_numpy() if by_visit else "",
+        }
+    )
+
+
+def _part_name(coding: Coding, level: str | None) -> str:
+    # Backticks keep reward × a covariate called transition apart from reward × transition, and the like.
+    clashes = coding.name == "transition" or "_x_" in f"_{coding.name}_" or "[" in coding.name
+    name = f"`{coding.name}`" if clashes else coding.name
+    return f"{name}[{level}]" if len(coding.levels) > 2 else name
+
+
+def _effects(covariates: Covariates, codings: dict[str, Coding]) -> list[Effect]:
+    effects = [Effect("", ())]
+    for term in covariates.terms:
+        for levels in product(*(codings[name].compared for name in term)):
+            parts = tuple(zip(term, levels, strict=True))
+            effects.append(
+                Effect("_x_".join(_part_name(codings[name], level) for name, level in parts), parts)
+            )
+            if len(effects) > MAX_TERMS + 1:
+                raise InputError(
+                    f"The covariates make more than {MAX_TERMS} effects. Use fewer levels or interactions."
+                )
+    return effects
+
+
+def _refuse_aliases(found: Design) -> None:
+    """An effect that the others add up to would only repeat its prior."""
+    columns = found.encode(found.values)
+    for number, condition in enumerate(found.conditions):
+        own = columns[found.condition == number]
+        for count, effect in enumerate(found.effects, start=1):
+            if np.linalg.matrix_rank(own[:, :count], rtol=1e-8) == count:
+                continue
+            where = f" in the condition {condition}" if len(found.conditions) > 1 else ""
+            if len(own) < count:
+                cause = "there are more effects than participants"
+            elif len(effect.parts) > 1:
+                cause = "some combination of these covariates has too few participants, or none"
+            elif np.ptp(own[:, count - 1]) == 0:
+                cause = "it doesn't vary there"
+            else:
+                cause = "it follows from the other covariates"
+            raise InputError(
+                f"The effect of {effect.name.replace('_x_', ' × ')} can't be estimated{where}, because "
+                f"{cause}. Take it out of the covariates."
+            )
+
+
+@lru_cache(maxsize=8)
+def design(
+    data: DataSet, covariates: Covariates, by_condition: bool = True, by_visit: bool = False
+) -> Design:
+    """Visits are units of their own if a covariate differs between them, or if `by_visit` asks for it."""
+    played = data.scored.loc[changes(data.scored, SEQUENCE), SEQUENCE].drop_duplicates().sort_values(SEQUENCE)
+    visit = pd.MultiIndex.from_frame(played[VISIT].astype(str))
+    values = covariates.values(data).loc[visit.unique()]
+    lacking = values.isna()
+    left_out = values.index[lacking.any(axis=1)].to_frame(index=False)
+    left_out["lacks"] = [tuple(values.columns[row]) for row in lacking.to_numpy() if row.any()]
+    complete = values.dropna()
+    if len(complete) == 0:
+        raise InputError(f"No participant has a value for all of: {listed(covariates.columns)}.")
+
+    revisited = values.index.get_level_values("participant").has_duplicates
+    by_visit = revisited and (by_visit or any(varies_by_visit(values[name]) for name in values))
+    kept = visit.isin(complete.index)
+    keys = _keys(played[kept], by_condition, by_visit)
+    first = ~keys.duplicated().to_numpy()
+    codings = {name: covariates.coding(complete[name]) for name in covariates.columns}
+    present = set(keys["condition"])
+    found = Design(
+        units=keys[first].reset_index(drop=True),
+        values=complete.loc[visit[kept][first]].reset_index(drop=True),
+        conditions=[name for name in data.conditions if name in present] if by_condition else [NO_CONDITION],
+        codings=codings,
+        effects=_effects(covariates, codings),
+        left_out=left_out,
+        by_condition=by_condition,
+        by_visit=by_visit,
+    )
+    _refuse_aliases(found)
+    return found
