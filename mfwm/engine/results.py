@@ -130,6 +130,12 @@ def stored_for(data: DataSet) -> list[Fit]:
     return [fit for request in sorted(requests, key=lambda each: repr(each.model)) if (fit := load(request))]
 
 
+def _title(stored: Stored, fit: Fit) -> str:
+    if stored.identity.format == 1:
+        return format_1.title(fit)
+    return stored.identity.title or fit.model.title
+
+
 def earlier_for(data: DataSet) -> list[Earlier]:
     """The fits of these data that answer no request today."""
     earlier = []
@@ -138,7 +144,7 @@ def earlier_for(data: DataSet) -> list[Earlier]:
         if reason == NEW_SOURCE and load(Request(data, model)):  # the same model has been fitted again
             continue
         if reason and (fit := read(stored, data)):
-            earlier.append(Earlier(stored.identity.title or model.title, reason, fit))
+            earlier.append(Earlier(_title(stored, fit), reason, fit))
     return [*earlier, *_papers_agents(data)]
 
 
@@ -164,6 +170,6 @@ def without_data(folders: Iterable[Path]) -> list[Earlier]:
             if fit := read(stored):
                 day = date.fromtimestamp(stored.version_on_disk[0] / 1e9)
                 conditions = listed(fit.tables["summary"].query("not contrast")["condition"].unique())
-                title = f"{fit.model.title} ({conditions}; {day})"
+                title = f"{_title(stored, fit)} ({conditions}; {day})"
                 found.append(Earlier(title, "The data of this fit are not in the store.", fit))
     return found

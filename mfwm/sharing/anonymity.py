@@ -34,13 +34,15 @@ def anonymised(
     kept = stored.trials[~stored.trials["participant"].isin(without)]
     if kept.empty:
         raise InputError("Everyone is excluded, so there is nothing to share.")
-    data = replace(stored, trials=trial_table(kept), covariates=stored.covariates[list(covariates)])
+    data = replace(stored, trials=trial_table(kept), covariates=stored.covariates.filter(covariates))
     trials, ids = data.trials, data.participants
     width = max(3, len(str(len(ids))))
     alias = {ids[place]: f"P{number + 1:0{width}}" for number, place in enumerate(neutral_order(data))}
 
     visit = trials["visit"]
-    if list(visit.cat.categories) != [""]:
+    if (
+        list(visit.cat.categories) != [""] and "visit" not in covariates
+    ):  # as a covariate, it needs its labels
         number = visit_numbers(data)
         visit = pd.Series(
             pd.Categorical.from_codes(number - 1, pd.RangeIndex(1, number.max() + 1).astype(str))

@@ -40,5 +40,8 @@ def contents(shared: Shared, entry: Entry) -> list[str]:
         sentences.append(
             f"Covariates that no chosen analysis uses are in neither file: {labels.joined(unused)}."
         )
-    sentences.append("Neither holds the original files, their names, the visits' labels or your own layout.")
+    visits = labels.joined(list(stored.trials["visit"].cat.categories))
+    if visits:
+        sentences.append(f"The visits are called {visits}.")
+    sentences.append("Neither holds the original files, their names or your own layout.")
     return sentences

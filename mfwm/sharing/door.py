@@ -13,6 +13,7 @@ from mfwm.analysis.section import Analysis, Fits
 from mfwm.engine import results
 from mfwm.engine.results import Earlier
 from mfwm.errors import InputError
+from mfwm.models.covariates import Covariates
 from mfwm.models.request import Fit, Request
 from mfwm.reading import published
 from mfwm.reading.layout import built_in, from_toml
@@ -68,6 +69,8 @@ def _words(settings: object) -> Iterator[str]:
     """Every name in some settings, however deeply they are nested."""
     if isinstance(settings, str):
         yield settings
+    elif isinstance(settings, Covariates):
+        yield from settings.columns
     elif isinstance(settings, list | tuple):
         for item in settings:
             yield from _words(item)
@@ -76,8 +79,9 @@ def _words(settings: object) -> Iterator[str]:
 
 
 def covariates_used(settings: object, data: DataSet) -> list[str]:
+    """The visit is among them if a model compares visits."""
     words = set(_words(settings))
-    return [name for name in data.covariates.columns if name in words]
+    return [name for name in dict.fromkeys([*data.covariates.columns, "visit"]) if name in words]
 
 
 def _built_in_layout(toml: str) -> str:

@@ -200,3 +200,13 @@ def _learning(fit: Fit, data: DataSet | None) -> list[str]:
     if fit.tables["summary"]["parameter"].str.endswith("_sd_within").any():
         grouping += " A participant's effects are shared between conditions, with a normal deviation in each."
     return [*sentences, grouping]
+
+
+def title(fit: Fit) -> str:
+    if isinstance(fit.model, Learning) and fit.model.name == "hybrid":
+        return (
+            "Hybrid with perseveration, by condition"
+            if fit.model.by_condition
+            else "Hybrid with perseveration"
+        )
+    return fit.model.title

@@ -1,6 +1,7 @@
 """Renaming, downloading and deleting what is stored, and reading fits that no page asks for any more."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -10,6 +11,7 @@ from mfwm.analysis import earlier
 from mfwm.engine import fits, results, toolchain
 from mfwm.engine.queue import Queue
 from mfwm.engine.results import Earlier
+from mfwm.errors import MfwmError
 from mfwm.planning import running
 from mfwm.store import datasets, layouts, space
 from mfwm.store.datasets import Entry
@@ -29,6 +31,15 @@ def say_what_was_done() -> None:
             widgets.notice(sentence)
 
 
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """A dialog runs apart from its page, which would otherwise show the error."""
+    try:
+        yield
+    except MfwmError as error:
+        widgets.notice(str(error), "error")
+
+
 def _confirmed(label: str) -> bool:
     with st.container(horizontal=True):
         if st.button("Cancel"):
@@ -41,10 +52,9 @@ def _rename(entry: Entry) -> None:
     with st.form("rename", border=False):
         name = st.text_input("New name", entry.about.name, max_chars=datasets.MAX_NAME)
         saved = st.form_submit_button("Save the name", type="primary")
-    if saved and not name.strip():
-        widgets.notice("A data set needs a name.", "error")
-    elif saved:
-        _done(f"The data set is now called “{datasets.update(entry, name=name).about.name}”.")
+    if saved:
+        with _reporting():
+            _done(f"The data set is now called “{datasets.update(entry, name=name).about.name}”.")
 
 
 def _belongings(entry: Entry) -> list[str]:

@@ -5,6 +5,7 @@ from functools import cache
 
 import streamlit as st
 
+from mfwm.engine import scratch
 from mfwm.errors import MfwmError
 from mfwm.store import examples, space
 from mfwm.ui import downloads, selection, waiting, widgets
@@ -29,6 +30,7 @@ HOME = "home"
 @cache
 def _sweep_once() -> None:
     space.sweep()
+    scratch.sweep()
 
 
 def main() -> None:

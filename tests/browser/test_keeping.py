@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from driving import Server, button, download, settle
+from driving import Server, button, choose, download, settle
 from playwright.sync_api import expect
 
 from mfwm.store import datasets
@@ -81,8 +81,8 @@ def test_a_bookmark_outlasts_a_new_name(page, visit):
 def test_an_earlier_fit_is_read_under_its_own_description(page, visit, tmp_path):
     visit("Letters")
     link = button(page, "CSV").get_attribute("href")
-    page.get_by_role("combobox", name="Fit").click()
-    page.get_by_role("option", name="hybrid").click()
+    page.get_by_role("combobox", name="Fit").scroll_into_view_if_needed()
+    choose(page, "Fit", "perseveration")
     expect(page.get_by_text("Its perseveration stood inside beta")).to_be_visible()
     page.get_by_text("Methods").click()
     expect(page.get_by_text("the previous choice has a pull of its own")).to_be_visible()
