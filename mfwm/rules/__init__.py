@@ -1,0 +1,24 @@
+"""Learning rules, each written once. A rule's file needs only the names below; docs/rules.md explains them."""
+
+from mfwm.rules.arithmetic import exp, log, maximum, minimum, where
+from mfwm.rules.finding import names_for, rule_named
+from mfwm.rules.parameters import Parameter, Prior, rate, temperature, weight
+from mfwm.rules.rule import Rule
+from mfwm.rules.table import Table
+
+__all__ = [
+    "Parameter",
+    "Prior",
+    "Rule",
+    "Table",
+    "exp",
+    "log",
+    "maximum",
+    "minimum",
+    "names_for",
+    "rate",
+    "rule_named",
+    "temperature",
+    "weight",
+    "where",
+]

@@ -1,0 +1,153 @@
+"""Finds rules by name: mfwm's own, a researcher's, and any of them with modifiers.
+
+A name is only ever looked up. The only files that are run are those in the rules folder and those that
+MFWM_RULES names, so nothing that is uploaded or comes in a study file can be.
+"""
+
+import importlib
+import os
+import pkgutil
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from mfwm import paths
+from mfwm.errors import InputError, listed
+from mfwm.rules import library
+from mfwm.rules.mistakes import explained
+from mfwm.rules.modifiers import MODIFIERS, VIEWS
+from mfwm.rules.rule import Rule
+
+NAMED_FILES = "MFWM_RULES"  # paths, separated as in PATH; workers inherit it
+FIRST = ["model-free", "model-based", "hybrid", "two-weight"]  # in lists; the others follow by name
+
+
+def folder() -> Path:
+    return paths.home() / "rules"
+
+
+def _defined_in(namespace: dict[str, Any]) -> list[type[Rule]]:
+    return [
+        value
+        for value in namespace.values()
+        if isinstance(value, type)
+        and issubclass(value, Rule)
+        and value.__module__ == namespace["__name__"]
+        and "name" in vars(value)
+    ]
+
+
+@cache
+def _built_in() -> dict[str, type[Rule]]:
+    modules = [f"{library.__name__}.{module.name}" for module in pkgutil.iter_modules(library.__path__)]
+    found = {rule.name: rule for name in modules for rule in _defined_in(vars(importlib.import_module(name)))}
+    return {name: found[name] for name in [*FIRST, *sorted(found)]}
+
+
+@lru_cache(maxsize=64)
+def _run(file: Path, content: bytes) -> list[type[Rule]]:
+    from mfwm.rules.trying import try_out  # it needs SymPy, which is slow to import
+
+    namespace: dict[str, Any] = {"__name__": "own_rule", "__file__": str(file)}
+    with explained([file]):
+        exec(compile(content, file, "exec"), namespace)
+    if not (rules := _defined_in(namespace)):
+        raise InputError(f"{file} defines no rule. It needs a subclass of mfwm.rules.Rule that has a name.")
+    for rule in rules:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", str(rule.name)):
+            raise InputError(f"{file}: the name {rule.name!r} should be small letters, digits and hyphens.")
+        if rule.name in _built_in() or rule.name in MODIFIERS:
+            raise InputError(f"{file}: mfwm already has {rule.name!r}. Give your rule another name.")
+        rule.files = {file: content.decode(errors="replace")}
+        rule.label = vars(rule).get("label", rule.name)
+        try_out(rule)
+    return rules
+
+
+def _read(file: Path) -> list[type[Rule]]:
+    try:
+        return _run(file, file.read_bytes())
+    except OSError as error:
+        raise InputError(f"The rule file {file} can't be read ({error.strerror}).") from None
+
+
+def use_file(file: Path | str) -> list[str]:
+    """Makes a file's rules known to this process and to the workers that it starts. Returns their names."""
+    file = Path(file).resolve()
+    names = [rule.name for rule in _read(file)]
+    os.environ[NAMED_FILES] = os.pathsep.join(filter(None, [os.environ.get(NAMED_FILES), str(file)]))
+    return names
+
+
+def _own() -> tuple[dict[str, type[Rule]], list[str]]:
+    """The researcher's rules, and what is wrong with the files that give none. A named file wins."""
+    named = [Path(name) for name in os.environ.get(NAMED_FILES, "").split(os.pathsep) if name]
+    found: dict[str, type[Rule]] = {}
+    wrong = []
+    for file in dict.fromkeys([*sorted(folder().glob("*.py")), *named]):
+        try:
+            for rule in _read(file):
+                if rule.name in found and file not in named:
+                    raise InputError(f"{file}: {listed(found[rule.name].files)} already has {rule.name!r}.")
+                found[rule.name] = rule
+        except InputError as error:
+            wrong.append(str(error))
+    return found, wrong
+
+
+def problems() -> list[str]:
+    """A message for each of the researcher's files that can't be used."""
+    return _own()[1]
+
+
+def names_for(initial_states: list[str]) -> list[str]:
+    """The rules that make sense on a task with these initial states. Each can take modifiers."""
+    names = [*_built_in(), *VIEWS, *_own()[0]]
+    return [name for name in names if not rule_named(name).unsuited(initial_states)]
+
+
+def _base(name: str) -> type[Rule]:
+    if name in _built_in():
+        return _built_in()[name]
+    own, wrong = _own()
+    if name not in own:
+        known = listed([*_built_in(), *VIEWS, *own], most=30)
+        raise InputError(" ".join([*wrong, f"There is no learning rule {name!r}. Choose from: {known}."]))
+    return own[name]
+
+
+@lru_cache(maxsize=256)
+def _modified(rule: type[Rule], modifier: type[Rule], name: str) -> type[Rule]:
+    described = {
+        "__module__": "modified_rule",
+        "name": name,
+        "label": f"{rule.label}, {modifier.label}"
+        if modifier.name in VIEWS
+        else f"{rule.label} + {modifier.label}",
+        "belief": f"{rule.belief} {modifier.belief}",
+        "equations": (*rule.equations, *modifier.equations),
+        "parameters": (*rule.parameters, *modifier.parameters),
+        "files": rule.files,
+    }
+    return type(rule.__name__, (modifier, rule), described)
+
+
+def rule_named(name: str, initial_states: list[str] | None = None) -> type[Rule]:
+    """The rule for a name such as model-based+stickiness. With a task's initial states, it must suit them."""
+    first, *modifiers = name.split("+")
+    if first in VIEWS:
+        first, modifiers = "model-free", [first, *modifiers]
+    rule = _base(first)
+    if unknown := [each for each in modifiers if each not in MODIFIERS]:
+        raise InputError(f"There is no modifier {unknown[0]!r}. Choose from: {listed(MODIFIERS)}.")
+    if sum(each in VIEWS for each in modifiers) > 1:
+        raise InputError(f"{name!r} has two views of the state. Choose one of: {listed(VIEWS)}.")
+    for each in dict.fromkeys(modifiers):
+        if each not in rule.parameters_for(second_choice=True):  # the hybrid has its stickiness already
+            rule = _modified(rule, MODIFIERS[each], name)
+    if initial_states is not None and (cause := rule.unsuited(initial_states)):
+        raise InputError(
+            f"The rule {name!r} {cause}. On this task choose from: {listed(names_for(initial_states), 30)}."
+        )
+    return rule

@@ -1,0 +1,48 @@
+"""After the latent-state agent of Akam, Costa & Dayan (2015, PLoS Comput Biol 11: e1004648)."""
+
+from dataclasses import replace
+
+from mfwm.rules.arithmetic import Number, where
+from mfwm.rules.parameters import ALPHA, BETA, Prior, rate
+from mfwm.rules.rule import Rule, Values
+from mfwm.rules.table import Table
+from mfwm.rules.trial import Situation, Trial
+
+GOOD, BAD = 0.8, 0.2  # how often it believes that the better and the worse final state pay
+
+
+class LatentState(Rule):
+    name = "latent-state"
+    label = "Latent state"
+    belief = "One final state is the good one. The learner infers which, and allows that the two may swap."
+    equations = (
+        r"\operatorname{logit} P(a) = \beta \sum_f [P(f \mid s,a) - P(f \mid s,a')]\,[0.2 + 0.6\,b(f)]",
+        r"b(f) \propto b(f)\, P(\text{outcome} \mid f \text{ is the good state})",
+        r"\text{and then } b(f) \mathrel{+}= \text{reversal} \cdot [1 - 2\,b(f)]",
+    )
+    parameters = (
+        rate("reversal", "Reversal probability", "The believed chance of a swap.", 0.1, Prior(-1.5, 1.5, 1)),
+        BETA,
+        replace(ALPHA, second_choice_only=True),
+    )
+
+    def start(self) -> None:
+        self.first_is_good = Table(start=0.5)  # the belief that final state 0 is the better one
+
+    def logit(self, p: Values, trial: Situation) -> Number:
+        lead = (GOOD - BAD) * self.first_is_good.value
+        return p["beta"] * self.planned_advantage(trial, worth=(BAD + lead, GOOD - lead))
+
+    def learn(self, p: Values, trial: Trial) -> None:
+        before, pays = self.first_is_good.value, where(trial.final, BAD, GOOD)
+        # The outcome's probability if state 0 is the good one. If it isn't, the probability is 1 less this.
+        evidence = trial.reward * pays + (1 - trial.reward) * (1 - pays)
+        after = before * evidence / (before * evidence + (1 - before) * (1 - evidence))
+        self.first_is_good.value = after + p["reversal"] * (1 - 2 * after)
+
+        here = where(trial.final, 1 - before, before)
+        self.record(
+            belief_in_final_state=here, belief_prediction_error=trial.reward - BAD - (GOOD - BAD) * here
+        )
+        if self.second_choice:
+            self.learn_v(trial, p["alpha"])
