@@ -1,150 +1,143 @@
-// The hierarchical model-free, model-based and hybrid learning models, told apart by the data.
-// Each participant has `rates` Beta-distributed parameters (the paper's learning rates and lambda)
-// and `normals` parameters that are normal on a log, logit or plain scale.
-// A unit has one set of parameters: a participant, or a participant in one condition.
+// The hierarchy of every learning model. It knows no rule: the likelihood is a compiled kernel (rule.hpp).
+// Parameters are on their links' scales, and the rates come first. A unit has one set of them: a participant,
+// or a participant in one condition or visit.
+//
+// The model is
+//   own[unit] = design[unit] * group + sigma * normal[person] + tau * normal[unit],
+// except that the paper's two models have Beta-distributed rates. The rest of this file only chooses the
+// sampler's coordinates. Each normal variable is measured from where the group and the unit's own trials
+// together put it: the non-centred form where the trials say little, and the centred one where they say much.
 functions {
-  #include likelihood.stan
-  real fast_log_likelihood(matrix agent, array[] int length, int states, int options, int plans,
-                           data array[] real packed);
-
-  // Roughly what share of the true difference in value agents with these rates learn. In n visits a rate
-  // alpha goes about alpha / (alpha + 2 / n) of the way. It sets coordinates only, so it needn't be exact.
-  vector value_size(matrix rate, int variant, real trials, int states, int options) {
-    int alpha2 = variant == 2 ? 1 : 2;
-    vector[rows(rate)] v = rate[:, alpha2] ./ (rate[:, alpha2] + 4 * options / trials);
-    if (variant == 2) {
-      return v + 0.01;
-    }
-    vector[rows(rate)] q = (v + rate[:, 3] .* (1 - v)) .* rate[:, 1] ./ (rate[:, 1] + 4 * states / trials);
-    return (variant == 1 ? q : q + rate[:, 4] .* (v - q)) + 0.01;
-  }
+  real rule_log_likelihood(matrix own, data array[] int length, data array[] int packed,
+                           data array[] int library);
 }
 data {
-  int<lower=1, upper=3> variant;                  // model-free, model-based, hybrid
-  int<lower=0, upper=16> states;                  // initial states; 0 for the model-based variant
-  int<lower=1, upper=2> options;                  // in each final state
-  real<lower=0.5, upper=1> common_probability;
   int<lower=1> units;
-  int<lower=1, upper=units> people;               // fewer than units if conditions are paired
-  int<lower=1> groups;
-  array[units] int<lower=1, upper=groups> group;
+  int<lower=1, upper=units> people;               // fewer than units if conditions or visits are paired
   array[units] int<lower=1, upper=people> person;
-  int<lower=0> rates;
-  int<lower=1> normals;
-  real<lower=0> shape_prior_sd;                   // of each Beta's a and b
-  vector[normals] mean_prior_mean;
-  vector<lower=0>[normals] mean_prior_sd;
-  vector<lower=0>[normals] sd_prior_sd;
-  matrix[people, groups] share;                   // each person's share of units in each group
-  // These three set the sampler's coordinates only, from a pilot run. Any values give the same posterior.
-  matrix[people, rates + normals] guess;          // where a person's own trials put each parameter
-  matrix<lower=0>[people, rates + normals] information;  // and how precisely
-  matrix[people, rates + normals - options] ridge;       // how the guess of log beta moves with the others
+  int<lower=1> K;                                 // parameters
+  int<lower=0, upper=K> rates;                    // of which this many lie between 0 and 1
+  int<lower=0, upper=rates> betas;                // and this many are Beta-distributed: all rates or none
+  int<lower=1> effects;                           // a mean for each condition, then the covariates' effects
+  matrix[units, effects] design;
+  matrix[effects, K - betas] prior_mean;          // of `group`
+  matrix<lower=0>[effects, K - betas] prior_sd;
+  vector<lower=0>[K - betas] prior_between;       // of sigma and tau
+  real<lower=0> prior_shape;                      // of each Beta's a and b
+
+  // These set the coordinates only, from a pilot run. Any values give the same posterior.
+  int<lower=1, upper=K> stages;                   // columns are placed in stages, each given the earlier ones
+  array[stages] int<lower=1, upper=K> last;       // column of each stage
+  matrix[units, K] guess;                         // where a unit's own trials put each parameter
+  matrix<lower=0>[units, K] information;          // and how precisely
+  array[K] matrix[units, K + rates] ridge;        // how each guess moves with the earlier columns' features
+  real<lower=0> edge;                             // a rate nearer than this to 0 or 1 is as good as there
+  int<lower=1> most;                              // units of one person
+  array[most, people] int<lower=1, upper=units> own_unit;
+  array[most] vector[people] has_unit;            // 0 where own_unit is padding
+
   int<lower=1> sequences;                         // longest first; learning starts afresh in each
   array[sequences] int<lower=1, upper=units> unit;
   array[sequences] int<lower=1> length;
-  int<lower=0> words;
-  array[words] int packed;                        // the trials, for likelihood.hpp
-  int<lower=0> trials;                            // if not 0, likelihood.stan is used instead, on these:
-  array[trials] int state, choice, aim, repeated, visited, option, reward;
+  int<lower=1> words, letters;
+  array[words] int packed;                        // the trials, as the kernel reads them
+  array[letters] int library;                     // the kernel's path
 }
 transformed data {
   int paired = people < units;
-  int K = rates + normals;
-  array[words] real wide = to_array_1d(to_vector(packed) + 2^52);  // see load() in likelihood.hpp
-  real mean_length = mean(to_vector(length));
-  int log_beta = K - options + 1;                 // its column; beta2 follows if there is one
 }
 parameters {
-  vector[rates] logit_mean;                       // logit(a / (a + b))
-  vector[rates] log_concentration;                // log(a + b)
-  matrix[groups, normals] mu;                     // group means
-  vector<lower=0>[normals] sigma;                 // SD between participants
-  matrix[people, K] z;                            // participants' parameters, standardised as below
-  vector<lower=0>[paired * normals] tau;          // SD of a participant's deviation in one condition
-  matrix[units, paired * normals] deviation;      // that deviation, in SDs
+  vector[betas] logit_mean;                       // logit(a / (a + b))
+  vector[betas] log_concentration;                // log(a + b)
+  matrix[effects, K - betas] group;
+  vector<lower=0>[K - betas] sigma;               // SD between participants
+  vector<lower=0>[paired * K] tau;                // SD between one participant's units
+  matrix[paired * people, K] z_person;
+  matrix[units, K] z;
 }
 transformed parameters {
-  // Parameters on their unbounded scale, in the order of the agent's in mfwm/agents/learners.py.
-  matrix[people, K] own;
-  vector[people] log_value_size;
-  real log_prior = 0;
-  for (k in 1:K) {
-    real a, b, expected, spread;
-    if (k <= rates) {
-      a = exp(log_concentration[k]) * inv_logit(logit_mean[k]);
-      b = exp(log_concentration[k]) * inv_logit(-logit_mean[k]);
-      expected = digamma(a) - digamma(b);         // mean and SD of a Beta variable's logit
-      spread = sqrt(trigamma(a) + trigamma(b));
+  matrix[units, K] own;
+  real log_prior = 0;                             // of `own`, with the Jacobian from z
+  {
+    matrix[units, K] expected;
+    vector[K] spread;
+    vector[betas] a = exp(log_concentration) .* inv_logit(logit_mean);
+    vector[betas] b = exp(log_concentration) .* inv_logit(-logit_mean);
+    if (betas > 0) {                              // the mean and SD of a Beta variable's logit
+      expected = append_col(rep_matrix((digamma(a) - digamma(b))', units), design * group);
+      spread = append_row(sqrt(trigamma(a) + trigamma(b)), sigma);
     } else {
-      expected = mu[1, k - rates];
-      spread = sigma[k - rates];
+      expected = design * group;
+      spread = paired ? tau : sigma;
     }
-    vector[people] centre = groups > 1 ? share * mu[:, k] : rep_vector(expected, people);
-    // z is measured from where the group and the person's own trials together put the parameter.
-    // That is the non-centred form where the trials say little, and the centred one where they say much.
-    vector[people] away = guess[:, k] - centre;
-    if (k == log_beta) {
-      // Choices pin down beta times the size of the learnt values, so log beta is measured along that ridge.
-      matrix[people, k - 1] rate = inv_logit(own[:, 1:k - 1]);
-      log_value_size = log(value_size(rate, variant, mean_length, states, options));
-      away += rows_dot_product(ridge, rate) - log_value_size;
+
+    matrix[units, K + rates] features;
+    int known = 0;                                // columns of `features`
+    for (stage in 1:stages) {
+      int from = stage == 1 ? 1 : last[stage - 1] + 1;
+      int to = last[stage];
+      int width = to - from + 1;
+      matrix[units, width] centre = expected[:, from:to];
+      matrix[units, width] away = guess[:, from:to] - centre;
+      if (known > 0) {
+        for (k in 1:width) {
+          away[:, k] += rows_dot_product(ridge[from + k - 1, :, 1:known], features[:, 1:known]);
+        }
+      }
+      matrix[units, width] scale = rep_matrix(spread[from:to]', units);
+      matrix[units, width] evidence = information[:, from:to] .* scale;
+      matrix[units, width] root = inv_sqrt(fma(evidence, scale, 1));  // of the share of variance left
+
+      if (paired) {                               // first the person, from all of their units
+        matrix[units, width] precision = information[:, from:to] .* square(root);
+        matrix[units, width] pull = precision .* away;
+        matrix[people, width] all_precision = precision[own_unit[1]];
+        matrix[people, width] all_pull = pull[own_unit[1]];
+        for (n in 2:most) {
+          all_precision = all_precision + diag_pre_multiply(has_unit[n], precision[own_unit[n]]);
+          all_pull = all_pull + diag_pre_multiply(has_unit[n], pull[own_unit[n]]);
+        }
+        matrix[people, width] between = rep_matrix(sigma[from:to]', people);
+        matrix[people, width] left = inv_sqrt(1 + all_precision .* square(between));
+        matrix[people, width] normal_person = left .* (z_person[:, from:to] + left .* between .* all_pull);
+        log_prior += sum(log(left)) - 0.5 * dot_self(to_vector(normal_person));
+        matrix[people, width] effect = between .* normal_person;
+        matrix[units, width] shared = effect[person];
+        centre = centre + shared;
+        away = away - shared;
+      }
+
+      matrix[units, width] normal_unit = root .* fma(root .* evidence, away, z[:, from:to]);
+      matrix[units, width] value = fma(scale, normal_unit, centre);
+      own[:, from:to] = value;
+      log_prior += sum(log(root));
+      if (to <= betas) {                          // Beta(a, b) rates, as a density of their logits
+        log_prior += sum(value * a[from:to]) - sum(log1p_exp(value) * (a[from:to] + b[from:to]))
+                     + units * sum(log(spread[from:to]) - lbeta(a[from:to], b[from:to]));
+      } else {
+        log_prior += -0.5 * dot_self(to_vector(normal_unit));
+      }
+
+      // Choices pin down products such as beta × w or beta × alpha, so log beta moves with these logs.
+      if (stage < stages && to <= rates) {
+        matrix[units, width] rate = inv_logit(value);
+        features[:, known + 1:known + width] = log(edge + rate);
+        features[:, known + width + 1:known + 2 * width] = log(edge + 1 - rate);
+        known += 2 * width;
+      } else if (stage < stages) {
+        features[:, known + 1:known + width] = value;
+        known += width;
+      }
     }
-    vector[people] width = inv_sqrt(information[:, k] + inv_square(spread));
-    vector[people] value = fma(width, fma(width, away .* information[:, k], z[:, k]), centre);
-    own[:, k] = value;
-    log_prior += sum(log(width));                 // the Jacobian from z
-    if (k <= rates) {
-      // Half-normal a and b; the Jacobian from (logit_mean, log_concentration) is a * b.
-      log_prior += -0.5 * (square(a) + square(b)) / square(shape_prior_sd) + log(a) + log(b);
-      // Beta(a, b) rates, as a density of their logits.
-      log_prior += a * sum(value) - (a + b) * sum(log1p_exp(value)) - people * lbeta(a, b);
-    } else {
-      log_prior += normal_lpdf(value | centre, spread);
-    }
-  }
-  // Each unit's, if conditions are paired; otherwise units are people.
-  matrix[units, paired * K] within;
-  if (paired) {
-    within = (own - share * mu)[person] + mu[group] + diag_post_multiply(deviation, tau);
+    // Half-normal a and b; the Jacobian from (logit_mean, log_concentration) is a × b.
+    log_prior += -0.5 * (dot_self(a) + dot_self(b)) / square(prior_shape) + sum(log(a .* b));
   }
 }
 model {
-  target += log_prior;
-  for (g in 1:groups) {
-    mu[g] ~ normal(mean_prior_mean, mean_prior_sd);
-  }
-  sigma ~ normal(0, sd_prior_sd);
+  to_vector(group) ~ normal(to_vector(prior_mean), to_vector(prior_sd));
+  sigma ~ normal(0, prior_between);
   if (paired) {
-    tau ~ normal(0, sd_prior_sd);
-    to_vector(deviation) ~ std_normal();
+    tau ~ normal(0, prior_between);
   }
-
-  matrix[units, K] raw = paired ? within : own;
-  matrix[units, 7] agent = rep_matrix(0, units, 7);
-  vector[units] beta = exp(raw[:, log_beta]);
-  real reach = 2 * common_probability - 1;        // turns the final states' advantage into the choices'
-  if (variant == 2) {
-    agent[:, 2] = inv_logit(raw[:, 1]);
-    agent[:, 5] = reach * beta;
-  } else {
-    agent[:, 1:3] = inv_logit(raw[:, 1:3]);
-    if (variant == 1) {
-      agent[:, 4] = beta;
-    } else {
-      vector[units] planning = beta .* inv_logit(raw[:, 4]);
-      agent[:, 4] = beta - planning;
-      agent[:, 5] = reach * planning;
-      agent[:, 6] = beta .* raw[:, 5];
-    }
-  }
-  if (options == 2) {
-    agent[:, 7] = exp(raw[:, K]);
-  }
-  if (trials > 0) {
-    target += plain_log_likelihood(agent[unit], length, states, options, variant > 1,
-                                   state, choice, aim, repeated, visited, option, reward);
-  } else {
-    target += fast_log_likelihood(agent[unit], length, states, options, variant > 1, wide);
-  }
+  target += log_prior + rule_log_likelihood(own[unit], length, packed, library);
 }

@@ -1,4 +1,4 @@
-"""Free-running agents on participants' own tasks, with fitted or default parameters."""
+"""Free-running agents on participants' own tasks, with fitted or given parameters."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mfwm.agents.learners import AGENTS, PARAMETERS
-from mfwm.agents.simulate import as_data_set, check_size, play
+from mfwm.agents.simulate import as_data_set, check_size, checked_values, crowd_trials
 from mfwm.agents.task import Schedule
+from mfwm.rules import rule_named
 from mfwm.settings import DEFAULT_SEED
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.order import neutral_order
 from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import MAX_PARTICIPANTS, REWARD_PROBS, Floats, Ints, codes, names
+
+MOST_TRIALS = 1000  # of one stand-in agent, so that one very long participant doesn't set the cost
 
 
 def _reward_probabilities(data: DataSet, played: Sequences) -> Floats:
@@ -23,80 +26,95 @@ def _reward_probabilities(data: DataSet, played: Sequences) -> Floats:
     cell, cells = sequence * 4 + played.final * 2 + played.option, 4 * len(played.length)
     observed = (np.bincount(cell, played.reward, cells) + 0.5) / (np.bincount(cell, minlength=cells) + 1)
     probability = np.where(np.isnan(stated), observed.reshape(-1, 2, 2)[sequence], stated)
-    return probability[:, :, : 1 + data.has_second_choice]
+    return probability if data.has_second_choice else probability[:, :, :1]
 
 
-def _play_as(
-    name: str,
-    values: Mapping[str, Floats],
-    data: DataSet,
-    played: Sequences,
-    whose: Ints,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    """An agent for each entry of `whose`, on that sequence's states, routes and reward probabilities."""
-    start, length = played.start[whose], played.length[whose]
-    rows = np.repeat(start - np.cumsum(length) + length, length) + np.arange(length.sum())
-    final_states = names(data.trials["final_state"])
+def own_tasks(data: DataSet, played: Sequences, whose: Ints, length: Ints) -> tuple[Schedule, Ints]:
+    """The first `length` trials of the sequences `whose` as a schedule, and their places in `played`."""
+    rows = np.repeat(played.start[whose] - np.cumsum(length) + length, length) + np.arange(length.sum())
     schedule = Schedule(
         initial_states=data.initial_states,
         choices=[*names(data.trials["choice"]), "other"][:2],
-        final_states=[*final_states, "other"][:2],
-        common_probability=data.common_probability,
+        final_states=[*names(data.trials["final_state"]), "other"][:2],
+        common_probability=played.common_probability[rows],
         length=length,
         state=played.state[rows],
         destination=played.destination[rows],
         reward_probability=_reward_probabilities(data, played)[rows],
     )
-    best = codes(data.completed["best_state"])[played.row[rows]]
-    return play(AGENTS[name], values, schedule, rng).assign(
-        best_state=pd.Categorical.from_codes(best, pd.Index(final_states))
-    )
+    return schedule, rows
 
 
-def medians(participants: pd.DataFrame) -> pd.DataFrame:
-    """A learning fit's posterior medians, (participant and condition, parameter)."""
-    return participants.pivot(index=["participant", "condition"], columns="parameter", values="median")
+def _with_best_state(crowd: pd.DataFrame, data: DataSet, rows: Ints) -> pd.DataFrame:
+    best, states = codes(data.completed["best_state"])[rows], pd.Index(names(data.trials["final_state"]))
+    return crowd.assign(best_state=pd.Categorical.from_codes(best, states))
+
+
+def _in_neutral_order(data: DataSet, played: Sequences) -> Ints:
+    """The sequences' numbers. An anonymised copy of the data then gives the very same agents."""
+    return np.argsort(np.argsort(neutral_order(data))[codes(played.keys["participant"])], kind="stable")
+
+
+def own_medians(participants: pd.DataFrame, played: Sequences) -> dict[str, Floats]:
+    """Each parameter's posterior median for each sequence, from a learning fit's participants table.
+
+    It is NaN for anyone whom the fit left out.
+    """
+    keys = ["participant", *(name for name in ("condition", "visit") if _tells_apart(participants, name))]
+    wanted = played.keys.astype(str).assign(participant=codes(played.keys["participant"]))[keys]
+    medians = participants.pivot(index=keys, columns="parameter", values="median").reset_index()
+    found = wanted.merge(medians, how="left")
+    return {name: found[name].to_numpy(float) for name in participants["parameter"].unique()}
+
+
+def _tells_apart(participants: pd.DataFrame, name: str) -> bool:
+    return name in participants and participants[name].nunique() > 1
 
 
 def fitted_agents(
     data: DataSet, fits: Mapping[str, pd.DataFrame], copies: int, seed: int = DEFAULT_SEED, visits: int = 1
 ) -> DataSet:
-    """`fits` holds each model's participants table. Each fit, or each of its groups, is a condition.
+    """`fits` holds the participants table of each rule's fit. Each rule's agents are a condition.
 
+    They keep the data's conditions too if a fit tells those apart, or their transition probabilities do.
     Each agent plays its task `visits` times. More visits, unlike more copies, cost a regression nothing.
     """
     played, rng = sequences(data), np.random.default_rng(seed)
     check_size(len(fits) * copies * len(played.length), len(fits) * copies * visits * len(played.row))
-    crowds = {}
+    apart = len(set(data.common_probabilities.values())) > 1
+    apart |= any(_tells_apart(participants, "condition") for participants in fits.values())
+    order = _in_neutral_order(data, played)
+    crowds, probabilities = {}, {}
     for name, participants in fits.items():
-        groups = participants["condition"].unique()
-        for group in groups:
-            members = np.flatnonzero((played.keys["condition"] == group) | (len(groups) == 1))
-            whose = np.tile(members, copies * visits)
-            own = (
-                medians(participants)
-                .xs(group, level="condition")
-                .reindex(codes(played.keys["participant"])[whose])
-            )
-            values = {str(parameter): column.to_numpy() for parameter, column in own.items()}
-            crowd = _play_as(name, values, data, played, whose, rng)
-            if visits > 1:
-                visit, crowd["agent"] = np.divmod(crowd["agent"].to_numpy(), copies * len(members))
-                crowd["visit"] = pd.Categorical.from_codes(visit, pd.RangeIndex(1, visits + 1).astype(str))
-            crowds[f"{name}, {group}" if len(groups) > 1 else name] = crowd
-    agents = as_data_set(
-        crowds, data.common_probability, f"{' and '.join(fits)} agents fitted to {data.name}"
-    )
-    return replace(agents, shelf=data.shelf)
+        medians = own_medians(participants, played)
+        members = order[~np.isnan(next(iter(medians.values())))[order]]
+        whose = np.tile(members, copies * visits)
+        schedule, rows = own_tasks(data, played, whose, played.length[whose])
+        values = {parameter: own[whose] for parameter, own in medians.items()}
+        crowd = _with_best_state(crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows])
+        if visits > 1:
+            visit, crowd["agent"] = np.divmod(crowd["agent"].to_numpy(), copies * len(members))
+            crowd["visit"] = pd.Categorical.from_codes(visit, pd.RangeIndex(1, visits + 1).astype(str))
+        if apart:
+            labelled = {f"{name}, {condition}": p for condition, p in data.common_probabilities.items()}
+            crowd["condition"] = pd.Categorical.from_codes(played.condition[rows], pd.Index(list(labelled)))
+            probabilities.update(labelled)
+        crowds[name] = crowd
+    title = f"{' and '.join(fits)} agents fitted to {data.name}"
+    agents = as_data_set(crowds, probabilities or data.common_probability, title)
+    return replace(agents, shelf=data.shelf, running_conditions=data.runs_on if apart else None)
 
 
-def default_agents(data: DataSet, name: str, trials: int) -> DataSet:
-    """Agents with the default parameters on the participants' own tasks, about `trials` trials in all."""
-    played = sequences(data)
-    count = min(MAX_PARTICIPANTS, int(np.ceil(trials / played.length.mean())))
-    whose = np.linspace(0, len(played.length), count, endpoint=False).astype(np.int64)
-    parameters = AGENTS[name].parameters(data.has_second_choice)
-    values = {parameter: np.full(count, PARAMETERS[parameter].default) for parameter in parameters}
-    crowd = _play_as(name, values, data, played, whose, np.random.default_rng(DEFAULT_SEED))
-    return as_data_set({name: crowd}, data.common_probability, name)
+def stand_in_agents(
+    data: DataSet, name: str, trials: int, values: Mapping[str, float] | None = None, seed: int = DEFAULT_SEED
+) -> DataSet:
+    """Agents with these parameters, or the defaults, on the participants' tasks: about `trials` in all."""
+    played, rule = sequences(data), rule_named(name, data.initial_states)
+    length = np.minimum(played.length, MOST_TRIALS)
+    count = min(MAX_PARTICIPANTS, int(np.ceil(trials / length.mean())))
+    whose = _in_neutral_order(data, played)[np.linspace(0, len(length), count, endpoint=False).astype(int)]
+    schedule, rows = own_tasks(data, played, whose, length[whose])
+    own = checked_values(rule, data.has_second_choice, values or {})
+    alike = {parameter: np.full(count, value) for parameter, value in own.items()}
+    crowd = crowd_trials(rule, alike, schedule, np.random.default_rng(seed))
+    return as_data_set({name: _with_best_state(crowd, data, played.row[rows])}, data.common_probability, name)

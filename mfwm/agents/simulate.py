@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy.special import expit, logit
 
-from mfwm.agents.learners import PARAMETERS, Learner, Outcome, agent_named
+from mfwm.agents.playing import play
+from mfwm.rules import Parameter, Rule, rule_named
 from mfwm.agents.task import Schedule, Task
 from mfwm.errors import InputError, listed
 from mfwm.settings import DEFAULT_SEED, Settings
@@ -22,9 +22,25 @@ from mfwm.trials.table import (
     trial_table,
 )
 
-# Population.spread is an SD of logit rates and log betas. Perseveration is multiplied by beta,
-# so the same SD would swamp every other effect.
-PERSEVERATION_SPREAD = 0.1
+
+def checked_values(rule: type[Rule], second_choice: bool, values: Mapping[str, float]) -> dict[str, float]:
+    """A value for each of the rule's parameters: the given one, or else its default."""
+    valid = rule.parameters_for(second_choice)
+    for name, value in values.items():
+        if name not in valid:
+            renamed = " It is now stickiness, which lies outside beta." if name == "perseveration" else ""
+            raise InputError(
+                f"The {rule.name} agent has no parameter {name!r} on this task.{renamed} It has: {listed(valid, 20)}."
+            )
+        link = valid[name].link
+        if not (np.isfinite(value) and link.low <= value <= link.high):
+            raise InputError(f"{name} can't be {value:g}: it runs from {link.low:g} to {link.high:g}.")
+    return {name: values.get(name, parameter.default) for name, parameter in valid.items()}
+
+
+def _scattered(parameter: Parameter, centre: float, deviation: Floats) -> Floats:
+    with np.errstate(divide="ignore"):  # a centre at the edge of its range stays there
+        return parameter.link.natural(parameter.link.unbounded(centre) + parameter.spread * deviation)
 
 
 class Population(Settings):
@@ -45,29 +61,15 @@ class Population(Settings):
 
     def draw(self, task: Task, agents: int, rng: np.random.Generator) -> dict[str, Floats]:
         """Each agent's parameters."""
-        valid = agent_named(self.agent, task.initial_states).parameters(task.second_choice)
-        if unknown := [name for name in self.values if name not in valid]:
-            raise InputError(
-                f"The {self.agent} agent has no parameter {unknown[0]!r} on this task. It has: "
-                f"{listed(valid)}."
-            )
+        rule = rule_named(self.agent, task.initial_states)
+        centres = checked_values(rule, task.second_choice, self.values)
         if self.people:
             chosen = pd.DataFrame(self.people).sample(agents, replace=True, random_state=rng)
-            return {
-                name: np.full(agents, chosen.get(name, PARAMETERS[name].default), float) for name in valid
-            }
-        return {name: self._scatter(name, rng.normal(0, self.spread, agents)) for name in valid}
-
-    def _scatter(self, name: str, deviation: Floats) -> Floats:
-        parameter = PARAMETERS[name]
-        centre = self.values.get(name, parameter.default)
-        if not parameter.low <= centre <= parameter.high:
-            raise InputError(
-                f"{name} can't be {centre:g}: it runs from {parameter.low:g} to {parameter.high:g}."
-            )
-        if parameter.high == 1:
-            return expit(logit(centre) + deviation)
-        return centre * np.exp(deviation) if parameter.low == 0 else centre + PERSEVERATION_SPREAD * deviation
+            return {name: np.full(agents, chosen.get(name, centre), float) for name, centre in centres.items()}
+        return {
+            name: _scattered(parameter, centres[name], rng.normal(0, self.spread, agents))
+            for name, parameter in rule.parameters_for(task.second_choice).items()
+        }
 
 
 def check_size(agents: int, rows: int) -> None:
@@ -78,27 +80,14 @@ def check_size(agents: int, rows: int) -> None:
         )
 
 
-def play(
-    agent: type[Learner], values: Mapping[str, Floats], schedule: Schedule, rng: np.random.Generator
+def crowd_trials(
+    rule: type[Rule], values: Mapping[str, Floats], schedule: Schedule, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Free-running agents' trials, with the agent's number from 0 in the column `agent`."""
-    learner = agent(values, schedule.initial_states, schedule.common_probability)
+    played = play(rule, {name: value[:, None] for name, value in values.items()}, schedule, rng)
+    choice, final, option, reward = (column[:, 0].astype(np.int8) for column in vars(played).values())
     agents, rows = len(schedule.length), len(schedule.state)
     start = np.cumsum(schedule.length) - schedule.length
-    played = np.zeros((4, rows), np.int8)
-    option: Ints = np.zeros(agents, np.int64)
-    for trial in range(schedule.length.max()):
-        row = start + np.minimum(trial, schedule.length - 1)  # finished agents idle on their last trial
-        state, destination = schedule.state[row], schedule.destination[row]
-        chance = rng.random((4, agents))
-        choice = (chance[0] >= expit(learner.logit(state, destination))).astype(np.int64)
-        final = destination ^ choice ^ (chance[1] >= schedule.common_probability)
-        if "beta2" in values:
-            option = (chance[2] >= expit(learner.second_logit(final))).astype(np.int64)
-        reward = (chance[3] < schedule.reward_probability[row, final, option]).astype(np.int64)
-        learner.learn(Outcome(state, destination, choice, final, option, reward))
-        playing = trial < schedule.length
-        played[:, row[playing]] = np.array([choice, final, option, reward])[:, playing]
 
     def labelled(code: np.ndarray, labels: list[str]) -> "pd.Categorical[str]":
         return pd.Categorical.from_codes(code, pd.Index(labels))
@@ -110,27 +99,29 @@ def play(
             "agent": np.repeat(np.arange(agents), schedule.length),
             "trial": np.arange(rows) - np.repeat(start, schedule.length) + 1,
             "initial_state": labelled(schedule.state, schedule.initial_states),
-            "choice": labelled(played[0], schedule.choices),
-            "final_state": labelled(played[1], schedule.final_states),
-            "common": played[1] == schedule.destination ^ played[0],
-            "second_choice": labelled(played[2] if "beta2" in values else np.full(rows, -1), OPTIONS),
-            "reward": played[3],
+            "choice": labelled(choice, schedule.choices),
+            "final_state": labelled(final, schedule.final_states),
+            "common": final == schedule.destination ^ choice,
+            "second_choice": labelled(option if "beta2" in values else np.full(rows, -1), OPTIONS),
+            "reward": reward,
             **dict(zip(REWARD_PROBS, probability.reshape(rows, 4).T, strict=True)),
         }
     )
 
 
-def as_data_set(crowds: Mapping[str, pd.DataFrame], common_probability: float, name: str) -> DataSet:
-    """What `play` returned for each condition, as one data set. No agent is in two conditions."""
+def as_data_set(
+    crowds: Mapping[str, pd.DataFrame], common_probability: float | dict[str, float], name: str
+) -> DataSet:
+    """Several `crowd_trials` as one data set. Each is a condition, unless they have conditions of their own."""
     sizes = {condition: int(crowd["agent"].max()) + 1 for condition, crowd in crowds.items()}
     ids = [f"{condition}-{number + 1:04}" for condition, size in sizes.items() for number in range(size)]
     rows = [len(crowd) for crowd in crowds.values()]
     frame = pd.concat(crowds.values(), ignore_index=True)
     first = np.cumsum([0, *sizes.values()])[:-1]
     frame["participant"] = pd.Categorical.from_codes(frame["agent"] + np.repeat(first, rows), pd.Index(ids))
-    frame["condition"] = pd.Categorical.from_codes(
-        np.repeat(np.arange(len(rows)), rows), pd.Index(list(crowds))
-    )
+    if "condition" not in frame:
+        crowd = np.repeat(np.arange(len(rows)), rows)
+        frame["condition"] = pd.Categorical.from_codes(crowd, pd.Index(list(crowds)))
     return DataSet(trial_table(frame), name, simulated=True, stated_common_probability=common_probability)
 
 
@@ -143,8 +134,8 @@ def simulate_with_truth(
     crowds, truth = {}, []
     for condition, population in conditions.items():
         values = population.draw(task, agents, rng)
-        agent = agent_named(population.agent, task.initial_states)
-        crowds[condition] = play(agent, values, task.schedule(agents, rng), rng)
+        agent = rule_named(population.agent, task.initial_states)
+        crowds[condition] = crowd_trials(agent, values, task.schedule(agents, rng), rng)
         truth.append(pd.DataFrame(values))
     data = as_data_set(crowds, task.common_probability, " and ".join(conditions) + " agents")
     return data, pd.concat(truth).set_axis(data.participants)

@@ -20,7 +20,7 @@ class Schedule:
     initial_states: list[str]
     choices: list[str]
     final_states: list[str]  # sorted, as in the trial table
-    common_probability: float
+    common_probability: float | Floats  # or (trials,)
     length: Ints  # (agents,)
     state: Ints  # (trials,)
     destination: Ints  # (trials,) the final state to which choice 0 commonly leads

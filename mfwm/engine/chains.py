@@ -15,7 +15,7 @@ import cmdstanpy
 import numpy as np
 import psutil
 
-from mfwm.engine import programs
+from mfwm.engine import kernels, programs, scratch
 from mfwm.errors import MfwmError
 from mfwm.models.model import CHAINS, Draws, Effort, Program, StanInput
 from mfwm.progress import Progress, silent
@@ -34,6 +34,14 @@ def compiled(program: Program, progress: Progress = silent) -> tuple[cmdstanpy.C
     if os.name == "nt":  # DLLs are found by PATH; elsewhere the program knows where its libraries are
         os.environ.update(cmdstan.environment())
     return cmdstanpy.CmdStanModel(exe_file=path), cmdstan.version
+
+
+def stan_data(given: StanInput, progress: Progress = silent) -> dict[str, Any]:
+    """With the path of the model's kernel, if it has one, compiled as needed."""
+    if not given.kernel:
+        return given.data
+    path = list(os.fsencode(kernels.library(given.kernel, given.lanes, progress)))
+    return {**given.data, "letters": len(path), "library": path}
 
 
 class _Console(io.StringIO):
@@ -70,11 +78,12 @@ class Chains:
         self.length = 0
 
     def run(self, draws: int, message: str = "", progress: Progress = silent) -> None:
+        given = stan_data(self.given, progress)
         progress(message, 0)
         console = nullcontext() if progress is silent else redirect_stdout(_Console(message, progress))
-        with tempfile.TemporaryDirectory() as folder, console, ThreadPoolExecutor(self.cores) as pool:
-            data = Path(folder, "data.json")
-            cmdstanpy.write_stan_json(str(data), self.given.data)
+        with scratch.folder() as folder, console, ThreadPoolExecutor(self.cores) as pool:
+            data = folder / "data.json"
+            cmdstanpy.write_stan_json(str(data), given)
             running = [
                 pool.submit(self._advance, number, draws, data, progress is not silent)
                 for number in range(len(self._chains))

@@ -3,16 +3,15 @@
 import os
 import shutil
 import subprocess
-import tempfile
+import sys
 import time
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock
 
 from mfwm import paths
-from mfwm.engine import toolchain
+from mfwm.engine import scratch, toolchain
 from mfwm.errors import MfwmError
 from mfwm.models.model import Program
 from mfwm.progress import Progress, silent
@@ -28,28 +27,18 @@ def source_digest(program: Program) -> str:
     return digest_of(*((paths.STAN / name).read_text(encoding="utf-8") for name in program.files))
 
 
-def widest_lanes() -> int:
-    """Doubles in this processor's widest vector register."""
-    simd = np.show_config(mode="dicts")["SIMD Extensions"]
-    found = {*simd.get("baseline", []), *simd.get("found", [])}
-    if os.name == "nt":  # MinGW doesn't align the stack for wider registers
-        return 2
-    return 8 if found & {"X86_V4", "AVX512_SKX"} else 4 if found & {"X86_V3", "AVX2"} else 2
-
-
 def executable(
-    program: Program, progress: Progress = silent, lanes: int | None = None
+    program: Program, progress: Progress = silent
 ) -> tuple[Path, toolchain.CmdStan]:
     """The compiled program and the CmdStan that built it, installing and compiling as needed."""
     cmdstan = toolchain.ensure(progress)
-    lanes = (lanes or widest_lanes()) if program.header else None
-    key = digest_of(source_digest(program), STANC_FLAGS, lanes, str(cmdstan.path), cmdstan.version)
+    key = digest_of(source_digest(program), STANC_FLAGS, None, str(cmdstan.path), cmdstan.version)
     target = paths.cache() / "programs" / f"{Path(program.stan_file).stem}-{key}{SUFFIX}"
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
-        progress("Compiling the Stan model (once)", 0)
+        progress("Compiling the Stan model (once)", 0, setup=True)
         with FileLock(target.with_suffix(".lock")):
-            if not target.exists() and (failure := _compile(program, lanes, cmdstan, target, progress)):
+            if not target.exists() and (failure := _compile(program, cmdstan, target, progress)):
                 if cmdstan.ours or "No space left" in failure:
                     raise MfwmError(
                         "The Stan model could not be compiled. Check that there is free disk and memory, "
@@ -57,30 +46,29 @@ def executable(
                         f"{failure}"
                     )
                 cmdstan.reject()
-                return executable(program, progress, lanes)
+                return executable(program, progress)
     return target, cmdstan
 
 
 def _compile(
-    program: Program, lanes: int | None, cmdstan: toolchain.CmdStan, target: Path, progress: Progress
+    program: Program, cmdstan: toolchain.CmdStan, target: Path, progress: Progress
 ) -> str | None:
     """Returns the end of make's output if it failed.
 
     cmdstanpy's own call would change this process's directory and environment, which other threads share.
     """
     environment = cmdstan.environment()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with scratch.folder() as folder:
         for file in program.files:
             shutil.copy(paths.STAN / file, folder)
         built = folder / (Path(program.stan_file).stem + SUFFIX)
         command = [environment.get("MAKE", "make"), built.as_posix()]
         command.append(f"STANCFLAGS={STANC_FLAGS} --include-paths={folder.as_posix()}")
         header = folder / "user_header.hpp"
-        header.write_text(
-            f'#define MFWM_LANES {lanes}\n#include "{program.header}"\n' if program.header else ""
-        )
+        header.write_text(f'#include "{program.header}"\n' if program.header else "")
         command.append(f"USER_HEADER={header.as_posix()}")
+        if sys.platform == "linux":  # before glibc 2.34, dlopen has a library of its own
+            environment["LDLIBS"] = f"{environment.get('LDLIBS', '')} -ldl"
         started = time.monotonic()
         log = folder / "make.log"
         try:
@@ -93,6 +81,7 @@ def _compile(
                     progress(
                         "Compiling the Stan model (once)",
                         min((time.monotonic() - started) / COMPILE_SECONDS, 0.95),
+                        setup=True,
                     )
         except FileNotFoundError:
             return "make is not installed"

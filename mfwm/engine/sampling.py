@@ -3,6 +3,7 @@
 import math
 import platform
 import time
+from collections.abc import Collection
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -48,9 +49,9 @@ def sample(
     cores: int,
     progress: Progress = silent,
     attempts: int | None = None,
-    extras: bool = True,
+    extras: bool | Collection[str] = True,
 ) -> Fit:
-    """Fits in this process and stores nothing."""
+    """Fits in this process and stores nothing. `extras` may name the costly tables that are needed."""
     model, data = request.model, request.data
     model.check(data)
     stan, cmdstan_version = compiled(model.program, progress)
@@ -74,7 +75,7 @@ def sample(
     assert draws is not None
     if extras:
         progress("Summarising", 1)
-        tables |= model.extras(data, draws)
+        tables |= model.extras(data, draws) if extras is True else model.extras(data, draws, extras)
     run = {
         "chains": CHAINS,
         **asdict(effort),

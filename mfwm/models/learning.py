@@ -1,17 +1,21 @@
-"""The hierarchical learning models: the paper's model-free and model-based ones, and the hybrid."""
+"""Any learning rule, fitted to all participants together."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
-from typing import Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from mfwm.agents.learners import AGENTS, PARAMETERS
+from mfwm.agents.pattern import stay_pattern
 from mfwm.errors import InputError
 from mfwm.models import loo
-from mfwm.models.learning_data import coordinates, stan_trials
+from mfwm.models.learning_coordinates import Layout, coordinates, warm_start
+from mfwm.models.learning_data import kernel_input, widest_lanes
+from mfwm.models.learning_priors import VAGUE_SD, Hierarchy
 from mfwm.models.model import (
     CHAINS,
     Draws,
@@ -23,36 +27,14 @@ from mfwm.models.model import (
     summary,
     with_contrasts,
 )
+from mfwm.rules import Rule, rule_named
+from mfwm.rules.parameters import LOGIT
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import Floats, Ints, codes
 
-LearningName = Literal["model-free", "model-based", "hybrid"]
-LEARNING_MODELS: tuple[LearningName, ...] = get_args(LearningName)
-VAGUE_SD = 100.0  # of every prior in the paper's two models
 LOO_DRAWS = 1000
-
-
-@dataclass(frozen=True)
-class Scale:
-    """How a kind of parameter is made unbounded, and the hybrid's weakly informative priors on that scale."""
-
-    prefix: str
-    mean: float  # the group mean is Normal(mean, mean_sd)
-    mean_sd: float
-    sd_sd: float  # the SD between participants is half-Normal(0, sd_sd)
-
-    def natural(self, raw: Floats) -> Floats:
-        return expit(raw) if self.prefix == "logit_" else np.exp(raw) if self.prefix == "log_" else raw
-
-
-RATE = Scale("logit_", 0.0, 1.5, 1.0)
-TEMPERATURE = Scale("log_", 1.5, 1.0, 1.0)
-PLAIN = Scale("", 0.0, 0.5, 0.25)
-
-
-def scale_of(name: str) -> Scale:
-    return RATE if PARAMETERS[name].high == 1 else TEMPERATURE if PARAMETERS[name].low == 0 else PLAIN
+PATTERN_DRAWS = 100
 
 
 def mean_rate(mu: Floats, sd: Floats) -> Floats:
@@ -61,188 +43,213 @@ def mean_rate(mu: Floats, sd: Floats) -> Floats:
     return expit(mu[..., None] + sd[..., None] * nodes) @ (weights / weights.sum())
 
 
+@dataclass(frozen=True)
+class _Setup:
+    hierarchy: Hierarchy
+    played: Sequences
+    units: pd.DataFrame
+    unit: Ints
+    layout: Layout
+    conditions: list[str]
+
+
+@lru_cache(maxsize=4)
+def _setup(model: "Learning", data: DataSet, rule: type[Rule]) -> _Setup:
+    played = sequences(data)
+    keys = pd.DataFrame({"participant": codes(played.keys["participant"])})
+    keys["condition"] = played.keys["condition"] if model.by_condition else pd.Categorical(["all"] * len(keys))
+    grouped = keys.groupby(["participant", "condition"])
+    units = grouped.size().index.to_frame(index=False)
+    group = units["condition"].cat.remove_unused_categories()
+    hierarchy = model.hierarchy(data)
+    layout = Layout(np.eye(len(group.cat.categories))[codes(group)], np.unique(units["participant"], return_inverse=True)[1], len(hierarchy.parameters), len(hierarchy.rates))
+    return _Setup(hierarchy, played, units.astype({"condition": str}).assign(visit=""), grouped.ngroup().to_numpy(), layout, list(group.cat.categories))
+
+
 class Learning(Model):
-    program = Program("learning.stan", "likelihood.hpp", ("likelihood.stan",))
-    pilot = Effort(warmup=100, draws=75, max_treedepth=6)
+    program = Program("learning.stan", "rule.hpp", ("kernel.hpp",))
+    pilot = Effort(warmup=75, draws=100, max_treedepth=5)
     efforts = (
-        Effort(warmup=300, draws=1500, adapt_delta=0.9),
-        Effort(warmup=600, draws=1500, adapt_delta=0.96, thin=2),
-        Effort(warmup=1500, draws=2000, adapt_delta=0.995, max_treedepth=11, thin=3),
+        Effort(warmup=150, draws=600, most_draws=3000, adapt_delta=0.9),
+        Effort(warmup=300, draws=750, most_draws=3000, adapt_delta=0.97),
+        Effort(warmup=600, draws=1000, most_draws=3000, adapt_delta=0.995, thin=2),
     )
 
     kind: Literal["learning"] = "learning"
-    name: LearningName
+    name: str  # of a rule, with any modifiers
     by_condition: bool = False
 
     @property
     def title(self) -> str:
         return f"{self.name} by condition" if self.by_condition else self.name
 
-    def parameters(self, data: DataSet) -> tuple[list[str], list[str]]:
-        """Those that are Beta across participants, and those that are normal on an unbounded scale."""
-        names = AGENTS[self.name].parameters(data.has_second_choice)
-        rates = [name for name in names if self.name != "hybrid" and scale_of(name) is RATE]
-        return rates, names[len(rates) :]
+    def rule(self, data: DataSet) -> type[Rule]:
+        return rule_named(self.name, data.initial_states)
+
+    def hierarchy(self, data: DataSet) -> Hierarchy:
+        return Hierarchy.of(self.rule(data), data.has_second_choice, plain=not self.by_condition)
+
+    def _setup(self, data: DataSet) -> _Setup:
+        return _setup(self, data, self.rule(data))
 
     def check(self, data: DataSet) -> None:
-        if self.by_condition and self.name != "hybrid":
+        self.rule(data)
+        if self.by_condition and data.runs_on:
             raise InputError(
-                "Only the hybrid has group means by condition; the paper fits its two models to "
-                "everyone together."
+                "These conditions alternate within a visit, so one learner runs through all of them and "
+                "can't be given separate parameters for each. Fit the conditions together, or compare them "
+                "in the stay regression."
             )
-        if data.common_probability <= 0.5:
+        if max(data.common_probabilities.values()) <= 0.5:
             raise InputError(
                 "Common transitions are no more frequent than rare ones here, so there is no model "
                 "to plan with."
             )
 
+    def definition(self, data: DataSet) -> dict[str, Any]:
+        hierarchy = self.hierarchy(data)
+        return {
+            "rule": self.rule(data).digest(),
+            "priors": {each.name: vars(hierarchy.prior(each)) for each in hierarchy.parameters},
+            "beta_distributed": len(hierarchy.betas),
+            "common_probabilities": list(data.common_probabilities.values()),
+        }
+
+    def equations(self, data: DataSet) -> list[str]:
+        second = [r"\operatorname{logit} P(o) = \beta_2\,[V(f,o) - V(f,o')]"] if data.has_second_choice else []
+        return [*self.rule(data).equations, *second]
+
     def describe(self, data: DataSet) -> list[str]:
-        rates, normals = self.parameters(data)
-        sentences = ["Values start at 0.5 in each condition and visit, and missed trials teach nothing."]
-        if self.name != "model-free":
-            sentences.append(
-                f"Planning takes common transitions to have probability {data.common_probability:g}"
-                + ("." if data.stated_common_probability else ", from their observed rate.")
-            )
-        if rates:
-            sentences.append(
-                f"{', '.join(rates)}: Beta(a, b) across participants, with a and b half-Normal(0, "
-                f"{VAGUE_SD:g}). The group mean is a / (a + b)."
-            )
-        for scale in (RATE, TEMPERATURE, PLAIN):
-            if names := [name for name in normals if scale_of(name) is scale]:
-                mean, mean_sd, sd_sd = self._prior(scale)
-                sentences.append(
-                    f"{', '.join(names)}: {scale.prefix.replace('_', '-')}normal across participants. On "
-                    f"that scale the group mean is Normal({mean:g}, {mean_sd:g}) and the SD half-Normal(0, "
-                    f"{sd_sd:g})."
-                )
+        start = "each visit, and carries on across its conditions" if data.runs_on else "each condition and visit"
+        sentences = [self.rule(data).belief, f"Learning starts afresh in {start}. Missed trials teach nothing."]
+        if data.skip_first:
+            sentences.append("The skipped first trials teach, but their choices are not scored.")
+        sentences.append(_planning(data))
+        sentences += self.hierarchy(data).describe()
         if self.by_condition:
-            paired = (
-                " A participant's effects are shared between conditions, with a normal deviation in each."
-            )
-            sentences.append(
-                "Each condition has its own group means, and the SDs are shared." + paired * data.paired
-            )
+            sentences.append("Each condition has its own group means, and the SDs are shared.")
         else:
             sentences.append("All participants are fitted together, each with one set of parameters.")
-        return sentences
+        return [sentence for sentence in sentences if sentence]
 
-    def _prior(self, scale: Scale) -> tuple[float, float, float]:
-        return (
-            (scale.mean, scale.mean_sd, scale.sd_sd) if self.name == "hybrid" else (0.0, VAGUE_SD, VAGUE_SD)
-        )
-
-    def _units(self, played: Sequences) -> tuple[pd.DataFrame, Ints]:
-        """participant (as a position) and condition of each set of parameters, and each sequence's set."""
-        keys = pd.DataFrame({"participant": codes(played.keys["participant"])})
-        keys["condition"] = (
-            played.keys["condition"] if self.by_condition else pd.Categorical(["all"] * len(keys))
-        )
-        grouped = keys.groupby(["participant", "condition"])
-        units = grouped.size().index.to_frame(index=False)
-        return units.assign(
-            condition=units["condition"].cat.remove_unused_categories()
-        ), grouped.ngroup().to_numpy()
-
-    def stan_input(self, data: DataSet, earlier: Draws | None = None, plain: bool = False) -> StanInput:
-        """`plain` asks for the likelihood in plain Stan, for checks."""
-        played, (rates, normals) = sequences(data), self.parameters(data)
-        units, unit = self._units(played)
-        person, group = np.unique(units["participant"], return_inverse=True)[1], codes(units["condition"])
-        share = pd.crosstab(person, group, normalize="index").to_numpy()
-        (people, groups), paired = share.shape, len(share) < len(units)
-        scales = [scale_of(name) for name in normals]
-        priors = np.array([self._prior(scale) for scale in scales])
-        centre, spread = np.array([(scale.mean, scale.sd_sd) for scale in scales]).T
+    def stan_input(self, data: DataSet, earlier: Draws | None = None, lanes: int = 0) -> StanInput:
+        setup, lanes = self._setup(data), lanes or widest_lanes()
+        hierarchy, layout = setup.hierarchy, setup.layout
+        units, effects = layout.design.shape
+        people = int(layout.person.max()) + 1
+        priors = [hierarchy.prior(parameter) for parameter in hierarchy.normals]
+        is_mean = np.arange(effects)[:, None] < len(setup.conditions)
+        source, trials = kernel_input(self.rule(data), hierarchy.names, data, setup.played, setup.unit, lanes)
+        given = {
+            "units": units,
+            "people": people,
+            "person": layout.person + 1,
+            "K": layout.parameters,
+            "rates": layout.rates,
+            "betas": len(hierarchy.betas),
+            "effects": effects,
+            "design": layout.design,
+            "prior_mean": np.where(is_mean, [prior.mean for prior in priors], 0.0),
+            "prior_sd": np.where(is_mean, [prior.sd for prior in priors], [prior.between for prior in priors]),
+            "prior_between": [prior.between for prior in priors],
+            "prior_shape": VAGUE_SD,
+            **coordinates(earlier, layout),
+            **trials,
+        }
         rng = np.random.default_rng(self.seed)
-        beta = [*rates, *normals].index("beta")
-        return StanInput(
-            data={
-                "variant": LEARNING_MODELS.index(self.name) + 1,
-                "states": 0 if self.name == "model-based" else len(data.initial_states),
-                "options": 1 + data.has_second_choice,
-                "common_probability": data.common_probability,
-                **{
-                    "units": len(units),
-                    "people": people,
-                    "groups": groups,
-                    "group": group + 1,
-                    "person": person + 1,
-                },
-                **{"rates": len(rates), "normals": len(normals), "shape_prior_sd": VAGUE_SD, "share": share},
-                **dict(zip(["mean_prior_mean", "mean_prior_sd", "sd_prior_sd"], priors.T, strict=True)),
-                **coordinates(earlier, share, len(rates) + len(normals), beta),
-                **stan_trials(played, unit, plain),
-            },
-            inits=[
-                {
-                    "logit_mean": rng.uniform(logit(0.1), logit(0.6), len(rates)),
-                    "log_concentration": rng.uniform(0.5, 2.5, len(rates)),
-                    "mu": centre + spread * rng.uniform(-0.7, 0.7, (groups, len(normals))),
-                    "sigma": spread * rng.uniform(0.3, 1, len(normals)),
-                    "z": rng.normal(0, 0.5, (people, len(rates) + len(normals))),
-                    "tau": (spread * rng.uniform(0.1, 0.5, len(normals)))[: paired * len(normals)],
-                }
-                for _ in range(CHAINS)
-            ],
-            variables=(
-                "own",
-                "log_value_size",
-                "mu",
-                "sigma",
-                *["logit_mean", "log_concentration"] * bool(rates),
-                *["tau", "within"] * paired,
-            ),
-        )
-
-    def _values(self, data: DataSet, draws: Draws) -> dict[str, Floats]:
-        """Each parameter's draws on its own scale, (chain, draw, unit)."""
-        rates, normals = self.parameters(data)
-        raw = draws.get("within", draws["own"])
-        return {name: scale_of(name).natural(raw[..., k]) for k, name in enumerate([*rates, *normals])}
+        if earlier:
+            inits, inv_metric = warm_start(earlier, layout, rng)
+        else:
+            inits, inv_metric = [_cold_start(setup, rng) for _ in range(CHAINS)], None
+        variables = ["own", "group", "sigma"]
+        if hierarchy.betas:
+            variables += ["logit_mean", "log_concentration"]
+        if people < units:
+            variables.append("tau")
+        return StanInput(given, inits, tuple(variables), inv_metric, 0.2, source, lanes)
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
-        (rates, normals), units = self.parameters(data), self._units(sequences(data))[0]
-        means: dict[str, Floats] = {}  # (chain, draw, group)
+        setup = self._setup(data)
+        hierarchy, conditions = setup.hierarchy, setup.conditions
+        means: dict[str, Floats] = {}  # (chain, draw, condition)
         shared: dict[str, Floats] = {}  # (chain, draw)
-        for k, name in enumerate(rates):
-            means[f"{name}_mean"] = expit(draws["logit_mean"][..., k, None])
-            shared[f"{name}_concentration"] = np.exp(draws["log_concentration"][..., k])
-        for k, name in enumerate(normals):
-            scale, mu, sd = scale_of(name), draws["mu"][..., k], draws["sigma"][..., k]
-            shared[f"{scale.prefix}{name}_sd"] = sd
+        for k, parameter in enumerate(hierarchy.betas):
+            means[f"{parameter.name}_mean"] = expit(draws["logit_mean"][..., k, None])
+            shared[f"{parameter.name}_concentration"] = np.exp(draws["log_concentration"][..., k])
+        for k, parameter in enumerate(hierarchy.normals):
+            linked, mu, sd = parameter.link.prefix + parameter.name, draws["group"][..., k], draws["sigma"][..., k]
+            shared[f"{linked}_sd"] = sd
             if "tau" in draws:
-                shared[f"{scale.prefix}{name}_sd_within"] = draws["tau"][..., k]
+                shared[f"{linked}_sd_within"] = draws["tau"][..., k]
                 sd = np.hypot(sd, draws["tau"][..., k])
-            if scale is RATE:
-                means[f"{name}_mean"] = mean_rate(mu, sd[..., None])
-            else:
-                means[f"{scale.prefix}{name}_mean"] = mu
-        conditions = list(units["condition"].cat.categories)
+            if parameter.link is LOGIT:
+                means[f"{parameter.name}_mean"] = mean_rate(mu, sd[..., None])
+            means[f"{linked}_mean"] = mu
         labels, by_group = with_contrasts(conditions, np.stack(list(means.values()), axis=3))
-        rows = [(*row, labels.index(row[0]) >= len(conditions)) for row in product(labels, means)]
+        rows = [(labels[c], name, c >= len(conditions)) for c, name in product(range(len(labels)), means)]
         rows += [("all", name, False) for name in shared]
         group = np.concatenate(
             [by_group.reshape(*by_group.shape[:2], -1), np.stack(list(shared.values()), axis=2)], axis=2
         )
-
-        people = [
-            summary(units.astype({"condition": str}).assign(parameter=name), value).assign(
-                median=np.median(value, axis=(0, 1))
-            )
-            for name, value in self._values(data, draws).items()
-        ]
         return {
             "summary": summary(pd.DataFrame(rows, columns=["condition", "parameter", "contrast"]), group),
-            "participants": pd.concat(people, ignore_index=True),
             "draws": draws_table(group),
         }
 
-    def extras(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
-        played = sequences(data)
-        unit = self._units(played)[1]
-        every = max(1, draws["own"].shape[1] * CHAINS // LOO_DRAWS)  # thinned draws are close to independent
-        thinned = self._values(data, {name: value[:, ::every] for name, value in draws.items()})
-        values = {name: value.reshape(-1, value.shape[2]).T[unit] for name, value in thinned.items()}
-        return {"pointwise": loo.pointwise(AGENTS[self.name], values, data, played)}
+    def extras(self, data: DataSet, draws: Draws, only: Collection[str] | None = None) -> dict[str, pd.DataFrame]:
+        setup, rule = self._setup(data), self.rule(data)
+
+        def thinned(count: int) -> dict[str, Floats]:
+            """Each parameter's values, (sequences, draws), from draws that lie evenly apart."""
+            own = draws["own"].reshape(-1, *draws["own"].shape[2:])
+            own = own[np.linspace(0, len(own), min(count, len(own)), endpoint=False).astype(int)]
+            return {
+                parameter.name: parameter.link.natural(own[:, setup.unit, k].T.astype(float, order="C"))
+                for k, parameter in enumerate(setup.hierarchy.parameters)
+            }
+
+        makers = {
+            "participants": lambda: _participants(setup, draws["own"]),
+            "pointwise": lambda: loo.pointwise(rule, thinned(LOO_DRAWS), data, setup.played),
+            "pattern": lambda: stay_pattern(data, rule, thinned(PATTERN_DRAWS), self.seed),
+        }
+        return {name: make() for name, make in makers.items() if only is None or name in only}
+
+
+def _planning(data: DataSet) -> str:
+    probabilities = data.common_probabilities
+    if len(set(probabilities.values())) == 1:
+        stated = f"{data.common_probability:g}"
+    else:
+        stated = ", ".join(f"{probability:g} in {name}" for name, probability in probabilities.items())
+    source = "" if data.stated_common_probability else ", from their observed rate"
+    return f"Any planning takes common transitions to have probability {stated}{source}."
+
+
+def _cold_start(setup: _Setup, rng: np.random.Generator) -> dict[str, Floats]:
+    """Scattered about the weakly informative priors, since the paper's vague ones point nowhere."""
+    hierarchy, (units, effects) = setup.hierarchy, setup.layout.design.shape
+    centre = np.array([parameter.prior.mean for parameter in hierarchy.normals])
+    spread = np.array([parameter.spread for parameter in hierarchy.normals])
+    group = np.zeros((effects, len(centre)))
+    group[: len(setup.conditions)] = centre + spread * rng.uniform(-0.7, 0.7, len(centre))
+    start = {
+        "logit_mean": rng.uniform(logit(0.1), logit(0.6), len(hierarchy.betas)),
+        "log_concentration": rng.uniform(0.5, 2.5, len(hierarchy.betas)),
+        "group": group,
+        "sigma": spread * rng.uniform(0.3, 1, len(centre)),
+        "z": rng.normal(0, 0.5, (units, len(hierarchy.parameters))),
+    }
+    if (people := setup.layout.person.max() + 1) < units:
+        start["tau"] = spread * rng.uniform(0.1, 0.5, len(centre))
+        start["z_person"] = rng.normal(0, 0.5, (people, len(centre)))
+    return start
+
+
+def _participants(setup: _Setup, own: Floats) -> pd.DataFrame:
+    parts = []
+    for k, parameter in enumerate(setup.hierarchy.parameters):
+        values = parameter.link.natural(own[..., k].astype(float))
+        table = summary(setup.units.assign(parameter=parameter.name), values)
+        parts.append(table.assign(median=np.median(values, axis=(0, 1))))
+    return pd.concat(parts, ignore_index=True)

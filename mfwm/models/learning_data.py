@@ -1,97 +1,64 @@
-"""The parts of stan/learning.stan's data that are there for speed: packed trials and tuned coordinates."""
+"""People's trials as a rule's kernel reads them."""
 
+import os
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma, expit, polygamma
 
-from mfwm.models.model import Draws
+from mfwm.agents.playing import as_seen
+from mfwm.rules import Rule
+from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences
-from mfwm.trials.table import Floats, Ints
-
-BLOCK = 8  # sequences side by side, as in stan/likelihood.hpp
-TRUST = 0.3  # a short pilot overstates how much is known, and coordinates that are too tight mix worse
+from mfwm.trials.table import Ints
 
 
-def pack(trials: dict[str, Ints], start: Ints, length: Ints) -> Ints:
-    """A word of bits for each trial, in blocks of (trial, BLOCK sequences) padded with 0."""
-    words = (
-        trials["choice"] | trials["state"] << 1 | trials["option"] << 5 | trials["visited"] << 6
-        | trials["aim"] << 7 | trials["reward"] << 8
-        | (trials["repeated"] == 1) << 9 | (trials["repeated"] == -1) << 10 | 1 << 11
-    )  # fmt: skip
+def widest_lanes() -> int:
+    """Single-precision numbers in this processor's widest vector register."""
+    simd = np.show_config(mode="dicts")["SIMD Extensions"]
+    found = {*simd.get("baseline", []), *simd.get("found", [])}
+    if os.name == "nt":  # MinGW doesn't align the stack for wider registers
+        return 4
+    if found & {"X86_V4", "AVX512_SKX"}:
+        return 16
+    return 8 if found & {"X86_V3", "AVX2"} else 4
+
+
+def pack(words: Ints, start: Ints, length: Ints, lanes: int) -> Ints:
+    """From (trials, words) to blocks of (trial, word, lane), for sequences that come longest first.
+
+    A sequence that has ended repeats its last trial unscored, so that no lane works on made-up numbers.
+    """
     blocks = []
-    for first in range(0, len(length), BLOCK):
-        block = np.zeros((length[first], BLOCK), np.int64)
-        for lane, sequence in enumerate(range(first, min(first + BLOCK, len(length)))):
-            block[: length[sequence], lane] = words[start[sequence] : start[sequence] + length[sequence]]
-        blocks.append(block.ravel())
+    for first in range(0, len(length), lanes):
+        members = np.arange(first, first + lanes)
+        real, sequence = members < len(length), np.minimum(members, len(length) - 1)
+        trial = np.arange(length[first])[:, None]
+        block = words[start[sequence] + np.minimum(trial, length[sequence] - 1)]  # (trial, lane, word)
+        block[~real | (trial >= length[sequence]), 0] &= ~1
+        blocks.append(block.transpose(0, 2, 1).ravel())
     return np.concatenate(blocks)
 
 
-def stan_trials(played: Sequences, unit: Ints, plain: bool) -> dict[str, Any]:
-    """`unit` says whose parameters each sequence uses."""
-    repeated = np.where(played.choice == np.roll(played.choice, 1), 1, -1)
-    repeated[played.start] = 0
-    trials = {
-        "state": played.state,
-        "choice": played.choice,
-        "aim": played.destination ^ played.choice,
-        "visited": played.final,
-        "option": played.option,
-        "reward": played.reward,
-        "repeated": repeated,
+def kernel_input(
+    rule: type[Rule], order: list[str], data: DataSet, played: Sequences, unit: Ints, lanes: int
+) -> tuple[str, dict[str, Any]]:
+    """The kernel's C++, and its part of Stan's data. `unit` says whose parameters each sequence uses."""
+    from mfwm.rules.kernel import kernel  # SymPy is slow to import, and only a fit needs it
+
+    written = kernel(rule, max(rule.views(data.initial_states)) + 1, data.has_second_choice, tuple(order))
+    seen = vars(as_seen(rule, played, data.initial_states))
+    flags = played.scored.astype(np.int32)
+    for bit, name in enumerate(written.flags, start=1):
+        flags |= seen[name].astype(np.int32) << bit
+    # Stan's data has no single precision, so a number travels as the integer that has its bits.
+    numbers = [seen[name].astype(np.float32).view(np.int32) for name in written.numbers]
+    longest_first = np.argsort(-played.length, kind="stable")  # so that a block wastes little on padding
+    length = played.length[longest_first]
+    packed = pack(np.column_stack([flags, *numbers]), played.start[longest_first], length, lanes)
+    return written.source, {
+        "sequences": len(length),
+        "unit": unit[longest_first] + 1,
+        "length": length,
+        "words": len(packed),
+        "packed": packed,
     }
-    order = np.argsort(-played.length, kind="stable")  # so that a block wastes little on padding
-    start, length = played.start[order], played.length[order]
-    packed = pack(trials, start, length)
-    rows = np.concatenate(
-        [np.arange(first, first + count * plain) for first, count in zip(start, length, strict=True)]
-    )
-    return {
-        **{"sequences": len(order), "unit": unit[order] + 1, "length": length},
-        **{"words": len(packed), "packed": packed, "trials": len(rows)},
-        **{name: values[rows] + (name not in ("reward", "repeated")) for name, values in trials.items()},
-    }
-
-
-def coordinates(earlier: Draws | None, share: Floats, parameters: int, beta: int) -> dict[str, Floats]:
-    """What a person's own trials say of each parameter: their `earlier` posterior, less the group's pull.
-
-    With no earlier draws nothing is known, which gives the non-centred form. `beta` is log beta's column.
-    """
-    if earlier is None:
-        nothing = np.zeros((len(share), parameters))
-        return {"guess": nothing, "information": nothing, "ridge": nothing[:, :beta]}
-    own = earlier["own"].reshape(-1, len(share), parameters)  # (draw, person, parameter)
-    expected, variance = (
-        share @ earlier["mu"].mean(axis=(0, 1)),
-        np.median(earlier["sigma"], axis=(0, 1)) ** 2,
-    )
-    if "logit_mean" in earlier:
-        concentration, mean = (
-            np.median(earlier[name], axis=(0, 1)) for name in ("log_concentration", "logit_mean")
-        )
-        a, b = np.exp(concentration) * expit(mean), np.exp(concentration) * expit(-mean)
-        expected = np.hstack([np.tile(digamma(a) - digamma(b), (len(share), 1)), expected])
-        variance = np.r_[polygamma(1, a) + polygamma(1, b), variance]
-    size, rates = earlier["log_value_size"].reshape(-1, len(share)), expit(own[..., :beta])
-    left = own.var(axis=0)
-    left[:, beta] = _regress(own[..., beta] + size, rates)[2]
-    information = TRUST * np.maximum(1 / (left + 1e-6 * variance + 1e-12) - 1 / variance, 0)
-    # The share of the way from `expected` to `guess` that Stan goes; floored so that a weak guess stays near.
-    pull = information * variance / (1 + information * variance)
-    centre = own.mean(axis=0)
-    centre[:, beta], slope, _ = _regress(own[..., beta] + pull[:, beta] * size, rates)
-    pull = np.maximum(pull, 0.2)
-    guess = expected + (centre - expected) / pull
-    return {"guess": guess, "information": information, "ridge": slope / pull[:, beta, None]}
-
-
-def _regress(y: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each person's intercept, slopes and residual variance, from (draw, person) on (draw, person, k)."""
-    dx, dy = x - x.mean(axis=0), y - y.mean(axis=0)
-    # The added variance keeps a slope small where a rate hardly moved in the pilot.
-    covariance = np.einsum("dpk,dpl->pkl", dx, dx) / len(y) + 1e-3 * np.eye(x.shape[2])
-    slope = np.linalg.solve(covariance, np.einsum("dpk,dp->pk", dx, dy)[..., None] / len(y))[..., 0]
-    return (y - (slope * x).sum(axis=2)).mean(axis=0), slope, (dy - (slope * dx).sum(axis=2)).var(axis=0)

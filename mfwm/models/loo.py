@@ -3,44 +3,41 @@
 The unit left out is one trial's choices, predicted from the participant's earlier trials.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit, logsumexp, softmax
+from scipy.special import softmax
 
-from mfwm.agents.learners import Learner, Outcome
+from mfwm.agents.playing import replay
+from mfwm.rules import Rule
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences
-from mfwm.trials.table import Floats, codes
+from mfwm.trials.table import Floats, Ints, codes
 
 RELIABLE_K = 0.7
-CHUNK = 2_000_000  # trials × draws held at once
+CHUNK = 250_000  # trials × draws held at once
 
 
-def replay(
-    agent: type[Learner], values: Mapping[str, Floats], data: DataSet, played: Sequences, chosen: slice
-) -> Floats:
-    """Log probability of each trial's choices in the `chosen` sequences, (trials, draws).
+def _pareto_fit(tail: Floats) -> tuple[Floats, Floats]:
+    """k and sigma of a generalised Pareto distribution for each rising row (Zhang & Stephens 2009)."""
+    size = tail.shape[1]
+    points = 30 + int(np.sqrt(size))
+    grid = 1 - np.sqrt(points / (np.arange(points) + 0.5))
+    theta = 1 / tail[:, -1:] + grid / (3 * tail[:, int(size / 4 + 0.5) - 1, None])  # candidates for -k / sigma
+    shape = _mean_log(1 - theta[:, :, None] * tail[:, None])
+    weight = softmax(size * (np.log(-theta / shape) - shape - 1), axis=1)
+    theta = (theta * weight).sum(axis=1, keepdims=True)
+    k = np.log1p(-theta * tail).mean(axis=1, keepdims=True)
+    return (size * k + 5) / (size + 10), -k / theta  # k is drawn towards 0.5 by a weak prior
 
-    `values` are (chosen sequences, draws).
-    """
-    start, length = played.start[chosen], played.length[chosen]
-    draws = next(iter(values.values())).shape[1]
-    learner = agent(
-        {name: value.ravel() for name, value in values.items()}, data.initial_states, data.common_probability
-    )
-    columns = played.state, played.destination, played.choice, played.final, played.option, played.reward
-    result = np.empty((length.sum(), draws))
-    for trial in range(length.max()):
-        row = start + np.minimum(trial, length - 1)
-        seen = Outcome(*(np.repeat(column[row], draws) for column in columns))
-        log_p = log_expit((1 - 2 * seen.choice) * learner.logit(seen.state, seen.destination))
-        if "beta2" in values:
-            log_p += log_expit((1 - 2 * seen.option) * learner.second_logit(seen.final))
-        learner.learn(seen)
-        result[row[trial < length] - start[0]] = log_p.reshape(-1, draws)[trial < length]
-    return result
+
+def _mean_log(values: Floats) -> Floats:
+    """Along the last axis. Multiplying in pairs first halves the logs, which are most of the cost."""
+    size = values.shape[-1]
+    half = size // 2
+    paired = np.log(values[..., :half] * values[..., half : 2 * half]).sum(axis=-1)
+    return (paired + np.log(values[..., 2 * half :]).sum(axis=-1)) / size
 
 
 def psis(log_p: Floats) -> tuple[Floats, Floats]:
@@ -52,37 +49,40 @@ def psis(log_p: Floats) -> tuple[Floats, Floats]:
     ratio = np.exp(log_p[:, -1:] - log_p)
     size = int(min(3 * np.sqrt(log_p.shape[1]), log_p.shape[1] / 5))
     cutoff = ratio[:, -size - 1, None]
-    tail = ratio[:, -size:] - cutoff
-    # Zhang & Stephens' (2009) estimate of the generalised Pareto distribution, from a grid of -k / sigma.
-    points = 30 + int(np.sqrt(size))
-    grid = 1 - np.sqrt(points / (np.arange(points) + 0.5))
     with np.errstate(divide="ignore", invalid="ignore"):  # tied draws give no k, and are left unsmoothed
-        theta = 1 / tail[:, -1:] + grid / (3 * tail[:, int(size / 4 + 0.5) - 1, None])
-        shape = np.log1p(-theta[:, :, None] * tail[:, None]).mean(axis=2)
-        weight = softmax(size * (np.log(-theta / shape) - shape - 1), axis=1)
-        theta = (theta * weight).sum(axis=1, keepdims=True)
-        k = np.log1p(-theta * tail).mean(axis=1, keepdims=True)
-        sigma, k = -k / theta, (size * k + 5) / (size + 10)  # drawn towards 0.5 by a weak prior
+        k, sigma = _pareto_fit(ratio[:, -size:] - cutoff)
         smoothed = cutoff + sigma * np.expm1(-k * np.log1p(-(np.arange(size) + 0.5) / size)) / k
         ratio[:, -size:] = np.where(np.isfinite(k), np.minimum(smoothed, 1), ratio[:, -size:])
-    return logsumexp(log_p, axis=1, b=ratio / ratio.sum(axis=1, keepdims=True)), k[:, 0]
+    best = log_p[:, :1]
+    return best[:, 0] + np.log((ratio * np.exp(log_p - best)).sum(axis=1) / ratio.sum(axis=1)), k[:, 0]
 
 
-def pointwise(
-    agent: type[Learner], values: Mapping[str, Floats], data: DataSet, played: Sequences
-) -> pd.DataFrame:
-    """participant, elpd, p_loo and pareto_k of every completed trial. `values` are (sequences, draws)."""
-    draws = next(iter(values.values())).shape[1]
-    step = max(1, int(CHUNK / draws / played.length.mean()))
-    parts = []
-    for first in range(0, len(played.length), step):
-        chosen = slice(first, first + step)
-        log_p = replay(agent, {name: value[chosen] for name, value in values.items()}, data, played, chosen)
+def _in_chunks(
+    rule: type[Rule], values: Mapping[str, Floats], data: DataSet, played: Sequences
+) -> Iterator[tuple[Ints, Floats]]:
+    """Some trials' rows and their log probabilities, (trials, draws). All at once would fill the memory."""
+    rows, log_p, size = [], [], 0
+    for step in replay(rule, values, played, data.initial_states, data.has_second_choice):
+        rows.append(step.rows)
+        log_p.append(np.sum(step.log_probabilities, axis=0))
+        size += log_p[-1].size
+        if size >= CHUNK:
+            yield np.concatenate(rows), np.concatenate(log_p)
+            rows, log_p, size = [], [], 0
+    if rows:
+        yield np.concatenate(rows), np.concatenate(log_p)
+
+
+def pointwise(rule: type[Rule], values: Mapping[str, Floats], data: DataSet, played: Sequences) -> pd.DataFrame:
+    """participant, elpd, p_loo and pareto_k of every scored trial. `values` are (sequences, draws)."""
+    found = np.empty((len(played.row), 3))
+    for rows, log_p in _in_chunks(rule, values, data, played):
         elpd, k = psis(log_p)
         k[np.ptp(log_p, axis=1) < 1e-9] = 0  # a first trial is predicted alike by every draw, and has no tail
-        parts.append(np.column_stack([elpd, k, logsumexp(log_p, axis=1) - np.log(draws) - elpd]))
-    table = pd.DataFrame(np.concatenate(parts), columns=["elpd", "pareto_k", "p_loo"])
-    return table.assign(participant=np.repeat(codes(played.keys["participant"]), played.length))
+        found[rows] = np.column_stack([elpd, k, np.log(np.exp(log_p).mean(axis=1)) - elpd])
+    table = pd.DataFrame(found, columns=["elpd", "pareto_k", "p_loo"])
+    table["participant"] = np.repeat(codes(played.keys["participant"]), played.length)
+    return table[played.scored].reset_index(drop=True)
 
 
 def _standard_error(values: pd.Series) -> float:
@@ -92,21 +92,22 @@ def _standard_error(values: pd.Series) -> float:
 def compare(models: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """One row a model, the best first, from their `pointwise` tables."""
     best = max(models.values(), key=lambda table: table["elpd"].sum())
-    rows = [
-        {
-            "model": name,
-            "elpd": table["elpd"].sum(),
-            "se": _standard_error(table["elpd"]),
-            "difference": behind.sum(),
-            "se_difference": _standard_error(behind),
-            "se_difference_by_participant": _standard_error(behind.groupby(table["participant"]).sum()),
-            "p_loo": table["p_loo"].sum(),
-            "largest_pareto_k": table["pareto_k"].max(),
-            "unreliable_trials": int((~(table["pareto_k"] <= RELIABLE_K)).sum()),
-        }
-        for name, table in models.items()
-        for behind in [table["elpd"] - best["elpd"]]
-    ]
+    rows = []
+    for name, table in models.items():
+        behind = table["elpd"] - best["elpd"]
+        rows.append(
+            {
+                "model": name,
+                "elpd": table["elpd"].sum(),
+                "se": _standard_error(table["elpd"]),
+                "difference": behind.sum(),
+                "se_difference": _standard_error(behind),
+                "se_difference_by_participant": _standard_error(behind.groupby(table["participant"]).sum()),
+                "p_loo": table["p_loo"].sum(),
+                "largest_pareto_k": table["pareto_k"].max(),
+                "unreliable_trials": int((~(table["pareto_k"] <= RELIABLE_K)).sum()),
+            }
+        )
     return pd.DataFrame(rows).sort_values("elpd", ascending=False, ignore_index=True)
 
 

@@ -1,7 +1,7 @@
 """What the engine needs to know about a model."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, ClassVar
@@ -55,6 +55,8 @@ class StanInput:
     # Where warm-up starts, if the model knows: each unconstrained parameter's variance, in Stan's order.
     inv_metric: Floats | None = None
     step_size: float | None = None
+    kernel: str | None = None  # C++ to compile; Stan is given the library's path as `library`
+    lanes: int = 0  # of the vector registers for which the kernel's data is laid out
 
 
 class Model(Settings):
@@ -103,8 +105,8 @@ class Model(Settings):
         """Whether a fit that has passed should be lengthened all the same, to settle a borderline interval."""
         return False
 
-    def extras(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
-        """Costly tables, worked out only for the attempt that is kept."""
+    def extras(self, data: DataSet, draws: Draws, only: Collection[str] | None = None) -> dict[str, pd.DataFrame]:
+        """Costly tables, worked out only for the attempt that is kept. `only` names those that are needed."""
         return {}
 
 

@@ -14,8 +14,8 @@ Number = Any  # a float, an array or a traced symbol
 
 def _apply(name: str, on_arrays: Callable[..., Number], *arguments: Number) -> Number:
     for argument in arguments:
-        if hasattr(argument, "trace"):
-            return getattr(argument.trace, name)(*arguments)
+        if hasattr(argument, "tracer"):
+            return getattr(argument.tracer, name)(*arguments)
     return on_arrays(*arguments)
 
 

@@ -25,7 +25,7 @@ class Link:
 
 
 def _inverse_logit(x: Number) -> Number:
-    return 1 / (1 + exp(-x)) if hasattr(x, "trace") else expit(x)
+    return 1 / (1 + exp(-x)) if hasattr(x, "tracer") else expit(x)
 
 
 LOGIT = Link("logit", 0, 1, logit, _inverse_logit)

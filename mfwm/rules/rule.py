@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Hashable, Mapping
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 from typing import ClassVar
 
@@ -122,6 +122,7 @@ class Rule:
         return [distinct.index(view) for view in seen]
 
     @classmethod
+    @cache
     def digest(cls) -> str:
         """Changes with the code behind the rule, its parameters' priors and defaults among it."""
         own = {Path(inspect.getfile(base)) for base in cls.__mro__ if base.__module__.startswith(__package__)}

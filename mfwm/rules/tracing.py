@@ -80,11 +80,11 @@ class Trace:
 
 
 def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[["Traced", Number], "Traced"]:
-    return lambda a, b: a.trace.step(operation(a.trace.number(a), a.trace.number(b)))
+    return lambda a, b: a.tracer.step(operation(a.tracer.number(a), a.tracer.number(b)))
 
 
 def _comparison(operator: str) -> Any:
-    return lambda a, b: a.trace.compare(a, operator, b)
+    return lambda a, b: a.tracer.compare(a, operator, b)
 
 
 class Traced:
@@ -93,7 +93,7 @@ class Traced:
     __array_ufunc__ = None  # NumPy must refuse it, not guess
 
     def __init__(self, trace: Trace, symbol: sympy.Expr) -> None:
-        self.trace, self.symbol, self.is_flag = trace, symbol, isinstance(symbol, Flag)
+        self.tracer, self.symbol, self.is_flag = trace, symbol, isinstance(symbol, Flag)
 
     __add__ = __radd__ = _arithmetic(lambda a, b: a + b)
     __mul__ = __rmul__ = _arithmetic(lambda a, b: a * b)
@@ -110,7 +110,7 @@ class Traced:
         return self * -1
 
     def __abs__(self) -> "Traced":
-        return self.trace.maximum(self, -self)
+        return self.tracer.maximum(self, -self)
 
     def __bool__(self) -> NoReturn:
         raise TypeError(NO_IF)

@@ -46,6 +46,7 @@ def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
     aim, choice, best = aims(completed), codes(completed["choice"]), codes(completed["best_state"])
     pairs = pd.DataFrame(
         {
+            "first": first,  # where the pair's first trial stands in DataSet.completed
             "participant": completed["participant"].array[first],
             "condition": completed["condition"].array[first + 1],
             "visit": completed["visit"].array[first],
