@@ -91,7 +91,9 @@ def fitted_agents(
         whose = np.tile(members, copies * visits)
         schedule, rows = own_tasks(data, played, whose, played.length[whose])
         values = {parameter: own[whose] for parameter, own in medians.items()}
-        crowd = _with_best_state(crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows])
+        crowd = _with_best_state(
+            crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows]
+        )
         if visits > 1:
             visit, crowd["agent"] = np.divmod(crowd["agent"].to_numpy(), copies * len(members))
             crowd["visit"] = pd.Categorical.from_codes(visit, pd.RangeIndex(1, visits + 1).astype(str))

@@ -31,7 +31,8 @@ def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], 
     """draw, subset, condition, reward, transition, pooled, mean_of_participants. `values` are (sequences, draws).
 
     Each draw is one repeat of the study. Its agents meet the participants' own states and reward
-    probabilities, and are counted on the same pairs of trials, across any missed ones.
+    probabilities, and are counted on the same pairs of trials, across any missed ones. Anyone whose
+    values are NaN is left out.
     """
     played = sequences(data)
     schedule = own_tasks(data, played, np.arange(len(played.length)), played.length)[0]
@@ -39,13 +40,17 @@ def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], 
     aim = agents.choice ^ (played.destination == 1)[:, None]
     cell = 2 * agents.reward.astype(np.int8) + (agents.final == aim)
     place = np.argsort(played.row)  # of each completed trial in `played`
+    fitted = np.repeat(~np.isnan(next(iter(values.values()))[:, 0]), played.length)[place]
     parts = []
     for subset in filled_subsets(data, "bridge"):
         repeated = aim if subset == ALL else agents.choice
-        for condition, found in pairs(data, subset).groupby("condition"):
+        every = pairs(data, subset)
+        for condition, found in every[fitted[every["first"]]].groupby("condition"):
             first = place[found["first"]]
             people, person = np.unique(codes(found["participant"]), return_inverse=True)
-            stays, total = _proportions(repeated[first] == repeated[first + 1], cell[first], person, len(people))
+            stays, total = _proportions(
+                repeated[first] == repeated[first + 1], cell[first], person, len(people)
+            )
             with np.errstate(invalid="ignore"):  # a cell may have no pairs
                 pooled = stays.sum(axis=1) / total.sum(axis=1)
                 mean = np.nansum(stays / total, axis=1) / (total > 0).sum(axis=1)

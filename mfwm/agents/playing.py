@@ -57,7 +57,9 @@ class Played:
     reward: Bools
 
 
-def play(rule: type[Rule], values: Mapping[str, Floats], schedule: Schedule, rng: np.random.Generator) -> Played:
+def play(
+    rule: type[Rule], values: Mapping[str, Floats], schedule: Schedule, rng: np.random.Generator
+) -> Played:
     views = np.array(rule.views(schedule.initial_states))
     state, destination = views[schedule.state, None], schedule.destination[:, None] == 1
     common_probability = np.broadcast_to(schedule.common_probability, schedule.state.shape)[:, None]
@@ -82,7 +84,9 @@ def play(rule: type[Rule], values: Mapping[str, Floats], schedule: Schedule, rng
             if second_choice:
                 option = chance[2] >= expit(learner.second_logit(p, final))
             reward = chance[3] < schedule.reward_probability[rows[:, None], 1 * final, 1 * option]
-            learner.learn(p, Trial(**vars(situation), choice=choice, final=final, option=option, reward=1.0 * reward))
+            learner.learn(
+                p, Trial(**vars(situation), choice=choice, final=final, option=option, reward=1.0 * reward)
+            )
             choices[rows], finals[rows], options[rows], rewards[rows] = choice, final, option, reward
     return Played(choices, finals, options, rewards)
 
@@ -120,7 +124,11 @@ class Replayed:
 
 
 def replay(
-    rule: type[Rule], values: Mapping[str, Floats], played: Sequences, initial_states: list[str], second_choice: bool
+    rule: type[Rule],
+    values: Mapping[str, Floats],
+    played: Sequences,
+    initial_states: list[str],
+    second_choice: bool,
 ) -> Iterator[Replayed]:
     """How likely the agents find each of the people's choices, having learnt from the trials before it."""
     seen, states = vars(as_seen(rule, played, initial_states)), max(rule.views(initial_states)) + 1

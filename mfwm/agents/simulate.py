@@ -7,9 +7,9 @@ import pandas as pd
 from pydantic import Field
 
 from mfwm.agents.playing import play
-from mfwm.rules import Parameter, Rule, rule_named
 from mfwm.agents.task import Schedule, Task
 from mfwm.errors import InputError, listed
+from mfwm.rules import Parameter, Rule, rule_named
 from mfwm.settings import DEFAULT_SEED, Settings
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import (
@@ -18,7 +18,6 @@ from mfwm.trials.table import (
     OPTIONS,
     REWARD_PROBS,
     Floats,
-    Ints,
     trial_table,
 )
 
@@ -65,7 +64,9 @@ class Population(Settings):
         centres = checked_values(rule, task.second_choice, self.values)
         if self.people:
             chosen = pd.DataFrame(self.people).sample(agents, replace=True, random_state=rng)
-            return {name: np.full(agents, chosen.get(name, centre), float) for name, centre in centres.items()}
+            return {
+                name: np.full(agents, chosen.get(name, centre), float) for name, centre in centres.items()
+            }
         return {
             name: _scattered(parameter, centres[name], rng.normal(0, self.spread, agents))
             for name, parameter in rule.parameters_for(task.second_choice).items()

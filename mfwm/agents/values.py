@@ -12,7 +12,9 @@ from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import Floats
 
 
-def _signals(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], played: Sequences) -> pd.DataFrame:
+def _signals(
+    data: DataSet, rule: type[Rule], values: Mapping[str, Floats], played: Sequences
+) -> pd.DataFrame:
     """A row for each completed trial, in the order of `played`."""
     columns: dict[str, Floats] = {}
     one_copy = {name: value[:, None] for name, value in values.items()}

@@ -16,7 +16,11 @@ from mfwm.progress import Progress, silent
 from mfwm.settings import digest_of
 
 FLAGS = ["-std=c++17", "-O2", "-ffp-contract=fast", "-fno-math-errno", "-fPIC", "-shared"]
-INSTRUCTIONS = {4: [], 8: ["-mavx2", "-mfma"], 16: ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]}  # by lanes
+INSTRUCTIONS = {
+    4: [],
+    8: ["-mavx2", "-mfma"],
+    16: ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"],
+}  # by lanes
 SUFFIX = ".dll" if os.name == "nt" else ".so"
 
 

@@ -27,9 +27,7 @@ def source_digest(program: Program) -> str:
     return digest_of(*((paths.STAN / name).read_text(encoding="utf-8") for name in program.files))
 
 
-def executable(
-    program: Program, progress: Progress = silent
-) -> tuple[Path, toolchain.CmdStan]:
+def executable(program: Program, progress: Progress = silent) -> tuple[Path, toolchain.CmdStan]:
     """The compiled program and the CmdStan that built it, installing and compiling as needed."""
     cmdstan = toolchain.ensure(progress)
     key = digest_of(source_digest(program), STANC_FLAGS, None, str(cmdstan.path), cmdstan.version)
@@ -50,9 +48,7 @@ def executable(
     return target, cmdstan
 
 
-def _compile(
-    program: Program, cmdstan: toolchain.CmdStan, target: Path, progress: Progress
-) -> str | None:
+def _compile(program: Program, cmdstan: toolchain.CmdStan, target: Path, progress: Progress) -> str | None:
     """Returns the end of make's output if it failed.
 
     cmdstanpy's own call would change this process's directory and environment, which other threads share.

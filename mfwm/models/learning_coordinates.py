@@ -1,12 +1,13 @@
 """Tunes the sampler's coordinates in stan/learning.stan from earlier draws. None of this moves the posterior."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import digamma, expit, polygamma
 
+from mfwm.models.design import Design
+from mfwm.models.learning_priors import Hierarchy
 from mfwm.models.model import Draws
 from mfwm.trials.table import Floats, Ints
 
@@ -17,23 +18,16 @@ MOST_DRAWS = 600
 STAGES = "two"
 
 
-@dataclass(frozen=True)
-class Layout:
-    design: Floats  # (units, effects)
-    person: Ints  # (units,)
-    parameters: int
-    rates: int  # the first of them
-
-    @property
-    def stages(self) -> list[int]:
-        """The last column of each: first the rates, then the rest given the rates."""
-        if STAGES == "each":
-            return list(range(1, self.parameters + 1))
-        if STAGES == "one":
-            return sorted({self.parameters})
-        if STAGES == "weights":
-            return list(range(max(1, self.rates), self.parameters + 1))
-        return sorted({self.rates, self.parameters} - {0})
+def _stages(hierarchy: Hierarchy) -> list[int]:
+    """The last column of each: first the rates, then the rest given the rates."""
+    rates, size = len(hierarchy.rates), len(hierarchy.parameters)
+    if STAGES == "each":
+        return list(range(1, size + 1))
+    if STAGES == "one":
+        return [size]
+    if STAGES == "weights":
+        return list(range(max(1, rates), size + 1))
+    return sorted({rates, size} - {0})
 
 
 def _population(earlier: Draws, design: Floats) -> tuple[Floats, Floats]:
@@ -70,20 +64,21 @@ def _units_of_people(person: Ints) -> dict[str, Any]:
     return {"most": len(own_unit), "own_unit": np.maximum(own_unit, 1), "has_unit": 1.0 * (own_unit > 0)}
 
 
-def coordinates(earlier: Draws | None, layout: Layout) -> dict[str, Any]:
+def coordinates(earlier: Draws | None, groups: Design, hierarchy: Hierarchy) -> dict[str, Any]:
     """What a unit's own trials say of each parameter: its `earlier` posterior, less the group's pull.
 
     With no earlier draws nothing is known, which gives the non-centred form.
     """
-    units, size = len(layout.design), layout.parameters
+    units, size, rates = len(groups.units), len(hierarchy.parameters), len(hierarchy.rates)
+    stages = _stages(hierarchy)
     guess, information = np.zeros((2, units, size))
-    ridge = np.zeros((size, units, size + layout.rates))
+    ridge = np.zeros((size, units, size + rates))
     if earlier is not None:
         own = earlier["own"].reshape(-1, units, size)
         own = own[:: max(1, len(own) // MOST_DRAWS)].astype(float)
-        expected, variance = _population(earlier, layout.design)
+        expected, variance = _population(earlier, groups.matrix)
         features = own[:, :, :0]
-        for first, last in zip([0, *layout.stages], layout.stages, strict=False):
+        for first, last in zip([0, *stages], stages, strict=False):
             for k in range(first, last):
                 centre, slope, left = _regress(own[:, :, k], features)
                 information[:, k] = TRUST * np.maximum(1 / (left + 1e-6 * variance[k]) - 1 / variance[k], 0)
@@ -91,28 +86,30 @@ def coordinates(earlier: Draws | None, layout: Layout) -> dict[str, Any]:
                 pull = np.maximum(1 - 1 / (1 + information[:, k] * variance[k]), 0.2)
                 guess[:, k] = expected[:, k] + (centre - expected[:, k]) / pull
                 ridge[k, :, : slope.shape[1]] = slope / pull[:, None]
-            features = np.concatenate([features, _features(own[:, :, first:last], last <= layout.rates)], axis=2)
+            features = np.concatenate([features, _features(own[:, :, first:last], last <= rates)], axis=2)
     return {
-        "stages": len(layout.stages),
-        "last": layout.stages,
+        "stages": len(stages),
+        "last": stages,
         "guess": guess,
         "information": information,
         "ridge": ridge,
         "edge": EDGE,
-        **_units_of_people(layout.person),
+        **_units_of_people(groups.person),
     }
 
 
-def warm_start(earlier: Draws, layout: Layout, rng: np.random.Generator) -> tuple[list[dict[str, Any]], Floats]:
+def warm_start(
+    earlier: Draws, groups: Design, rng: np.random.Generator
+) -> tuple[list[dict[str, Any]], Floats]:
     """Each chain's start, where its earlier run left the group, and a rough variance of every coordinate."""
     names = [name for name in ("logit_mean", "log_concentration", "group", "sigma", "tau") if name in earlier]
     variances = []
     for name in names:
         unconstrained = np.log(earlier[name]) if name in ("sigma", "tau") else earlier[name]
         variances.append(unconstrained.var(axis=(0, 1)).ravel(order="F") + 1e-8)
-    shapes = {"z": (len(layout.person), layout.parameters)}
+    shapes = {"z": earlier["own"].shape[2:]}
     if "tau" in earlier:
-        shapes["z_person"] = (layout.person.max() + 1, layout.parameters)
+        shapes["z_person"] = (groups.people, earlier["own"].shape[3])
     variances.append(np.full(sum(rows * columns for rows, columns in shapes.values()), 0.7))
     starts = [
         {

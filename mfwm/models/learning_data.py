@@ -42,7 +42,7 @@ def pack(words: Ints, start: Ints, length: Ints, lanes: int) -> Ints:
 def kernel_input(
     rule: type[Rule], order: list[str], data: DataSet, played: Sequences, unit: Ints, lanes: int
 ) -> tuple[str, dict[str, Any]]:
-    """The kernel's C++, and its part of Stan's data. `unit` says whose parameters each sequence uses."""
+    """The kernel's C++, and its part of Stan's data. `unit` says whose parameters each sequence uses, or -1."""
     from mfwm.rules.kernel import kernel  # SymPy is slow to import, and only a fit needs it
 
     written = kernel(rule, max(rule.views(data.initial_states)) + 1, data.has_second_choice, tuple(order))
@@ -53,6 +53,7 @@ def kernel_input(
     # Stan's data has no single precision, so a number travels as the integer that has its bits.
     numbers = [seen[name].astype(np.float32).view(np.int32) for name in written.numbers]
     longest_first = np.argsort(-played.length, kind="stable")  # so that a block wastes little on padding
+    longest_first = longest_first[unit[longest_first] >= 0]
     length = played.length[longest_first]
     packed = pack(np.column_stack([flags, *numbers]), played.start[longest_first], length, lanes)
     return written.source, {

@@ -41,7 +41,7 @@ class Hierarchy:
     def prior(self, parameter: Parameter) -> Prior:
         return VAGUE if self.as_published else parameter.prior
 
-    def describe(self) -> list[str]:
+    def describe(self, with_effects: bool) -> list[str]:
         sentences = []
         if self.betas:
             sentences.append(
@@ -57,6 +57,8 @@ class Hierarchy:
                 f"Across participants, {_subject(parameters)} normal{scale}. The group mean has the prior "
                 f"Normal({prior.mean:g}, {prior.sd:g}), and the SD half-Normal(0, {prior.between:g})."
             )
+            if with_effects:
+                sentences[-1] += f" Each covariate's effect is Normal(0, {prior.between:g})."
         return [*sentences, "The second number of every normal prior is its SD."]
 
 

@@ -24,7 +24,9 @@ def _pareto_fit(tail: Floats) -> tuple[Floats, Floats]:
     size = tail.shape[1]
     points = 30 + int(np.sqrt(size))
     grid = 1 - np.sqrt(points / (np.arange(points) + 0.5))
-    theta = 1 / tail[:, -1:] + grid / (3 * tail[:, int(size / 4 + 0.5) - 1, None])  # candidates for -k / sigma
+    theta = 1 / tail[:, -1:] + grid / (
+        3 * tail[:, int(size / 4 + 0.5) - 1, None]
+    )  # candidates for -k / sigma
     shape = _mean_log(1 - theta[:, :, None] * tail[:, None])
     weight = softmax(size * (np.log(-theta / shape) - shape - 1), axis=1)
     theta = (theta * weight).sum(axis=1, keepdims=True)
@@ -73,8 +75,13 @@ def _in_chunks(
         yield np.concatenate(rows), np.concatenate(log_p)
 
 
-def pointwise(rule: type[Rule], values: Mapping[str, Floats], data: DataSet, played: Sequences) -> pd.DataFrame:
-    """participant, elpd, p_loo and pareto_k of every scored trial. `values` are (sequences, draws)."""
+def pointwise(
+    rule: type[Rule], values: Mapping[str, Floats], data: DataSet, played: Sequences
+) -> pd.DataFrame:
+    """participant, elpd, p_loo and pareto_k of every scored trial.
+
+    `values` are (sequences, draws), and NaN for anyone who was left out of the fit.
+    """
     found = np.empty((len(played.row), 3))
     for rows, log_p in _in_chunks(rule, values, data, played):
         elpd, k = psis(log_p)
@@ -82,7 +89,8 @@ def pointwise(rule: type[Rule], values: Mapping[str, Floats], data: DataSet, pla
         found[rows] = np.column_stack([elpd, k, np.log(np.exp(log_p).mean(axis=1)) - elpd])
     table = pd.DataFrame(found, columns=["elpd", "pareto_k", "p_loo"])
     table["participant"] = np.repeat(codes(played.keys["participant"]), played.length)
-    return table[played.scored].reset_index(drop=True)
+    fitted = np.repeat(~np.isnan(next(iter(values.values()))[:, 0]), played.length)
+    return table[played.scored & fitted].reset_index(drop=True)
 
 
 def _standard_error(values: pd.Series) -> float:

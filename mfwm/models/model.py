@@ -105,7 +105,9 @@ class Model(Settings):
         """Whether a fit that has passed should be lengthened all the same, to settle a borderline interval."""
         return False
 
-    def extras(self, data: DataSet, draws: Draws, only: Collection[str] | None = None) -> dict[str, pd.DataFrame]:
+    def extras(
+        self, data: DataSet, draws: Draws, only: Collection[str] | None = None
+    ) -> dict[str, pd.DataFrame]:
         """Costly tables, worked out only for the attempt that is kept. `only` names those that are needed."""
         return {}
 

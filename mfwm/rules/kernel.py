@@ -87,7 +87,9 @@ def _downstream(trial: TracedTrial, sources: Iterable[sympy.Symbol], through_cel
 
 def _declared(symbols: Iterable[sympy.Symbol], values: Iterable[str]) -> list[str]:
     return [
-        f"const Bits {symbol} = {value};" if isinstance(symbol, Flag) else f"const Real {symbol} = all({value});"
+        f"const Bits {symbol} = {value};"
+        if isinstance(symbol, Flag)
+        else f"const Real {symbol} = all({value});"
         for symbol, value in zip(symbols, values, strict=True)
     ]
 
@@ -151,7 +153,9 @@ class _Writer:
 
         slopes = defaultdict(list, {name: [sympy.Symbol(f"sum_{name}")] for name in summed})
         last = self.backward(once, slopes)
-        last += [f"gradient[{k}] = all({_code(sympy.Add(*slopes[name]))});" for k, name in enumerate(parameters)]
+        last += [
+            f"gradient[{k}] = all({_code(sympy.Add(*slopes[name]))});" for k, name in enumerate(parameters)
+        ]
         return {
             "TAPE": [f"{'Bits' if isinstance(name, Flag) else 'Real'} {name};" for name in taped],
             "START": [
@@ -169,7 +173,12 @@ class _Writer:
                 *(f"const Real next_{cell.before} = all({_code(cell.after)});" for cell in self.cells),
                 *(f"{cell.before} = next_{cell.before};" for cell in self.cells),
             ],
-            "UNLEARN": [*self.reading(), *again, *_declared(taped, (f"step.{name}" for name in taped)), *back],
+            "UNLEARN": [
+                *self.reading(),
+                *again,
+                *_declared(taped, (f"step.{name}" for name in taped)),
+                *back,
+            ],
             "FINISH": last,
         }
 
