@@ -10,21 +10,22 @@ from mfwm.charts.style import INK, LINES, Chart, in_order
 
 MOST_DOTS = 60  # participants in a panel; more are drawn as the outline of their distribution
 HALF_BAR = 0.2  # in x units, where "Rewarded" is at 0 and "Unrewarded" at 1
-BINS = np.linspace(0, 1, 41)
+OFFSET = 0.225  # of a bar from the middle of its pair
+OUTLINE_POINTS = 30
 NARROWEST = 150  # pixels that a panel needs for its labels
 PLACE = ["row", "panel", "x", "transition"]
 
 
 def _placed(table: pd.DataFrame, mark: str) -> pd.DataFrame:
     table = table.dropna(subset="mean").reset_index(drop=True)
-    x = 1 - table["reward"] + np.where(table["transition"] == "common", -0.22, 0.22)
+    x = 1 - table["reward"] + np.where(table["transition"] == "common", -OFFSET, OFFSET)
     return table.assign(mark=mark, x=x, row=table.get("row", ""))
 
 
 def _outline(proportions: pd.Series) -> pd.DataFrame:
     """A violin: the proportions' smoothed density, as wide as a bar at its widest."""
     spread = max(0.025, 1.06 * proportions.std(ddof=0) * len(proportions) ** -0.2)  # Silverman's rule
-    heights = np.linspace(proportions.min(), proportions.max(), len(BINS))
+    heights = np.linspace(proportions.min(), proportions.max(), OUTLINE_POINTS)
     density = np.exp(-0.5 * ((heights[:, None] - proportions.to_numpy()) / spread) ** 2).sum(axis=1)
     return pd.DataFrame({"mean": heights, "half": 0.8 * HALF_BAR * density / density.max()})
 
@@ -66,7 +67,7 @@ def stay_chart(
     table = table.reset_index(drop=True)
     panels = in_order(table["panel"])
     rows = in_order(table["row"]) if "row" in table else [""]
-    free = style.room() - (150 if "row" in table else 60)
+    free = style.room() - (165 if "row" in table else 60)
     across = len(panels) if "row" in table else min(len(panels), max(1, free // NARROWEST))
     down = int(np.ceil(len(panels) / across))
     across = int(np.ceil(len(panels) / down))  # 4 panels are 2 and 2, not 3 and 1
@@ -89,46 +90,55 @@ def stay_chart(
         parts.append(agents.assign(x=agents["x"] + slots[1:][agents["series"].map(series.index)]))
     marks = pd.concat(parts, ignore_index=True)
     headers = dict(zip(table["panel"], style.wrapped(style.marked(table, "panel"), width // 7), strict=True))
-    row_names = dict(zip(rows, style.wrapped(rows, 12), strict=True))
-    marks = marks.assign(
-        panel=marks["panel"].map(headers), row=marks["row"].map(row_names), named=marks["row"] == rows[0]
-    )
-    used = [*PLACE, "mark", "reward", "mean", "lower", "upper", "left", "right", "text", "series", "named"]
-    layers = _layers(set(marks["mark"]), series, width, height, axis_title if len(rows) == 1 else "")
+    row_names = dict(zip(rows, style.wrapped(rows, 14), strict=True))
+    marks = marks.assign(panel=marks["panel"].map(headers), row=marks["row"].map(row_names))
+    used = [*PLACE, "mark", "mean", "lower", "upper", "left", "right", "text", "series"]
+    layers = _layers(set(marks["mark"]), series, width, height, axis_title if height > 140 else "P(stay)")
     chart = alt.layer(*layers, data=marks.filter(used), width=width, height=height)
 
     header = alt.Header(labelExpr=LINES, labelFontSize=13, labelPadding=6)
     by_panel = {"shorthand": "panel:N", "sort": list(headers.values()), "title": None, "header": header}
     if "row" not in table:
         return chart.facet(alt.Facet(**by_panel), columns=across, spacing=14).resolve_axis(x="independent")
-    beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelAngle=0, labelAlign="left", orient="right")
+    beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelAngle=0, labelAlign="left", labelPadding=4)
     by_row = alt.Row("row:N", sort=list(row_names.values()), title=None, header=beside)
-    return chart.facet(column=alt.Column(**by_panel), row=by_row, spacing=14).properties(
-        title=alt.Title(
-            axis_title, orient="left", anchor="middle", fontWeight="normal", fontSize=14, offset=4
-        )
+    return chart.facet(column=alt.Column(**by_panel), row=by_row, spacing=14)
+
+
+def _bar_names(width: int) -> alt.Axis:
+    """Each bar is named under it, and each pair of bars on a second line, so that no key is needed."""
+    roomy = width >= 130
+    common, rare = ("common", "rare") if roomy else ("C", "R")
+    rewarded, unrewarded = ("Rewarded", "Unrewarded") if roomy else ("Reward", "None")
+    names = {
+        -OFFSET: [common],
+        0: ["", rewarded],
+        OFFSET: [rare],
+        1 - OFFSET: [common],
+        1: ["", unrewarded],
+        1 + OFFSET: [rare],
+    }
+    return alt.Axis(
+        values=list(names),
+        labelExpr=f"{list(names.values())}[indexof({list(names)}, datum.value)]",
+        labelFontSize=13 if width >= 220 else 11 if width >= 160 else 10.5,
+        labelLineHeight=15,
+        labelOverlap=False,
+        labelFlush=False,
+        labelPadding=5,
+        grid=False,
+        ticks=False,
     )
 
 
 def _layers(marks: set[str], series: list[str], width: int, height: int, axis_title: str) -> list[alt.Chart]:
     def x(field: str) -> alt.X:
-        names = (
-            "datum.value ? 'Unrewarded' : 'Rewarded'" if width >= 125 else "datum.value ? 'None' : 'Reward'"
-        )
-        axis = alt.Axis(
-            values=[0, 1],
-            labelExpr=names,
-            labelFontSize=13 if width > 160 else 11,
-            labelOverlap=False,
-            grid=False,
-            ticks=False,
-            labelPadding=5,
-        )
-        return alt.X(f"{field}:Q", scale=alt.Scale(domain=[-0.5, 1.5], nice=False), axis=axis, title=None)
+        scale = alt.Scale(domain=[-0.5, 1.5], nice=False)
+        return alt.X(f"{field}:Q", scale=scale, axis=_bar_names(width), title=None)
 
     def y(field: str) -> alt.Y:
         axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], format=".2~f")
-        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), title=axis_title or None, axis=axis)
+        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), title=axis_title, axis=axis)
 
     def only(mark: str) -> alt.Chart:
         return alt.Chart().transform_filter(alt.FieldEqualPredicate(field="mark", equal=mark))
@@ -156,15 +166,6 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
     layers.append(top.transform_filter("isValid(datum.lower)").encode(x("x"), y("mean")))
     layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(x("x"), y("lower"), y2="upper:Q"))
 
-    # The bars carry their own names, in the top row, so that no key is needed.
-    upright = {"angle": 270, "align": "left", "baseline": "middle"} if width < 240 else {"baseline": "bottom"}
-    names = (
-        only("bar")
-        .transform_filter("datum.named")
-        .transform_calculate(middle="(datum.left + datum.right) / 2")
-    )
-    text = names.mark_text(color=INK, fontSize=11, aria=False, **upright)
-    layers.append(text.encode(x("middle"), y=alt.value(height - 4), text="transition:N"))
     if series:
         legend = alt.Legend(
             title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3

@@ -2,6 +2,7 @@
 
 import logging
 from functools import cache
+from pathlib import Path
 
 import streamlit as st
 
@@ -25,6 +26,7 @@ PAGES = {
     "5 Report": [("report", "Report and study file")],
 }
 HOME = "home"
+BACK_BUTTON = f"<script>{Path(__file__).with_name('history.js').read_text()}</script>"
 
 
 @cache
@@ -37,6 +39,8 @@ def main() -> None:
     st.set_page_config(page_title="mfwm", layout="wide")
     widgets.this_run().clear()
     st.html(widgets.STYLE + downloads.STYLE)
+    with st.container(key="carried-history"):
+        st.html(BACK_BUTTON, unsafe_allow_javascript=True)
     sections = {
         section: [
             st.Page(widgets.page_path(name), title=title, url_path=name, default=name == HOME)
