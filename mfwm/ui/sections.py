@@ -42,7 +42,7 @@ def remember(analysis: Analysis, data: DataSet) -> None:
     """So that the report and the study file have what the user last looked at."""
     entry = selection.entry()
     if "kind" in type(analysis).model_fields and entry and entry.analysed().digest == data.digest:
-        datasets.keep_analysis(entry, analysis)
+        datasets.keep_analysis(entry, analysis, by=analysis.told_apart_by)
 
 
 def fitted(
