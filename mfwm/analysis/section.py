@@ -54,6 +54,8 @@ class Analysis(Settings):
     """A question about a data set. Its fields are its settings, and `kind` tells it apart when stored."""
 
     place: ClassVar[int] = 60  # the report's sections are in this order
+    # The report keeps the latest of the analyses that agree in these settings.
+    told_apart_by: ClassVar[tuple[str, ...]] = ("kind",)
     expected_fits: ClassVar[int] = 0  # for a progress bar, where later fits depend on earlier ones
 
     @property
