@@ -50,6 +50,14 @@ MODELS = {
     "second-letter": "Second letter only",
     "same-or-different": "Same or different",
 }
+ANALYSES = {
+    "compare": "Stay probabilities and coefficients",
+    "paper": "The paper's figures",
+    "assumptions": "Assumption check",
+    "lags": "Lagged regression",
+    "scores": "Participants' scores",
+    "response-times": "Second-stage response times",
+}
 SETTINGS = {
     "varying": "What differs between participants",
     "missed": "Missed trials",

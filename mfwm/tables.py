@@ -1,6 +1,8 @@
-"""Tables as CSV text, and in the form that a manuscript takes."""
+"""Tables as CSV text, as HTML, and in the form that a manuscript takes."""
 
 import re
+from html import escape
+from typing import Any
 
 import pandas as pd
 
@@ -37,6 +39,35 @@ def to_csv(table: pd.DataFrame) -> str:
         }
     )
     return safe.rename(columns=as_text).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+def _cell(value: Any, decimals: int) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return labels.number(value, decimals) if isinstance(value, float) else str(value)
+
+
+def decimals_for(numbers: pd.Series) -> int:
+    known = numbers.dropna().abs()
+    if (known % 1 == 0).all() or known.min() >= 100:
+        return 0
+    return 1 if known.max() >= 50 else 3
+
+
+def to_html(shown: pd.DataFrame) -> str:
+    headings, columns = [], []
+    for name, values in shown.items():
+        decimals = decimals_for(values) if pd.api.types.is_float_dtype(values) else 0
+        cells = [_cell(value, decimals) for value in values.tolist()]
+        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %]*", cell) for cell in cells)
+        kind = ' class="number"' if numeric else ""
+        headings.append(f"<th{kind}>{escape(str(name))}</th>")
+        columns.append([f"<td{kind}>{escape(cell)}</td>" for cell in cells])
+    body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
+    head = f"<thead><tr>{''.join(headings)}</tr></thead>"
+    return f'<div class="mfwm-table"><table>{head}<tbody>{body}</tbody></table></div>'
 
 
 def trial_export(data: DataSet) -> pd.DataFrame:

@@ -1,55 +1,65 @@
+from functools import partial
+
 import streamlit as st
 
-from mfwm.analysis import robustness
-from mfwm.engine import fits, results
-from mfwm.report import html
+from mfwm.analysis import registry
+from mfwm.analysis.assumptions import Assumptions
+from mfwm.analysis.compare import Compare
+from mfwm.analysis.section import Analysis
+from mfwm.errors import InputError
+from mfwm.report import contents, html
+from mfwm.settings import digest_of
 from mfwm.sharing import study
-from mfwm.sharing.anonymity import SHARED_NAME
-from mfwm.ui import downloads, selection, waiting, widgets
+from mfwm.ui import downloads, sections, selection, sharing, widgets
 
 widgets.heading(
     "Report and study file",
-    "Two things to send a reviewer: a **report** that opens in any browser, offline, and a **study file** "
-    "with the data and fits, which opens in mfwm without Stan. Both use the sidebar's settings.",
+    "There are two things to send a reviewer. The **report** opens in any browser, offline. The **study "
+    "file** holds the data and the fits, and opens in mfwm without Stan.",
 )
-chosen = selection.current()
-entry, data, model = chosen.entry, chosen.data, chosen.model
-selection.introduce(chosen)
-requests = robustness.requests(data, model)
-needed = [request for (variation, _), request in requests.items() if variation == robustness.CHOSEN]
-ready = waiting.fitted(needed, "report")
+chosen, model = selection.current(), selection.regression()
+entry, data = chosen.entry, chosen.data
+main = Compare(regression=model)
+found = sections.fitted(main, data)
+sections.failures(found)
+buttons = st.container(horizontal=True)
 
-keep_ids = st.checkbox("Keep participant ids, and put the original files and their names in the study file")
-name = entry.about.name if keep_ids or entry.about.published else SHARED_NAME
-with st.container(horizontal=True):
+left, right = st.columns([2, 3], gap="medium")
+analyses: list[Analysis] = [main]
+with left, st.container(border=True, gap="xsmall", key="analyses"):
+    widgets.title("Analyses to include")
+    st.checkbox(contents.title_of(main), value=True, disabled=True)
+    offered: list[Analysis] = [Assumptions(regression=model)]
+    for settings in entry.about.analyses:
+        try:
+            if not isinstance(analysis := registry.parse(settings), Compare | Assumptions):
+                offered.append(analysis)
+        except InputError as error:
+            widgets.notice(str(error), "warning")
+    for analysis in sorted(offered, key=lambda each: each.place):
+        key = f"include-{digest_of(entry.id, analysis.model_dump(mode='json'))[:6]}"
+        if st.checkbox(widgets.literal(contents.title_of(analysis)), value=True, key=key, **widgets.KEPT):
+            analyses.append(analysis)
+    st.caption(
+        "An analysis joins this list when you run it on its own page, with the settings that you last used "
+        "there. The report also lists every other stored fit of these data, unless it has a covariate that "
+        "stays here."
+    )
+with right:
+    shared = sharing.choose(entry.model_copy(update={"about": entry.about.but(regression=model)}), analyses)
+
+with buttons:
+    waiting = any(request not in found for request in main.requests(data, found))
+    name = shared.about.name
     downloads.button(
         "Download the report",
-        lambda: html.report(entry.stored(), entry.about.but(regression=model), entry.left_out(), keep_ids),
-        name,
+        partial(html.report, shared),
+        f"{name}-report",
         ".html",
         type="primary",
-        disabled=len(ready) < len(needed),
+        disabled=waiting,
     )
     downloads.button(
-        "Download the study file", lambda: study.export(entry, model, keep_ids), name, study.SUFFIX
+        "Download the study file", lambda: study.to_bytes(shared, entry.originals()), name, study.SUFFIX
     )
-st.caption("Both include the learning models and the robustness fits that have been run by then.")
-if not all(fit.passed for fit in ready.values()):
-    waiting.diagnostics((request.model.title, fit) for request, fit in ready.items())
-
-st.subheader("Robustness", anchor=False)
-st.markdown("The reward effect and the interaction, with one choice in the analysis changed at a time.")
-varied = [request for request in requests.values() if request not in needed]
-missing = [request for request in varied if not results.load(request)]
-with st.container():
-    again = waiting.show(varied, "robustness")
-    if again or (
-        missing and not waiting.jobs_of(varied) and st.button(f"Run the {len(missing)} robustness fits")
-    ):
-        fits.want(varied, again=True)
-        st.rerun()
-if len(rows := robustness.table(data, model)):
-    widgets.lines(robustness.findings(rows))
-    widgets.table(robustness.wide(rows), "robustness", most_rows=30)
-st.divider()
 widgets.link("upload", "A reviewer opens the study file on the Upload page")

@@ -108,11 +108,16 @@ def fitted_agents(
 
 
 def stand_in_agents(
-    data: DataSet, name: str, trials: int, values: Mapping[str, float] | None = None, seed: int = DEFAULT_SEED
+    data: DataSet,
+    name: str,
+    trials: int,
+    values: Mapping[str, float] | None = None,
+    seed: int = DEFAULT_SEED,
+    longest: int = MOST_TRIALS,
 ) -> DataSet:
     """Agents with these parameters, or the defaults, on the participants' tasks: about `trials` in all."""
     played, rule = sequences(data), rule_named(name, data.initial_states)
-    length = np.minimum(played.length, MOST_TRIALS)
+    length = np.minimum(played.length, longest)
     count = min(MAX_PARTICIPANTS, int(np.ceil(trials / length.mean())))
     whose = _in_neutral_order(data, played)[np.linspace(0, len(length), count, endpoint=False).astype(int)]
     schedule, rows = own_tasks(data, played, whose, length[whose])

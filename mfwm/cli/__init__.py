@@ -12,13 +12,15 @@ from mfwm.errors import InputError, MfwmError, printable
 # Each command and its module in this folder, which is imported only when the command is used.
 COMMANDS = {
     "stays": "stays",
-    "regress": "analyse",
-    "fit": "analyse",
-    "report": "analyse",
+    "regress": "regress",
+    "fit": "learning",
+    "compare": "learning",
+    "values": "learning",
+    "report": "report",
     "simulate": "simulate",
     "extrapolate": "simulate",
     "plan": "simulate",
-    "benchmark": "analyse",
+    "benchmark": "benchmark",
 }
 FITTING = {"regress", "fit", "compare", "report"}  # their worker starts while the files are still being read
 

@@ -1,6 +1,6 @@
 """Options that several commands share. Most are named after a field of the settings that they fill.
 
-Every command imports this module, so the models, the rules and the store are imported only where they are used.
+Every command imports this module, so it imports the models, rules and store only where they are used.
 """
 
 import tempfile
@@ -27,6 +27,7 @@ from mfwm.trials.exclusions import Exclusions
 from mfwm.trials.pairs import MISSED_RULES
 
 if TYPE_CHECKING:
+    from mfwm.models.covariates import Covariates
     from mfwm.store.datasets import About
 
 Command = Callable[..., Any]
@@ -71,12 +72,16 @@ missed = click.option(
 controls = click.option(
     "--controls/--no-controls", default=True, help="The predictors best_choice and best_state."
 )
-covariates = click.option(
-    "--covariate",
-    "formulas",
-    multiple=True,
-    metavar="FORMULA",
-    help='A covariate, or a formula such as "group * medication + age". Repeated ones add up.',
+covariates = together(
+    click.option(
+        "--covariate",
+        "formulas",
+        multiple=True,
+        metavar="FORMULA",
+        help='A covariate, or a formula such as "group * medication + age". Repeated ones add up.',
+    ),
+    click.option("--levels", multiple=True, metavar="NAME=A,B", help="A category's levels, in order."),
+    click.option("--cut", multiple=True, metavar="NAME=13,18", help="Cut a number into groups here."),
 )
 
 
@@ -139,6 +144,32 @@ def given(start: Chosen) -> Chosen:
     return start.but(**{name: typed[name] for name in type(start).model_fields if was_given(name)})
 
 
+def _lists(assignments: Sequence[str], used: list[str]) -> dict[str, list[str]]:
+    """From options such as --cut age=13,18."""
+    found = {}
+    for assignment in assignments:
+        name, _, items = assignment.partition("=")
+        if name not in used or not items:
+            raise InputError(
+                f"{assignment!r} should read NAME=A,B, for one of the covariates given to --covariate: "
+                f"{listed(used) or 'none'}."
+            )
+        found[name] = [item.strip() for item in items.split(",")]
+    return found
+
+
+def given_covariates(data: DataSet) -> "Covariates":
+    """A column's own name needs no quoting, whatever characters it has."""
+    from mfwm.models.covariates import Covariates
+    from mfwm.models.formula import parse
+
+    typed, terms = click.get_current_context().params, []
+    for text in typed["formulas"]:
+        terms += [(text,)] if text in data.covariates else parse(text)
+    used = Covariates.of(terms).columns
+    return Covariates.of(terms, orders=_lists(typed["levels"], used), cuts=_lists(typed["cut"], used))
+
+
 def parsed_values(assignments: Sequence[str]) -> dict[str, float]:
     """From options such as --set w=0.3."""
     values = {}
@@ -170,7 +201,10 @@ class Loaded:
         about = self.source
         if isinstance(about, Reading):
             about = About.of(about, self.stored.name).but(regression={})
-        return about.but(exclusions=self.exclusions, regression=given(about.regression))
+        model = given(about.regression)
+        if any(map(was_given, ["formulas", "levels", "cut"])):
+            model = model.but(covariates=given_covariates(self.stored))
+        return about.but(exclusions=self.exclusions, regression=model)
 
 
 def read_files(paths: Sequence[Path], layout: str | None) -> Reading:

@@ -1,182 +1,75 @@
 """Writes the report: one HTML file with its charts drawn into it, and no script."""
 
 import datetime
-import re
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
 import jinja2
-import pandas as pd
-from markupsafe import Markup
 
 from mfwm import __version__
-from mfwm.analysis import assumptions, compare, learning, paper, robustness
-from mfwm.charts import intervals, stays, style
-from mfwm.engine import results
-from mfwm.models.regression import MAIN_TERMS, Regression
-from mfwm.models.request import Fit, Request
-from mfwm.reading import published
-from mfwm.reading.layout import built_in
-from mfwm.report import methods
-from mfwm.sharing import anonymity
-from mfwm.store.datasets import About
-from mfwm.trials import exclusions, overview
-from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import SUBSET_MEANINGS, subsets
+from mfwm.analysis.accounts import RivalAccounts
+from mfwm.analysis.paper import CAUTION, Paper
+from mfwm.analysis.section import Figure
+from mfwm.models.learning import Learning
+from mfwm.report import contents, markup, repeating
+from mfwm.sharing.door import Shared
+
+MOST_ROWS = 400  # of a table
+OPENING_FINDINGS = 3  # of each analysis, on the first page
+CITATIONS = [
+    "Feher da Silva C, Yao Y-W, Hare TA. Can model-free reinforcement learning operate over information "
+    "stored in working-memory?",
+    "Daw ND, Gershman SJ, Seymour B, Dayan P, Dolan RJ (2011). Model-based influences on humans' choices "
+    "and striatal prediction errors. Neuron 69: 1204.",
+    "Feher da Silva C, Hare TA (2018). A note on the analysis of two-stage task results. PLOS ONE "
+    "13: e0195328.",
+    "Feher da Silva C, Hare TA (2020). Humans primarily use model-based inference in the two-stage task. "
+    "Nature Human Behaviour 4: 1053.",
+    "Carpenter B et al. (2017). Stan: a probabilistic programming language. Journal of Statistical "
+    "Software 76(1).",
+    "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner P-C (2021). Rank-normalization, folding, and "
+    "localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16: 667.",
+]
+LOO_CITATION = (
+    "Vehtari A, Gelman A, Gabry J (2017). Practical Bayesian model evaluation using leave-one-out "
+    "cross-validation and WAIC. Statistics and Computing 27: 1413."
+)
 
 
-def _svg(chart: style.Chart) -> Markup:
-    """Vega escapes the text in it. Ids are dropped, since they would repeat from chart to chart."""
-    return Markup(re.sub(r' id="[^"]*"', "", style.render(chart, "svg").decode()))
-
-
-def _table(table: pd.DataFrame) -> Markup:
-    whole = {name: "{:,.0f}".format for name in table if str(name).startswith("ess_")}
-    return Markup(
-        table.to_html(
-            index=False, border=0, na_rep="", float_format="{:.3f}".format, formatters=whole, escape=True
-        )
-    )
-
-
-def _subset(data: DataSet, model: Regression, alias: dict[str, str]) -> dict[str, Any]:
-    panels = compare.panels_of([(data, condition) for condition in data.conditions])
-    fit = results.load(Request(data, model))
-    comparison = compare.Comparison(panels, model, {data: fit} if fit else {})
-    people = comparison.participants()
-    section = {
-        "name": model.subset,
-        "meaning": SUBSET_MEANINGS[model.subset],
-        "sentences": [*comparison.sentences(), *comparison.caveats()],
-        "charts": [
-            stays.stay_chart(
-                comparison.stays(),
-                people.assign(participant=people["participant"].map(alias)),
-                f"Stay probabilities, {model.subset}",
-            )
-        ],
-        "tables": {"Stays": comparison.stays()},
-    }
-    if fit:
-        parts = {"Coefficients": comparison.coefficients(), "Differences": comparison.differences(panels[0])}
-        section["charts"] = [
-            *section["charts"],
-            *(
-                intervals.coefficient_chart(
-                    rows, f"{name} with 95% intervals, {model.subset}, varying = {model.varying}"
-                )
-                for name, rows in parts.items()
-                if len(rows)
-            ),
-        ]
-        section["tables"] = {
-            "Stays": comparison.stays(),
-            "Coefficients and contrasts": fit.table().drop(columns="contrast"),
-            "Standard deviations": fit.table("spread"),
-        }
-    return section
-
-
-def _assumptions(data: DataSet, model: Regression) -> dict[str, Any] | None:
-    found = {
-        subset: fit
-        for subset in assumptions.checked_subsets(data, model)
-        if (fit := results.load(Request(data, model.but(subset=subset))))
-    }
-    if not found:
-        return None
-    checked, predicted = assumptions.check(data, found), assumptions.predictions(data, model)
-    return {
-        "account": assumptions.ACCOUNT,
-        "note": assumptions.AGENTS_NOTE,
-        "sentences": assumptions.findings(checked, predicted),
-        "charts": [
-            intervals.assumption_chart(checked, predicted, term, f"varying = {model.varying}")
-            for term in MAIN_TERMS
-        ],
-        "table": checked,
-    }
-
-
-def _learning(data: DataSet, fits: dict[str, Fit]) -> dict[str, Any]:
-    compared = learning.comparison(fits, data)
-    return {
-        "models": [
-            {
-                "name": title,
-                "chart": intervals.group_chart(fit.table(), f"Group estimates: {title}"),
-                "table": learning.group_table(fit),
-            }
-            for title, fit in fits.items()
-        ],
-        "loo": {"sentence": learning.comparison_sentence(compared[0]), "table": compared[0]}
-        if compared
-        else None,
-    }
-
-
-def report(stored: DataSet, about: About, left_out: pd.DataFrame, keep_ids: bool = False) -> str:
-    """From the fits that are stored; it runs none. `about.regression` holds the analysis settings."""
-    model, data = about.regression, exclusions.apply(stored, about.exclusions)
-    learnt = learning.stored(data)
-    varied = {
-        f"{subset}, {variation}": fit
-        for (variation, subset), request in robustness.requests(data, model).items()
-        if (fit := results.load(request))
-    }
-    shared, shared_about = (
-        (stored, about) if keep_ids else anonymity.anonymised(stored, about, [model.covariate or ""])
-    )
-    alias = dict(zip(stored.participants, shared.participants, strict=True))
-    own_layout = bool(about.layout) and about.layout not in {
-        layout.to_toml() for layout in built_in().values()
-    }
-    robust = robustness.table(data, model)
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
     )
-    environment.filters |= {"svg": _svg, "table": _table}
-    return environment.get_template("report.html").render(
-        name=shared_about.name,
-        simulated=data.simulated,
+    environment.filters.update(svg=markup.svg, table=markup.table, equation=markup.equation, quote=quote)
+    environment.tests["figure"] = lambda part: isinstance(part, Figure)
+    return environment.get_template("report.html")
+
+
+def report(shared: Shared) -> str:
+    """It runs no fit, and sees nothing that `shared` doesn't hold."""
+    fits = contents.named_fits(shared)
+    citations = list(CITATIONS)
+    if any(isinstance(fit.model, Learning) for _, fit in fits):
+        citations.append(LOO_CITATION)
+    about_the_paper = any(isinstance(analysis, Paper | RivalAccounts) for analysis in shared.analyses)
+    return _template().render(
+        name=shared.about.name,
+        simulated=shared.data.simulated,
         version=__version__,
         date=datetime.date.today().isoformat(),
-        failed=[name for name, fit in (varied | learnt).items() if not fit.passed],
-        caution=paper.CAUTION if about.published else "",
-        about_data=[
-            *[published.CREDIT] * about.published,
-            " ".join(overview.design(data)),
-            *shared_about.notes,
-        ],
-        summary=overview.by_condition(data),
-        pairs=overview.pairs_by_subset(data, model.missed),
-        left_out=left_out if keep_ids else anonymity.left_out_totals(left_out),
-        rules=about.exclusions.describe(),
-        excluded=exclusions.excluded(shared, shared_about.exclusions),
-        how_to_read=stays.HOW_TO_READ,
-        subsets=[_subset(data, model.but(subset=subset), alias) for subset in subsets(data)],
-        assumptions=_assumptions(data, model),
-        robustness={"sentences": robustness.findings(robust), "table": robustness.wide(robust)}
-        if len(robust)
-        else None,
-        learning=_learning(data, learnt),
-        diagnostics=methods.diagnostics(varied | learnt),
-        methods={
-            "Pairs": methods.pairing(data),
-            "Regression": model.describe(data),
-            **{f"Learning model: {title}": learning.description(fit, data) for title, fit in learnt.items()},
-            "Sampling": methods.sampling(varied | learnt),
-            "Data": [f"SHA-256 of the analysed trial table, with its original ids: {data.digest}"],
-        },
-        commands=methods.commands(
-            model,
-            [each for title, each in learning.models_for(data).items() if title in learnt],
-            shared_about.exclusions,
-            own_layout,
-        ),
-        layout=shared_about.layout * own_layout,
-        ids_replaced=not keep_ids,
-        citations=[*methods.CITATIONS, *[methods.LOO_CITATION] * bool(learnt)],
+        failed=[name for name, fit in fits if not fit.passed],
+        caution=CAUTION if shared.about.published or about_the_paper else "",
+        data=contents.about_the_data(shared),
+        results=contents.chosen(shared),
+        further=contents.further_fits(shared),
+        sampling=contents.sampling(fits) if fits else None,
+        commands=repeating.commands(shared),
+        files=repeating.files(shared),
+        how_to_repeat=repeating.explanation(shared),
+        citations=citations,
+        most_rows=MOST_ROWS,
+        opening_findings=OPENING_FINDINGS,
     )

@@ -15,7 +15,7 @@ import streamlit as st
 from mfwm import charts, labels, paths
 from mfwm.analysis.section import Figure, Table
 from mfwm.progress import Progress
-from mfwm.tables import to_csv
+from mfwm.tables import decimals_for, to_csv, to_html
 from mfwm.ui import downloads
 
 if TYPE_CHECKING:
@@ -133,40 +133,11 @@ class Source:
 NO_SOURCE = Source()
 
 
-def _cell(value: Any, decimals: int) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return labels.number(value, decimals) if isinstance(value, float) else str(value)
-
-
-def _decimals(numbers: pd.Series) -> int:
-    known = numbers.dropna().abs()
-    if (known % 1 == 0).all() or known.min() >= 100:
-        return 0
-    return 1 if known.max() >= 50 else 3
-
-
-def _plain_table(shown: pd.DataFrame) -> str:
-    headings, columns = [], []
-    for name, values in shown.items():
-        decimals = _decimals(values) if pd.api.types.is_float_dtype(values) else 0
-        cells = [_cell(value, decimals) for value in values.tolist()]
-        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %]*", cell) for cell in cells)
-        kind = ' class="number"' if numeric else ""
-        headings.append(f"<th{kind}>{escape(str(name))}</th>")
-        columns.append([f"<td{kind}>{escape(cell)}</td>" for cell in cells])
-    body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
-    head = f"<thead><tr>{''.join(headings)}</tr></thead>"
-    return f'<div class="mfwm-table"><table>{head}<tbody>{body}</tbody></table></div>'
-
-
 def _scrolling_table(shown: pd.DataFrame, most_rows: int) -> None:
     config = {}
     for name, values in shown.items():
         if pd.api.types.is_float_dtype(values):
-            config[str(name)] = st.column_config.NumberColumn(format=f"%.{_decimals(values)}f")
+            config[str(name)] = st.column_config.NumberColumn(format=f"%.{decimals_for(values)}f")
         elif not pd.api.types.is_numeric_dtype(values):
             # Streamlit sizes a column by its first rows, and would clip a longer label below them.
             longest = max(len(str(text)) for text in [name, *values.unique()])
@@ -180,7 +151,7 @@ def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source = N
     with st.container(gap=None, key=f"{name}-csv"):
         shown = labels.readable(rows)
         if len(rows) <= MOST_PLAIN_ROWS:
-            st.html(_plain_table(shown))
+            st.html(to_html(shown))
         else:
             _scrolling_table(shown, most_rows)
         downloads.button("CSV", partial(source.csv, rows), source.file_name(name), ".csv", name, "tertiary")

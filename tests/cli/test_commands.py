@@ -1,11 +1,44 @@
 import csv
-import html
 import io
 import re
-import shlex
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from support import HOSTILE, mfwm, printed, table
+from support import mfwm, printed, table
+
+from mfwm.errors import InputError
+
+ROOT = Path(__file__).parents[2]
+ESTIMATE = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk"]
+OWN_RULE = """
+from mfwm.rules import Rule, weight
+
+class Repeats(Rule):
+    name = "repeats"
+    parameters = (weight("pull", "Pull", "Towards the last aim."),)
+
+    def logit(self, p, trial):
+        return p["pull"] * trial.repeat
+
+    def learn(self, p, trial):
+        pass
+"""
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Sixteen simulated agents with covariates, who are 0.2 s slower after a rare transition."""
+    frame, rng = table(count=16, trials=80, agent="model-based"), np.random.default_rng(0)
+    number = pd.factorize(frame["participant"])[0]
+    frame["Age (years)"], frame["group"] = 8 + number, np.where(number % 2, "patient", "control")
+    frame["rt2"] = 0.8 - 0.2 * frame["common"].astype(float) + rng.normal(0, 0.1, len(frame))
+    path = tmp_path_factory.mktemp("study") / "trials.csv"
+    frame.to_csv(path, index=False)
+    return path
 
 
 def test_simulated_agents_go_through_the_same_commands(tmp_path):
@@ -44,7 +77,9 @@ def test_extrapolate():
         (["stays", "bad.csv"], "bad.csv, row 3, column 'reward': 'x'"),
         (["regress", "t.csv", "--subset", "same-letters"], "no subset 'same-letters'. Choose from: all"),
         (["simulate", "--agent", "hybrid", "--set", "w"], "NAME=NUMBER"),
-        (["plan", "--participants", "1"], "participants.0 can't be 1"),
+        (["plan", "--participants", "1"], "can't be 1"),
+        (["fit", "t.csv", "--model", "hybird"], "no learning rule 'hybird'. Choose from: model-free"),
+        (["values", "t.csv", "--model", "broken.py", "--set", "beta=1"], "broken.py, line 2"),
     ],
 )
 def test_bad_input_exits_2_with_the_cause(tmp_path, arguments, message):
@@ -52,21 +87,79 @@ def test_bad_input_exits_2_with_the_cause(tmp_path, arguments, message):
     frame.to_csv(tmp_path / "t.csv", index=False)
     frame.loc[1, "reward"] = "x"
     frame.to_csv(tmp_path / "bad.csv", index=False)
+    (tmp_path / "broken.py").write_text("import math\nmath.tau(1)\n")
     done = mfwm(*arguments, expect=2, cwd=tmp_path)
     assert message in done.stderr and not done.stdout
 
 
-def test_the_report_keeps_text_as_text_and_its_commands_repeat_it(tmp_path):
-    frame = table(count=5, conditions=HOSTILE)
-    frame.to_csv(tmp_path / "DATA", index=False)
-    options = ["--varying", "intercept", "--missed", "break", "--exclude", f"{HOSTILE[2]}-0001", "--seed", 7]
-    mfwm("report", "DATA", "--out", "r.html", "--no-robustness", "--keep-ids", *options, cwd=tmp_path)
-    report = (tmp_path / "r.html").read_text()
-    assert not re.search("<(script|img)", report)
-    assert all(name in html.unescape(report) for name in HOSTILE)
+def test_stays_imports_neither_the_models_nor_the_dashboard(study):
+    script = "import sys; from mfwm.cli import mfwm; mfwm(standalone_mode=False); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, "stays", study], capture_output=True, text=True)
+    loaded = set(done.stdout.splitlines()[-1].split())
+    assert "mfwm.trials.pairs" in loaded
+    assert not loaded & {"mfwm.models", "mfwm.engine", "mfwm.rules", "altair", "streamlit", "cmdstanpy"}
 
-    commands = html.unescape(re.search("<pre>(.*?)</pre>", report, re.DOTALL)[1]).splitlines()
-    done = mfwm(*shlex.split(commands[1])[1:], cwd=tmp_path)
-    assert "Sampling" not in done.stderr  # the very same request, so it is stored
-    rows = list(csv.DictReader(io.StringIO(done.stdout)))
-    assert rows[0]["condition"] == "'=1+1" and f"<td>{float(rows[1]['mean']):.3f}</td>" in report
+
+def test_repeated_covariates_add_up(run, study):
+    common = [
+        "regress",
+        study,
+        "--varying",
+        "intercept",
+        "--covariate",
+        "Age (years)",
+        "--covariate",
+        "group",
+    ]
+    terms = run(*common)[0].set_index("term")["mean"]
+    assert {"reward_x_transition_x_Age (years)", "reward_x_transition_x_group"} <= set(terms.index)
+    turned = run(*common, "--levels", "group=patient,control")[0].set_index("term")["mean"]
+    assert turned["intercept_x_group"] == pytest.approx(-terms["intercept_x_group"], abs=0.04)
+    with pytest.raises(InputError, match="for one of the covariates"):
+        run(*common, "--cut", "iq=100")
+
+
+def test_response_times_are_an_outcome(run, study):
+    found = run("regress", study, "--outcome", "rt2")[0]
+    assert list(found)[:9] == ["subset", "condition", "term", *ESTIMATE]
+    assert found.set_index("term").loc["transition", "mean"] == pytest.approx(-0.1, abs=0.015)
+
+
+def test_fit_compare_and_values_agree(run, study):
+    found = run("fit", study, "--model", "model-based+stickiness", "--covariate", "group")[0]
+    assert list(found)[:8] == ["model", "parameter", *ESTIMATE] and "beta_x_group" in set(found["parameter"])
+    ranking = run("compare", study, "--model", "model-free", "--model", "model-based")[0]
+    assert list(ranking["model"]) == ["model-based", "model-free"]
+    values, notes = run("values", study, "--model", "model-based")
+    assert "Sampling" not in notes and len(values) == 16 * 80
+    # A fit predicts its own trials better than trials that are left out, by about its number of parameters.
+    assert 0 < values["log_likelihood"].sum() - ranking["elpd"][0] < 2 * ranking["p_loo"][0]
+
+
+def test_values_match_the_reference_likelihoods(run, real):
+    for row in pd.read_csv(real / "reference" / "likelihoods.csv").itertuples():
+        given = [f"--set={assignment}" for assignment in row.parameters.split()]
+        found = run("values", real / "data" / row.dataset, "--model", row.model, *given)[0]
+        assert list(found)[:5] == ["participant", "condition", "visit", "trial", "log_likelihood"]
+        assert found["log_likelihood"].sum() == pytest.approx(row.log_likelihood, abs=0.01), row
+
+
+def test_a_rule_file_can_be_named_in_three_ways(run, study, tmp_path):
+    file = tmp_path / "my rule.py"
+    file.write_text(OWN_RULE)
+    with pytest.raises(InputError, match="no learning rule 'repeats'"):
+        run("values", study, "--model", "repeats", "--set", "pull=0")
+    found = run(
+        "values", study, "--model", f"{file}+stickiness", "--set", "pull=1", "--set", "stickiness=-1"
+    )[0]
+    assert found["log_likelihood"].to_numpy() == pytest.approx(2 * np.log(0.5), abs=1e-5)
+    command = ["values", study, "--model", "repeats", "--set", "pull=1"]
+    assert mfwm("--rule", file, *command).stdout == mfwm(*command, "--rule", file).stdout
+
+
+def test_the_manuals_python_example_runs(monkeypatch):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "commands.md").read_text(), re.DOTALL)
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(example, names)
+    assert names["result"].passed and len(names["agents"].participants) == 50

@@ -1,0 +1,130 @@
+"""Whether a fitted account's free-running agents reproduce the participants' stay pattern."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from mfwm import charts, labels
+from mfwm.analysis.assumptions import place
+from mfwm.analysis.section import Figure
+from mfwm.analysis.stays import observed
+from mfwm.models.model import INTERVAL
+from mfwm.models.request import Fit
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import filled_subsets
+
+PLACE = ["subset", "condition"]
+CELL = ["reward", "transition"]
+SCORES = {
+    "intercept": "the average stay probability",
+    "reward": "the reward score",
+    "transition": "the transition score",
+    "reward_x_transition": "the reward × transition score",
+}
+MOST_ROWS = 6  # of accounts in one figure
+METHOD = (
+    "For each of a fit's posterior draws, agents with the participants' parameters played those "
+    "participants' tasks, making their own choices. A score is the four stay probabilities, signed by a "
+    "term's ±1 coding and averaged. An account misses a score if the participants' lies further from its "
+    "agents' than chance allows at the 5% level, corrected for the number of scores (Bonferroni)."
+)
+
+
+def people(data: DataSet) -> pd.DataFrame:
+    """subset, condition, reward, transition, mean: the mean of the participants' stay proportions."""
+    parts = [observed(data, subset)[0].assign(subset=subset) for subset in filled_subsets(data, "bridge")]
+    return pd.concat(parts, ignore_index=True)[[*PLACE, *CELL, "mean"]]
+
+
+def _draws(fit: Fit) -> pd.DataFrame:
+    return fit.tables["pattern"].rename(columns={"mean_of_participants": "mean"})
+
+
+def _scores(cells: pd.DataFrame, by: list[str]) -> pd.Series:
+    """Indexed by `by` and term. Where one of the four cells is empty there is no score."""
+    reward, transition = 2 * cells["reward"] - 1, np.where(cells["transition"] == "common", 1, -1)
+    coding = dict(zip(SCORES, [1, reward, transition, reward * transition], strict=True))
+    signed = pd.DataFrame({term: sign * cells["mean"] / 4 for term, sign in coding.items()})
+    totals = signed.groupby([cells[name] for name in by], sort=False).sum(min_count=4)
+    return totals.rename_axis(columns="term").stack().dropna()
+
+
+def _summarised(draws: "pd.api.typing.SeriesGroupBy") -> pd.DataFrame:
+    lower, upper = (draws.quantile(end) for end in INTERVAL)
+    return pd.DataFrame({"mean": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper})
+
+
+def scores(data: DataSet, fit: Fit) -> pd.DataFrame:
+    """A row for each subset, condition and term: the people's score, and the agents' with its interval."""
+    agents = _scores(_draws(fit), [*PLACE, "draw"]).groupby([*PLACE, "term"], sort=False)
+    table = _summarised(agents).assign(people=_scores(people(data), PLACE)).dropna()
+    # Agents who always give one score would otherwise turn rounding error into a miss.
+    table["distance"] = (table["people"] - table["mean"]) / table["sd"].clip(lower=1e-6)
+    table["outside"] = (table["people"] < table["lower"]) | (table["people"] > table["upper"])
+    table["missed"] = table["outside"] & (table["distance"].abs() > ndtri(1 - 0.025 / max(1, len(table))))
+    return table.reset_index()[
+        [*PLACE, "term", "people", "mean", "lower", "upper", "distance", "outside", "missed"]
+    ]
+
+
+def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
+    """About the best account, or the only one, from its `scores`."""
+    missed = table[table["missed"]]
+    if missed.empty:
+        outside = int(table["outside"].sum())
+        return (
+            f"The free-running agents of {label} show no clear departure from the participants' stay "
+            f"pattern: {outside or 'none'} of {labels.count(len(table), 'score')} {'lie' if outside > 1 else 'lies'} "
+            "outside their 95% intervals."
+        )
+    worst = missed.iloc[missed["distance"].abs().argmax()]
+    agents = f"{label} ranks first, but its free-running agents" if ranked else f"The agents of {label}"
+    return (
+        f"{agents} miss the participants' stay pattern in "
+        f"{len(missed)} of {labels.count(len(table), 'score')}. The clearest miss is {SCORES[worst['term']]} "
+        f"({place(worst)}): {labels.number(worst['people'], 3)} in the participants, and "
+        f"{labels.estimate(worst, 3)} in the agents."
+    )
+
+
+def _figure(cells: pd.DataFrame, name: str, title: str, folded: bool, width: int | None) -> Figure:
+    account, subset = cells["model"].map(labels.model), cells["subset"].map(labels.subset)
+    layout = {"panel": account} if subset.nunique() == 1 else {"panel": subset, "row": account}
+    agents = cells.assign(**layout, series="Simulated agents, with 95% intervals")
+    bars = agents[[*layout, *CELL]].assign(mean=cells["people"])
+    height = 150 if "row" not in layout else None
+    return Figure(
+        name,
+        title,
+        lambda: charts.stays.stay_chart(bars, overlay=agents, height=height),
+        "Bars are the mean of the participants' stay probabilities. Diamonds are each fitted account's "
+        "agents, making their own choices on the same tasks, with 95% intervals over posterior draws. A bar "
+        "that ends outside an interval is a pattern that the account seldom produces.",
+        cells,
+        folded,
+        width,
+    )
+
+
+def figures(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> list[Figure]:
+    """Each account over the people, in every subset: a figure for each condition and six accounts."""
+    own = people(data).rename(columns={"mean": "people"})
+    parts = []
+    for model, fit in fits.items():
+        agents = _summarised(_draws(fit).groupby([*PLACE, *CELL])["mean"]).drop(columns="sd").reset_index()
+        parts.append(own.merge(agents).assign(model=model))
+    cells = pd.concat(parts, ignore_index=True)[["model", *PLACE, *CELL, "people", "mean", "lower", "upper"]]
+    batch = cells["model"].map(list(fits).index) // MOST_ROWS
+    found: list[Figure] = []
+    for (number, condition), rows in cells.groupby([batch, "condition"], sort=False):
+        title = "Each account's agents over the participants' stay pattern"
+        if len(data.conditions) > 1:
+            title += f": {condition}"
+        if number:
+            title += " (further accounts)"
+        found.append(
+            _figure(rows, f"{name}-{len(found) + 1}", title, len(found) >= 2, None if found else width)
+        )
+    return found

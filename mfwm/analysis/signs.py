@@ -1,0 +1,156 @@
+"""Which signs of the regression's coefficients each agent can produce, on the participants' own tasks."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from mfwm.agents.fitted import own_tasks, stand_in_agents
+from mfwm.agents.playing import play
+from mfwm.agents.task import Schedule
+from mfwm.models.regression import CELLS, MAIN_TERMS, TERMS, logistic_fit, predictors
+from mfwm.rules import Parameter, Rule, names_for, rule_named
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import ALL, pairs
+from mfwm.trials.sequences import sequences
+from mfwm.trials.table import Ints, codes
+
+TRIALS = 16_000  # for each set of parameters in the search
+LONGEST = 200  # trials of one agent
+REPEATS = 10  # of those trials, to confirm a set; its coefficients then have a standard error near 0.02
+MOST_SETS = 64
+CLEAR_EFFECT = 0.1  # a simulated coefficient smaller than this, or than 4 standard errors, counts as none
+
+Values = Mapping[str, float]
+Sign = tuple[str, str, int]  # subset, term, and 1 or -1
+
+
+@dataclass(frozen=True, eq=False)
+class Tasks:
+    """A sample of the participants' tasks. Its size is the same whatever the study's."""
+
+    schedule: Schedule
+    best_state: Ints  # on each trial, or -1
+    first_trials: dict[str, Ints]  # of the pairs in each subset
+    terms: int
+    second_choice: bool
+
+
+@lru_cache(maxsize=4)
+def tasks_of(data: DataSet, subsets: tuple[str, ...], controls: bool) -> Tasks:
+    sample = stand_in_agents(data, "model-based", TRIALS, longest=LONGEST)
+    played = sequences(sample)
+    schedule, _ = own_tasks(sample, played, np.arange(len(played.length)), played.length)
+    place = np.argsort(played.row)
+    return Tasks(
+        schedule,
+        best_state=codes(sample.completed["best_state"])[played.row],
+        first_trials={subset: place[pairs(sample, subset)["first"]] for subset in subsets},
+        terms=len(TERMS) if controls and data.knows_best_state else 4,
+        second_choice=data.has_second_choice,
+    )
+
+
+def coefficients(tasks: Tasks, rule: type[Rule], sets: list[Values], repeats: int, seed: int) -> pd.DataFrame:
+    """set, subset, term, estimate, se: the pooled regression of agents with each set of parameters."""
+    shape = (len(tasks.schedule.length), len(sets) * repeats)
+    values = {
+        name: np.broadcast_to(np.repeat([each[name] for each in sets], repeats), shape) for name in sets[0]
+    }
+    agents = play(rule, values, tasks.schedule, np.random.default_rng(seed))
+    aim, best = agents.choice ^ (tasks.schedule.destination == 1)[:, None], tasks.best_state[:, None]
+    best_choice = np.where(best < 0, 1, 2 * (aim == best))
+    # Each trial's row in CELLS, counted on from one set to the next.
+    cell = 6 * agents.reward + 3 * (agents.final == aim) + best_choice
+    cell += len(CELLS) * np.repeat(np.arange(len(sets)), repeats)
+    x = predictors(*CELLS.T)[:, : tasks.terms]
+    parts = []
+    for subset, first in tasks.first_trials.items():
+        repeated = aim if subset == ALL else agents.choice
+        stay = repeated[first] == repeated[first + 1]
+        counts = np.bincount((2 * cell[first] + stay).ravel(), minlength=2 * len(CELLS) * len(sets))
+        counts = counts.reshape(len(sets), len(CELLS), 2)
+        mode, hessian = logistic_fit(x, counts.sum(axis=2), counts[:, :, 1], np.zeros(1), 0.04)
+        error = np.sqrt(np.linalg.inv(hessian).diagonal(axis1=1, axis2=2))
+        for term in MAIN_TERMS:
+            own = {"estimate": mode[:, TERMS.index(term)], "se": error[:, TERMS.index(term)]}
+            parts.append(pd.DataFrame({"set": range(len(sets)), "subset": subset, "term": term, **own}))
+    table = pd.concat(parts, ignore_index=True)
+    clear = table["estimate"].abs() > np.maximum(CLEAR_EFFECT, 4 * table["se"])
+    return table.assign(sign=(np.sign(table["estimate"]) * clear).astype(int))
+
+
+def _low_and_high(parameter: Parameter) -> tuple[float, float]:
+    low, high = parameter.slider
+    if parameter.link.name == "logit":
+        return 0.1, 0.9
+    return (high / 8 if parameter.link.name == "log" else low / 2), high / 2
+
+
+def parameter_sets(rule: type[Rule], second_choice: bool) -> list[Values]:
+    """The defaults, and then every mix of low and high values. Too many mixes are sampled."""
+    parameters = rule.parameters_for(second_choice)
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    ends = {name: _low_and_high(each) for name, each in parameters.items() if not each.second_choice_only}
+    if 2 ** len(ends) <= MOST_SETS:
+        corners = np.array(list(np.ndindex(*[2] * len(ends))))
+    else:
+        corners = np.random.default_rng(0).integers(2, size=(MOST_SETS, len(ends)))
+    sets: list[Values] = [defaults]
+    for corner in corners:
+        sets.append(defaults | {name: ends[name][end] for name, end in zip(ends, corner, strict=True)})
+    return sets
+
+
+@lru_cache(maxsize=64)
+def _at_defaults(tasks: Tasks, rule: type[Rule]) -> pd.DataFrame:
+    return coefficients(tasks, rule, parameter_sets(rule, tasks.second_choice)[:1], REPEATS, seed=1)
+
+
+def _rules(tasks: Tasks) -> dict[str, type[Rule]]:
+    return {name: rule_named(name) for name in names_for(tasks.schedule.initial_states)}
+
+
+def at_defaults(tasks: Tasks) -> pd.DataFrame:
+    """agent, subset, term, estimate, se, sign."""
+    parts = [_at_defaults(tasks, rule).assign(agent=name) for name, rule in _rules(tasks).items()]
+    return pd.concat(parts, ignore_index=True)[["agent", "subset", "term", "estimate", "se", "sign"]]
+
+
+@lru_cache(maxsize=64)
+def _search(tasks: Tasks, rule: type[Rule], wanted: tuple[Sign, ...]) -> pd.DataFrame:
+    """The best of many noisy estimates is too good, so each sign's best set plays again on fresh trials."""
+    sets = parameter_sets(rule, tasks.second_choice)
+    usual = _at_defaults(tasks, rule)
+    shown = set(zip(usual["subset"], usual["term"], usual["sign"], strict=True))
+    promising = set()
+    if open_signs := [sign for sign in wanted if sign not in shown]:
+        rough = coefficients(tasks, rule, sets, repeats=1, seed=2).set_index(["subset", "term", "set"])
+        for subset, term, sign in open_signs:
+            rows = rough.sort_index().loc[subset].loc[term]
+            lead = sign * rows["estimate"] - 2 * rows["se"]
+            if lead.max() > 0:
+                promising.add(int(lead.idxmax()))
+    confirmed = [usual]
+    if chosen := sorted(promising - {0}):
+        again = coefficients(tasks, rule, [sets[number] for number in chosen], REPEATS, seed=3)
+        confirmed.append(again.assign(set=np.array(chosen)[again["set"]]))
+    found = pd.concat(confirmed).merge(pd.DataFrame(list(wanted), columns=["subset", "term", "sign"]))
+    found = found.drop_duplicates(["subset", "term", "sign"])  # the defaults come first
+    return found.assign(
+        parameters=[_written(sets[number]) for number in found["set"]], defaults=found["set"] == 0
+    )
+
+
+def _written(values: Values) -> str:
+    return " ".join(f"{name}={value:g}" for name, value in values.items())
+
+
+def producers(tasks: Tasks, wanted: Collection[Sign]) -> pd.DataFrame:
+    """A row for each wanted sign and each agent that can produce it, with parameters at which it does."""
+    signs = tuple(sorted(set(wanted)))
+    parts = [_search(tasks, rule, signs).assign(agent=name) for name, rule in _rules(tasks).items()]
+    columns = ["subset", "term", "sign", "agent", "estimate", "se", "defaults", "parameters"]
+    return pd.concat(parts).sort_values(["subset", "term", "sign"], kind="stable", ignore_index=True)[columns]

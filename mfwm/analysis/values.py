@@ -1,0 +1,38 @@
+"""A learning rule's values and prediction errors on every trial, as regressors for fMRI or EEG."""
+
+from mfwm import labels
+from mfwm.agents.fitted import own_medians
+from mfwm.agents.simulate import checked_values
+from mfwm.agents.values import trial_values
+from mfwm.analysis.section import Analysis, Fits, Section
+from mfwm.models.learning import Learning
+from mfwm.models.request import Request
+from mfwm.rules import rule_named
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.sequences import sequences
+
+
+class TrialValues(Analysis):
+    """With `values`, everyone has those parameters and nothing is fitted. Without, each has their own."""
+
+    model: Learning
+    values: dict[str, float] | None = None
+
+    def requests(self, data: DataSet, fits: Fits) -> list[Request]:
+        return [Request(data, self.model)] if self.values is None else []
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        title, rule = "Trial-wise values", rule_named(self.model.name, data.initial_states)
+        if self.values is not None:
+            values = checked_values(rule, data.has_second_choice, self.values)
+            table = trial_values(data, rule, values)
+            unset = [f"{name}={value:g}" for name, value in values.items() if name not in self.values]
+            notes = [f"Left at the default: {labels.joined(unset)}."] if unset else []
+        elif fit := fits.get(Request(data, self.model)):
+            table = trial_values(data, rule, own_medians(fit.tables["participants"], sequences(data)))
+            table["diagnostics"] = fit.diagnostics.verdict
+            notes = ["Each participant's parameters are their posterior medians."]
+        else:
+            return Section(title)
+        total = f"The total log likelihood is {table['log_likelihood'].sum():.4f}."
+        return Section(title, [total], notes=notes, printed=table)

@@ -1,0 +1,39 @@
+"""Participants' learning parameters."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from mfwm import labels
+from mfwm.charts import style
+from mfwm.charts.style import INK, Chart
+
+MOST_MARKS = 120  # in a panel; a larger study is drawn at evenly spaced ranks, its extremes among them
+
+
+def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
+    ranked = rows.sort_values("mean").assign(rank=np.arange(len(rows)) + 1)
+    return ranked.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_MARKS).round().astype(int))]
+
+
+def participants_chart(table: pd.DataFrame) -> Chart:
+    """`table` has participant, parameter, mean, lower and upper, and may have condition."""
+    rows = pd.concat(_ranked(own) for _, own in table.groupby("parameter", sort=False))
+    rows = rows.filter(["participant", "condition", "visit", "parameter", "rank", "mean", "lower", "upper"])
+    rows["parameter"] = rows["parameter"].map(labels.parameter)
+    order = style.in_order(rows["parameter"])
+    across = min(len(order), max(1, style.room() // 240))
+    thinned = len(rows) < len(table)
+    x_title = f"Rank ({MOST_MARKS} drawn, evenly spaced)" if thinned else "Participants, by rank"
+    colour = alt.Color("condition:N", title=None) if "condition" in rows else alt.value(INK)
+    base = alt.Chart().encode(
+        x=alt.X("rank:Q", title=x_title, axis=alt.Axis(grid=False, tickCount=3, format="d")).scale(
+            nice=False
+        ),
+        color=colour,
+        tooltip=style.tooltips(rows, ["participant", "condition", "visit", "mean", "lower", "upper"]),
+    )
+    intervals = base.mark_rule(opacity=0.35).encode(y=alt.Y("lower:Q", title=None), y2="upper:Q")
+    means = base.mark_circle(size=18, opacity=1).encode(y=alt.Y("mean:Q", title=None))
+    chart = alt.layer(intervals, means, data=rows, width=style.room() // across - 60, height=150)
+    return chart.facet(style.facets("parameter", order), columns=across).resolve_scale(y="independent")

@@ -1,0 +1,75 @@
+"""The commands about learning models: fit, compare and values."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.learning import Estimates, participant_table
+from mfwm.analysis.values import TrialValues
+from mfwm.cli import options
+from mfwm.cli.output import exit_by_diagnostics, fitted, print_table, show
+from mfwm.errors import InputError
+from mfwm.models.learning import Learning
+from mfwm.trials.dataset import DataSet
+
+MODEL_HELP = "A rule with any modifiers, as in model-based+stickiness, or the file of your own rule."
+one_model = options.together(
+    click.option("--model", "name", type=options.RULE, required=True, help=MODEL_HELP),
+    options.rules,
+    click.option("--by-condition", is_flag=True, help="Group means for each condition, with contrasts."),
+    options.covariates,
+    options.seed,
+)
+
+
+def _model(name: str, data: DataSet) -> Learning:
+    return options.given(Learning.checked(name=name, covariates=options.given_covariates(data)))
+
+
+@click.command()
+@options.data
+@one_model
+@click.option("--participants", "each", is_flag=True, help="Print each participant's estimates instead.")
+def fit(paths: list[Path], layout: str | None, name: str, each: bool, **_: Any) -> None:
+    """Fit a hierarchical learning model."""
+    data = options.load(paths, layout).data
+    estimates = Estimates(model=_model(name, data))
+    if not each:
+        show(estimates, data)
+        return
+    (found,) = fitted(estimates, data).values()
+    print_table(participant_table(found, data))
+    exit_by_diagnostics([found])
+
+
+@click.command()
+@options.data
+@click.option("--model", "names", type=options.RULE, multiple=True, help=f"{MODEL_HELP} Give two or more.")
+@options.rules
+@options.seed
+def compare(paths: list[Path], layout: str | None, names: list[str], seed: int, **_: Any) -> None:
+    """Rank learning models by how well they predict the choices (PSIS-LOO)."""
+    if len(set(names)) < 2:
+        raise InputError("Give two or more models, as in --model model-based+stickiness --model hybrid.")
+    show(Accounts.checked(names=tuple(dict.fromkeys(names)), seed=seed), options.load(paths, layout).data)
+
+
+@click.command()
+@options.data
+@one_model
+@click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A parameter for everyone; the others take their defaults. [default: each participant's fit]",
+)
+def values(paths: list[Path], layout: str | None, name: str, assignments: list[str], **_: Any) -> None:
+    """Print each trial's log likelihood, values and prediction errors. With --set it needs no Stan."""
+    if assignments and (options.was_given("formulas") or options.was_given("by_condition")):
+        raise InputError("With --set nothing is fitted, so leave out --covariate and --by-condition.")
+    given = options.parsed_values(assignments) if assignments else None
+    data = options.load(paths, layout).data
+    show(TrialValues.checked(model=_model(name, data), values=given), data)

@@ -1,0 +1,44 @@
+"""The command that fits the regressions."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mfwm import labels
+from mfwm.analysis.compare import Compare
+from mfwm.cli import options
+from mfwm.cli.output import note, show
+from mfwm.errors import InputError
+from mfwm.trials.pairs import ALL, SUBSET_MEANINGS
+
+
+@click.command()
+@options.data
+@click.option("--subset", type=click.Choice(list(SUBSET_MEANINGS)), help="[default: every subset]")
+@click.option(
+    "--outcome",
+    type=click.Choice(["stay", "rt2"]),
+    default="stay",
+    help="Staying, or the second-stage response time.",
+)
+@options.regression
+def regress(paths: list[Path], layout: str | None, subset: str | None, outcome: str, **_: Any) -> None:
+    """Fit the hierarchical regression of stays, or of response times."""
+    loaded = options.load(paths, layout)
+    data, model = loaded.data, loaded.about.regression
+    if outcome == "rt2":
+        from mfwm.analysis.response_times import Slowing
+        from mfwm.models.response_times import ResponseTimes
+
+        unused = [name for name in ("missed", "controls", "prior_sd") if options.was_given(name)]
+        if subset not in (None, ALL):
+            unused.append("subset")
+        if unused:
+            names = labels.joined(f"--{name.replace('_', '-')}" for name in unused)
+            raise InputError(f"Response times are analysed trial by trial, so leave out {names}.")
+        show(Slowing(model=options.given(ResponseTimes(covariates=model.covariates))), data)
+        return
+    if loaded.about.published and model.varying != "intercept":
+        note("This is the published data. The paper's numbers come from --varying intercept.")
+    show(Compare(regression=model, subsets=(subset,) if subset else ()), data)

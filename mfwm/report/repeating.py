@@ -1,0 +1,87 @@
+"""The commands that repeat a report, and the files that they name."""
+
+import json
+import shlex
+
+from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.compare import Compare
+from mfwm.models.learning import Learning
+from mfwm.settings import Settings
+from mfwm.sharing.door import Shared
+
+LAYOUT, ANALYSES = "layout.toml", "analyses.json"
+RENAMED = {"by_hand": "exclude", "name": "model"}  # any other option is named after its field
+
+
+def _covariate_options(covariates: dict) -> list[str]:
+    words = [f"--covariate={covariates['formula']}"] if covariates["formula"] else []
+    for field, option in (("orders", "levels"), ("cuts", "cut")):
+        for name, values in covariates[field].items():
+            words.append(f"--{option}={name}={','.join(map(str, values))}")
+    return words
+
+
+def _options(settings: Settings, *fields: str) -> list[str]:
+    """The fields are all written out, because a study file has defaults of its own."""
+    words = []
+    for name, value in settings.model_dump(include=set(fields)).items():
+        option = RENAMED.get(name, name).replace("_", "-")
+        if name == "covariates":
+            words += _covariate_options(value)
+        elif isinstance(value, bool):
+            words.append(f"--{option}" if value else f"--no-{option}")
+        else:
+            words += [f"--{option}={item}" for item in (value if isinstance(value, tuple) else [value])]
+    return words
+
+
+def _fit_options(model: Learning) -> list[str]:
+    words = _options(model, "name", "covariates", "seed")
+    return [*words, "--by-condition"] if model.by_condition else words
+
+
+def files(shared: Shared) -> dict[str, str]:
+    found = {ANALYSES: json.dumps(shared.about.analyses, indent=1, ensure_ascii=False)}
+    if shared.about.layout:
+        found[LAYOUT] = shared.about.layout
+    return found
+
+
+def commands(shared: Shared) -> list[str]:
+    """The last repeats every analysis. Those before it print the main tables."""
+    rules = shared.about.exclusions
+    data = ["DATA", *_options(rules, *rules.model_dump(exclude_defaults=True))]
+    if shared.about.layout:
+        data.append(f"--layout={LAYOUT}")
+    lines = [["stays", *data, *_options(shared.about.regression, "missed")]]
+    for analysis in shared.analyses:
+        if isinstance(analysis, Compare):
+            fields = ("varying", "missed", "controls", "covariates", "prior_sd", "seed")
+            lines.append(["regress", *data, *_options(analysis.regression, *fields)])
+        if isinstance(analysis, Accounts) and len(analysis.names) > 1:
+            models = [f"--model={name}" for name in analysis.names]
+            lines.append(["compare", *data, *models, *_options(analysis, "seed")])
+    for request in shared.fits:
+        model = request.model
+        if isinstance(model, Learning) and request.data.digest == shared.data.digest and not model.by_visit:
+            lines.append(["fit", *data, *_fit_options(model)])
+    lines.append(["report", *data, f"--analysis={ANALYSES}", "--out=report.html"])
+    return [shlex.join(["mfwm", *words]) for words in lines]
+
+
+def explanation(shared: Shared) -> str:
+    saving = "Save the files below in the folder where you run the commands."
+    if not shared.anonymous:
+        return f"DATA stands for the original files or their folder, or for the study file. {saving}"
+    if shared.about.layout:
+        adding = "add --exclude for anyone who was excluded by hand"
+    else:
+        adding = (
+            "add --layout with the layout that read them, and --exclude for anyone who was excluded by hand. "
+            "Neither is given here, because they can name people"
+        )
+    return (
+        f"DATA stands for the study file, which holds these very fits. {saving} To start from the original "
+        f"files, {adding}. Participants are then in another order, so estimates agree to within sampling "
+        "error."
+    )

@@ -1,0 +1,120 @@
+"""The controls of the Learning models page: which accounts to compare, and what to do with a fitted one."""
+
+import streamlit as st
+
+from mfwm import labels
+from mfwm.agents.fitted import fitted_agents
+from mfwm.analysis import accounts
+from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.values import TrialValues
+from mfwm.models.learning import Learning
+from mfwm.models.request import Fit, Request
+from mfwm.rules import finding, names_for, rule_named
+from mfwm.settings import DEFAULT_SEED, MAX_SEED
+from mfwm.store import datasets
+from mfwm.store.datasets import About
+from mfwm.trials.dataset import DataSet
+from mfwm.ui import downloads, selection, widgets
+from mfwm.ui.selection import Selection
+
+WHY_STICKINESS = (
+    "People tend to aim for the same final state as last time, whatever they have learnt. An account with a "
+    "term for this habit would win for that reason alone, so all of the accounts have one or none does. The "
+    "hybrids have it built in."
+)
+
+
+def _last_run(chosen: Selection) -> Accounts:
+    """What was last fitted for this data set, or else the usual accounts for its task."""
+    for settings in chosen.entry.about.analyses:
+        if settings.get("kind") == "accounts":
+            return Accounts.checked(**settings)
+    return Accounts(names=accounts.alike(accounts.preselected(chosen.data.initial_states), stickiness=True))
+
+
+def choose(chosen: Selection) -> Accounts | None:
+    """Tick boxes for the rules, and the modifiers behind a button. None if nothing is ticked."""
+    states, last = chosen.data.initial_states, _last_run(chosen)
+    before = [name.replace("+stickiness", "") for name in last.names]
+    key = chosen.entry.id[:4]  # so that each data set keeps ticks of its own
+    rules, variants, ticked = names_for(states), accounts.variants(states), []
+    with st.container(horizontal=True, vertical_alignment="center", key="accounts-ticked"):
+        for name in rules:
+            label, belief = widgets.literal(labels.model(name)), rule_named(name).belief
+            if st.checkbox(label, name in before, key=f"{name}-{key}", help=belief, **widgets.KEPT):
+                ticked.append(name)
+        more = st.popover("Modifiers and your own rules", icon=":material/tune:")
+    with more:
+        ticked += st.multiselect(
+            "Also fit these variants",
+            variants,
+            [name for name in before if name in variants],
+            format_func=labels.model,
+            key=f"variants-{key}",
+            help="With forgetting, unused values fade. The others change what counts as the model-free state.",
+            select_all=False,
+            wrap=True,
+            **widgets.KEPT,
+        )
+        built_in = any(map(accounts.has_stickiness, ticked))
+        sticky = st.toggle(
+            "Give every account stickiness",
+            key=f"stickiness-{key}",
+            value=any("+stickiness" in name for name in last.names) or built_in,
+            disabled=built_in,
+            help=WHY_STICKINESS,
+            **widgets.KEPT,
+        )
+        if built_in:
+            st.caption("A ticked account has stickiness built in, so every account gets it.")
+        st.markdown("A rule of your own gets a tick box when its file is in this folder:")
+        st.code(str(finding.folder()), language=None, wrap_lines=True)
+    for problem in finding.problems():
+        widgets.notice(problem, "warning")
+    if not ticked:
+        widgets.notice("Tick at least one account.")
+        return None
+    names = accounts.alike(ticked, sticky)
+    if set(names) == {name for name in last.names if name.split("+")[0] in rules}:
+        return last  # with any account whose rule file stayed with a study's author
+    return Accounts.checked(names=names, seed=last.seed)
+
+
+def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
+    with st.popover("Compare its agents with the people", disabled=not fit.passed):
+        st.caption("Each agent has one participant's posterior medians, and plays that participant's task.")
+        copies = st.number_input("Agents for each participant", 1, 100, 3, key="copies", **widgets.KEPT)
+        seed = st.number_input("Seed", 0, MAX_SEED, DEFAULT_SEED, key="agents-seed", **widgets.KEPT)
+        if st.button("Simulate and open Compare", type="primary"):
+            agents = fitted_agents(data, {model.name: fit.tables["participants"]}, copies, seed)
+            name = f"{labels.model(model.name)} agents fitted to {data.name}"[: datasets.MAX_NAME]
+            note = (
+                f"{labels.count(copies, 'agent')} for each participant, with that participant's posterior "
+                f"medians. Seed {seed}."
+            )
+            selection.compare_with(datasets.save(agents, About(name=name, notes=[note])))
+
+
+def uses(fit: Fit, data: DataSet) -> None:
+    """Sends the fit's agents to Compare, and saves its trial-wise values."""
+    model = fit.model
+    assert isinstance(model, Learning)
+    if model.name.split("+")[0] not in names_for(data.initial_states):
+        widgets.small("Its agents and trial-wise values need its rule file, which is not on this machine.")
+        return
+    source = widgets.Source(data.label, {"model": model.name})
+
+    def values() -> bytes:
+        table = TrialValues(model=model).section(data, {Request(data, model): fit}).printed
+        assert table is not None
+        return source.csv(table)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _send_to_compare(fit, model, data)
+        downloads.button(
+            "Trial-wise values and prediction errors",
+            values,
+            source.file_name(f"{model.name}-trial-values"),
+            ".csv",
+            help="A row for each trial, from each participant's posterior medians: regressors for fMRI or EEG.",
+        )

@@ -1,0 +1,64 @@
+import pandas as pd
+import pytest
+from support import agents
+
+from mfwm.analysis import accounts, reproduction
+from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.registry import gather
+from mfwm.engine import fits
+from mfwm.rules import rule_named
+
+DAW, LETTERS = [""], ["AA", "AB", "BA", "BB"]
+
+
+def section_of(data, *names):
+    analysis = Accounts(names=names)
+    return analysis.section(data, gather(analysis, data, fits.fit).fits)
+
+
+def part(section, name):
+    return next(each for each in section.parts if each.name == f"accounts-{name}")
+
+
+@pytest.fixture(scope="module")
+def planners_with_a_habit():
+    return agents(count=12, trials=150, agent="model-based+stickiness", stickiness=1.0)
+
+
+def test_all_accounts_have_stickiness_or_none_does():
+    assert accounts.alike(["model-free", "model-based"], False) == ("model-free", "model-based")
+    assert accounts.alike(["model-based", "hybrid"], False) == ("model-based+stickiness", "hybrid")
+    assert accounts.alike(["latent-state+forgetting"], True) == ("latent-state+forgetting+stickiness",)
+
+
+@pytest.mark.parametrize("states", [DAW, LETTERS])
+def test_every_offered_account_suits_the_task(states):
+    for name in accounts.alike([*accounts.preselected(states), *accounts.variants(states)], True):
+        assert "stickiness" in rule_named(name, states).parameters_for(True)
+    assert ("hybrid+second-letter" in accounts.variants(states)) == (states == LETTERS)
+
+
+def test_planners_with_a_habit_do_not_favour_the_hybrid(planners_with_a_habit):
+    fair = section_of(planners_with_a_habit, *accounts.alike(["model-based", "hybrid"], False))
+    assert not fair.printed.set_index("model").loc["model-based+stickiness", "clearly_worse"]
+    assert "no clear departure" in fair.findings[1]
+
+    unfair = section_of(planners_with_a_habit, "model-based", "hybrid")
+    assert unfair.printed.set_index("model").loc["model-based", "difference"] < -50
+    assert "not like with like" in unfair.findings[1] and "model-based+stickiness" in unfair.findings[1]
+
+
+def test_a_winner_that_misses_the_pattern_is_said_to(planners_with_a_habit):
+    section = section_of(planners_with_a_habit, "model-based", "model-free")
+    assert "ranks first, but its free-running agents miss" in section.findings[1]
+    scores = part(section, "scores").rows.set_index(["model", "term"])
+    assert scores.loc[("model-based", "intercept"), "missed"]  # it has no habit, so it stays too seldom
+    assert scores.loc[("model-free", "reward_x_transition"), "missed"]
+
+
+def test_scores_are_the_signed_average_of_the_four_stay_probabilities():
+    cells = {"reward": [1, 1, 0, 0], "transition": ["common", "rare"] * 2, "mean": [0.9, 0.6, 0.5, 0.8]}
+    scores = reproduction._scores(pd.DataFrame(cells).assign(subset="all"), ["subset"])["all"]
+    assert scores.to_dict() == pytest.approx(
+        {"intercept": 0.7, "reward": 0.05, "transition": 0, "reward_x_transition": 0.15}
+    )
