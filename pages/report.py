@@ -9,7 +9,7 @@ from mfwm.analysis.section import Analysis
 from mfwm.errors import InputError
 from mfwm.report import contents, html
 from mfwm.settings import digest_of
-from mfwm.sharing import study
+from mfwm.sharing import door, study
 from mfwm.ui import downloads, sections, selection, sharing, widgets
 
 widgets.heading(
@@ -36,9 +36,12 @@ with left, st.container(border=True, gap="xsmall", key="analyses"):
                 offered.append(analysis)
         except InputError as error:
             widgets.notice(str(error), "warning")
+    usual = door.preselected(offered, data)
     for analysis in sorted(offered, key=lambda each: each.place):
         key = f"include-{digest_of(entry.id, analysis.model_dump(mode='json'))[:6]}"
-        if st.checkbox(widgets.literal(contents.title_of(analysis)), value=True, key=key, **widgets.KEPT):
+        if st.checkbox(
+            widgets.literal(contents.title_of(analysis)), analysis in usual, key=key, **widgets.KEPT
+        ):
             analyses.append(analysis)
     st.caption(
         "An analysis joins this list when you run it on its own page, with the settings that you last used "

@@ -156,3 +156,13 @@ def _carry_derived_fits(
 
 def _renamed(before: DataSet, after: DataSet, aliases: Aliases) -> bool:
     return {aliases.participants.get(who) for who in before.participants} == set(after.participants)
+
+
+def preselected(analyses: Sequence[Analysis], data: DataSet) -> list[Analysis]:
+    """Those to share unless the user says otherwise, from `About.analyses` in their order.
+
+    Only the latest analysis of covariates decides which ones go, so one that was tried once stays behind.
+    """
+    needs = [set(covariates_used(analysis, data)) for analysis in analyses]
+    latest = next((needed for needed in reversed(needs) if needed), set())
+    return [analysis for analysis, needed in zip(analyses, needs, strict=True) if needed <= latest]

@@ -119,7 +119,9 @@ def is_of_the_papers_agents(fit: Fit) -> bool:
 def described(fit: Fit, data: DataSet | None) -> Fit:
     """With the description that 1.0 gave it, less the sentences that need the data if those aren't known."""
     if isinstance(fit.model, Learning):
-        return replace(fit, description=_learning(fit, data), equations=EQUATIONS[fit.model.name])
+        tables = {**fit.tables, "participants": fit.tables["participants"].assign(visit="")}
+        equations = EQUATIONS[fit.model.name]
+        return replace(fit, tables=tables, description=_learning(fit, data), equations=equations)
     return replace(fit, description=_regression(fit, data))
 
 
