@@ -1,11 +1,13 @@
 """Lets agents play, and writes down what they did as a trial table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+from scipy.special import betaincinv, ndtr
 
+from mfwm import labels
 from mfwm.agents.playing import play
 from mfwm.agents.task import Schedule, Task
 from mfwm.errors import InputError, listed
@@ -29,7 +31,8 @@ def checked_values(rule: type[Rule], second_choice: bool, values: Mapping[str, f
         if name not in valid:
             renamed = " It is now stickiness, which lies outside beta." if name == "perseveration" else ""
             raise InputError(
-                f"The {rule.name} agent has no parameter {name!r} on this task.{renamed} It has: {listed(valid, 20)}."
+                f"The {rule.name} agent has no parameter {name!r} on this task.{renamed} "
+                f"It has: {listed(valid, 20)}."
             )
         link = valid[name].link
         if not (np.isfinite(value) and link.low <= value <= link.high):
@@ -37,40 +40,75 @@ def checked_values(rule: type[Rule], second_choice: bool, values: Mapping[str, f
     return {name: values.get(name, parameter.default) for name, parameter in valid.items()}
 
 
-def _scattered(parameter: Parameter, centre: float, deviation: Floats) -> Floats:
-    with np.errstate(divide="ignore"):  # a centre at the edge of its range stays there
-        return parameter.link.natural(parameter.link.unbounded(centre) + parameter.spread * deviation)
-
-
 class Population(Settings):
     """Agents of one kind, and how they differ from each other."""
 
     agent: str
     values: dict[str, float] = Field(default_factory=dict)  # the median agent; defaults for the rest
-    spread: float = Field(default=0.0, ge=0, le=3)
-    people: list[dict[str, float]] = Field(default_factory=list)  # if given, agents are drawn from these
+    spread: float = Field(default=0.0, ge=0, le=3)  # times a parameter's usual SD on its link's scale
+    # A fit's population has its own SDs there. The paper's rates are Beta, with their value as mean.
+    sds: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    concentrations: dict[str, PositiveFloat] = Field(default_factory=dict)
 
-    def describe(self) -> str:
-        if self.people:
-            return f"{self.agent} agents, drawn from {len(self.people)} fitted participants."
-        values = (
-            ", ".join(f"{name} {value:g}" for name, value in self.values.items()) or "the default parameters"
-        )
-        return f"{self.agent} agents with {values}, and a spread of {self.spread:g}."
+    def having(self, values: Mapping[str, float]) -> "Population":
+        return self.but(values={**self.values, **values})
+
+    def parameters(self, task: Task) -> dict[str, Parameter]:
+        return rule_named(self.agent, task.initial_states).parameters_for(task.second_choice)
+
+    def centres(self, task: Task) -> dict[str, float]:
+        """Every parameter's value. Raises InputError if these agents can't play the task."""
+        return checked_values(rule_named(self.agent, task.initial_states), task.second_choice, self.values)
+
+    def same_as(self, other: "Population", task: Task) -> bool:
+        return self.having(self.centres(task)) == other.having(other.centres(task))
+
+    def uses_spread(self, task: Task) -> bool:
+        """Whether some parameter has no fitted distribution."""
+        return not self.parameters(task).keys() <= {*self.sds, *self.concentrations}
+
+    def describe(self, task: Task) -> str:
+        parts, centres = [], self.centres(task)
+        for name, parameter in self.parameters(task).items():
+            part = f"{parameter.label[0].lower()}{parameter.label[1:]} = {centres[name]:g}".replace(
+                "= -", "= −"
+            )
+            if name in self.concentrations:
+                part += f" (Beta, concentration {self.concentrations[name]:g})"
+            elif name in self.sds:
+                scale = f" on the {parameter.link.name} scale" if parameter.link.prefix else ""
+                part += f" (SD {self.sds[name]:g}{scale})"
+            parts.append(part)
+        sentences = [f"{rule_named(self.agent).label} agents with {labels.joined(parts)}."]
+        if self.sds or self.concentrations:
+            sentences.append("They differ from each other as in a fit of earlier data.")
+        elif not self.spread:
+            sentences.append("They are all alike.")
+        if self.spread and self.uses_spread(task):
+            sentences.append(f"The spread between agents is {self.spread:g}.")
+        return " ".join(sentences)
+
+    def deviations(self, task: Task, agents: int, rng: np.random.Generator) -> dict[str, Floats]:
+        """For each parameter, where each agent stands in the population, as a standard normal score."""
+        return {name: rng.standard_normal(agents) for name in self.parameters(task)}
+
+    def at(self, deviations: Mapping[str, Floats], task: Task) -> dict[str, Floats]:
+        """The parameters of agents who stand there."""
+        values, centres = {}, self.centres(task)
+        for name, parameter in self.parameters(task).items():
+            centre, link = centres[name], parameter.link
+            if name in self.concentrations and 0 < centre < 1:
+                size = self.concentrations[name]
+                values[name] = betaincinv(centre * size, (1 - centre) * size, ndtr(deviations[name]))
+            else:
+                sd = self.sds.get(name, self.spread * parameter.spread)
+                with np.errstate(divide="ignore"):  # a centre at the edge of its range stays there
+                    values[name] = link.natural(link.unbounded(centre) + sd * deviations[name])
+        return values
 
     def draw(self, task: Task, agents: int, rng: np.random.Generator) -> dict[str, Floats]:
         """Each agent's parameters."""
-        rule = rule_named(self.agent, task.initial_states)
-        centres = checked_values(rule, task.second_choice, self.values)
-        if self.people:
-            chosen = pd.DataFrame(self.people).sample(agents, replace=True, random_state=rng)
-            return {
-                name: np.full(agents, chosen.get(name, centre), float) for name, centre in centres.items()
-            }
-        return {
-            name: _scattered(parameter, centres[name], rng.normal(0, self.spread, agents))
-            for name, parameter in rule.parameters_for(task.second_choice).items()
-        }
+        return self.at(self.deviations(task, agents, rng), task)
 
 
 def check_size(agents: int, rows: int) -> None:
@@ -111,19 +149,43 @@ def crowd_trials(
 
 
 def as_data_set(
-    crowds: Mapping[str, pd.DataFrame], common_probability: float | dict[str, float], name: str
+    crowds: Mapping[str, pd.DataFrame],
+    common_probability: float | dict[str, float],
+    name: str,
+    same_people: bool = False,
 ) -> DataSet:
-    """Several `crowd_trials` as one data set. Each is a condition, unless they have conditions of their own."""
+    """Several `crowd_trials` as one data set. Each is a condition, unless it has conditions of its own."""
     sizes = {condition: int(crowd["agent"].max()) + 1 for condition, crowd in crowds.items()}
     ids = [f"{condition}-{number + 1:04}" for condition, size in sizes.items() for number in range(size)]
     rows = [len(crowd) for crowd in crowds.values()]
     frame = pd.concat(crowds.values(), ignore_index=True)
     first = np.cumsum([0, *sizes.values()])[:-1]
+    if same_people:
+        ids = [f"agent-{number + 1:04}" for number in range(max(sizes.values()))]
+        first = np.zeros_like(first)
     frame["participant"] = pd.Categorical.from_codes(frame["agent"] + np.repeat(first, rows), pd.Index(ids))
     if "condition" not in frame:
         crowd = np.repeat(np.arange(len(rows)), rows)
         frame["condition"] = pd.Categorical.from_codes(crowd, pd.Index(list(crowds)))
     return DataSet(trial_table(frame), name, simulated=True, stated_common_probability=common_probability)
+
+
+def played_by(
+    conditions: Mapping[str, Population],
+    deviations: Iterable[Mapping[str, Floats]],
+    task: Task,
+    rng: np.random.Generator,
+    same_people: bool = False,
+) -> tuple[DataSet, pd.DataFrame]:
+    """The trials of the agents at each condition's `deviations`, and their parameters in the same order."""
+    crowds, truth = {}, []
+    for (condition, population), own in zip(conditions.items(), deviations, strict=True):
+        values = population.at(own, task)
+        truth.append(pd.DataFrame(values))
+        schedule = task.schedule(len(truth[-1]), rng)
+        crowds[condition] = crowd_trials(rule_named(population.agent), values, schedule, rng)
+    data = as_data_set(crowds, task.common_probability, " and ".join(conditions) + " agents", same_people)
+    return data, pd.concat(truth, ignore_index=True)
 
 
 def simulate_with_truth(
@@ -132,14 +194,9 @@ def simulate_with_truth(
     """`agents` agents in each condition, and their parameters, indexed by participant."""
     check_size(agents * len(conditions), agents * len(conditions) * task.trials)
     rng = np.random.default_rng(seed)
-    crowds, truth = {}, []
-    for condition, population in conditions.items():
-        values = population.draw(task, agents, rng)
-        agent = rule_named(population.agent, task.initial_states)
-        crowds[condition] = crowd_trials(agent, values, task.schedule(agents, rng), rng)
-        truth.append(pd.DataFrame(values))
-    data = as_data_set(crowds, task.common_probability, " and ".join(conditions) + " agents")
-    return data, pd.concat(truth).set_axis(data.participants)
+    deviations = (population.deviations(task, agents, rng) for population in conditions.values())
+    data, truth = played_by(conditions, deviations, task, rng)
+    return data, truth.set_axis(data.participants)
 
 
 def simulate(

@@ -1,16 +1,16 @@
 """Two-stage tasks, and the trial-by-trial schedules that agents face in them."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from mfwm import labels
 from mfwm.settings import Settings
 from mfwm.trials.table import Floats, Ints
 
 Probability = Annotated[float, Field(ge=0, le=1)]
-DRIFT_BOUNDS = (0.25, 0.75)
 
 
 @dataclass(frozen=True)
@@ -29,26 +29,35 @@ class Schedule:
 
 class Task(Settings):
     # Each initial state, and the final state (0 blue, 1 pink) to which left commonly leads from it.
-    destinations: dict[str, int]
+    destinations: dict[str, Annotated[int, Field(ge=0, le=1)]] = Field(min_length=1)
     common_probability: float = Field(gt=0.5, le=1)
     second_choice: bool
     trials: int = Field(ge=2)
     # The better and the worse final state's fixed probability; with a drift they aren't used.
     reward_probabilities: tuple[Probability, Probability] = (0.7, 0.3)
     drift: float = Field(default=0.0, ge=0, le=0.25)  # SD of each trial's Gaussian step
+    drift_bounds: tuple[Probability, Probability] = (0.25, 0.75)  # at which it is reflected
+
+    @model_validator(mode="after")
+    def _has_room_to_drift(self) -> Self:
+        if self.drift_bounds[0] >= self.drift_bounds[1]:
+            raise ValueError("The lower bound of the drift must be below the upper one.")
+        return self
 
     @property
     def initial_states(self) -> list[str]:
         return list(self.destinations)
 
     def describe(self) -> str:
-        rewards = (
-            f"drift by {self.drift:g}"
-            if self.drift
-            else "are {:g} and {:g}".format(*self.reward_probabilities)
-        )
+        """All but the number of trials."""
+        if self.drift:
+            low, high = self.drift_bounds
+            rewards = f"drift between {low:g} and {high:g}, in steps of SD {self.drift:g}"
+        else:
+            rewards = "are fixed at {:g} and {:g}".format(*self.reward_probabilities)
         return (
-            f"Initial states: {len(self.destinations)}. Common transitions have probability "
+            f"The task has {labels.count(len(self.destinations), 'initial state')} and "
+            f"{'a' if self.second_choice else 'no'} second choice. Common transitions have probability "
             f"{self.common_probability:g}, and reward probabilities {rewards}."
         )
 
@@ -56,7 +65,7 @@ class Task(Settings):
         state = rng.integers(len(self.destinations), size=agents * self.trials)
         shape = (agents, self.trials, 2, 2 if self.second_choice else 1)
         if self.drift:
-            low, high = DRIFT_BOUNDS
+            low, high = self.drift_bounds
             width = high - low
             walk = rng.normal(0, self.drift, shape)
             walk[:, 0] = rng.uniform(0, width, walk[:, 0].shape)

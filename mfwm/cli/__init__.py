@@ -19,7 +19,7 @@ COMMANDS = {
     "report": "report",
     "simulate": "simulate",
     "extrapolate": "simulate",
-    "plan": "simulate",
+    "plan": "plan",
     "benchmark": "benchmark",
 }
 FITTING = {"regress", "fit", "compare", "report"}  # their worker starts while the files are still being read

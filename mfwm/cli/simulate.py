@@ -1,37 +1,19 @@
-"""The commands that simulate: simulate, extrapolate and plan."""
+"""The commands that simulate and need no Stan: simulate and extrapolate."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
 from mfwm.agents import extrapolation
 from mfwm.agents import simulate as simulation
-from mfwm.agents.learners import AGENTS
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import TASKS, Task
-from mfwm.analysis import learning
 from mfwm.cli import options
-from mfwm.cli.output import note, print_table, progress
-from mfwm.engine import fits
+from mfwm.cli.output import print_table
 from mfwm.errors import InputError
-from mfwm.models.learning import LEARNING_MODELS, Learning
-from mfwm.models.regression import MAIN_TERMS, Regression
-from mfwm.models.request import Request
-from mfwm.planning import running
-from mfwm.planning.plans import (
-    DEFAULT_SPREAD,
-    RECOVERABLE,
-    AnyPlan,
-    ModelRecovery,
-    ParameterRecovery,
-    Precision,
-)
-from mfwm.reading.read import read
 from mfwm.tables import trial_export
-from mfwm.trials.pairs import SUBSET_MEANINGS, subsets_of
 
+SPREAD = "How much the agents differ: the SD of logit rates and of log inverse temperatures."
 task_options = options.together(
     click.option("--task", "task_name", type=click.Choice(list(TASKS)), default="working-memory"),
     click.option("--common-probability", type=float, help="[default: the task's]"),
@@ -45,31 +27,20 @@ task_options = options.together(
 )
 
 
-def _task(task_name: str, **values: Any) -> Task:
-    changes = {
-        name: values[name]
-        for name in ("common_probability", "reward_probabilities", "drift")
-        if values[name] is not None
-    }
-    if "reward_probabilities" in changes and changes.setdefault("drift", 0):
-        raise InputError(
-            "Reward probabilities are fixed or they drift: give --reward-probabilities or --drift, not both."
-        )
-    return TASKS[task_name].but(**changes)
+def changed_task(task: Task, given: dict[str, Any]) -> Task:
+    """With what `task_options` were given."""
+    names = ("common_probability", "reward_probabilities", "drift")
+    changes = {name: given[name] for name in names if given[name] is not None}
+    if "reward_probabilities" in changes:
+        if changes.get("drift"):
+            raise InputError(
+                "Reward probabilities are fixed or they drift: give --reward-probabilities or --drift."
+            )
+        changes["drift"] = 0
+    return task.but(**changes)
 
 
-def _values(assignments: Sequence[str]) -> dict[str, float]:
-    values = {}
-    for assignment in assignments:
-        name, _, value = assignment.partition("=")
-        try:
-            values[name.strip()] = float(value)
-        except ValueError:
-            raise InputError(f"{assignment!r} should be NAME=NUMBER, as in beta=3.5.") from None
-    return values
-
-
-def _whole_numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
+def whole_numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
     try:
         return None if text is None else [int(part) for part in text.split(",")]
     except ValueError:
@@ -77,15 +48,18 @@ def _whole_numbers(context: click.Context, option: click.Parameter, text: str | 
 
 
 @click.command()
-@click.option("--agent", type=click.Choice(list(AGENTS)), required=True)
+@click.option(
+    "--agent", type=options.RULE, required=True, help="A rule with any modifiers, as in hybrid+forgetting."
+)
 @click.option("--agents", type=int, default=100)
 @click.option("--trials", type=int, help="[default: the task's]")
 @task_options
 @click.option(
     "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="An agent parameter. May be repeated."
 )
-@click.option("--spread", type=float, default=0.0, help="SD between agents of logit rates and log betas.")
+@click.option("--spread", type=float, default=0.0, help=SPREAD)
 @click.option("--condition", help="The condition's name. [default: the agent's]")
+@options.rules
 @options.seed
 def simulate(
     agent: str,
@@ -95,12 +69,14 @@ def simulate(
     spread: float,
     condition: str | None,
     seed: int,
-    **task: Any,
+    **given: Any,
 ) -> None:
     """Print simulated agents' trial table."""
-    played = _task(**task) if trials is None else _task(**task).but(trials=trials)
-    population = Population.checked(agent=agent, values=_values(assignments), spread=spread)
-    print_table(trial_export(simulation.simulate({condition or agent: population}, played, agents, seed)))
+    task = changed_task(TASKS[given["task_name"]], given)
+    if trials is not None:
+        task = task.but(trials=trials)
+    population = Population.checked(agent=agent, values=options.parsed_values(assignments), spread=spread)
+    print_table(trial_export(simulation.simulate({condition or agent: population}, task, agents, seed)))
 
 
 _USUAL = extrapolation.Extrapolation()
@@ -110,7 +86,7 @@ _USUAL = extrapolation.Extrapolation()
 @click.option("--runs", type=int, default=_USUAL.runs)
 @click.option(
     "--trajectories",
-    callback=_whole_numbers,
+    callback=whole_numbers,
     default=",".join(map(str, _USUAL.trajectories)),
     metavar="N,N,...",
 )
@@ -125,114 +101,3 @@ _USUAL = extrapolation.Extrapolation()
 def extrapolate(**settings: Any) -> None:
     """Simulate Q-learning on the trajectory extrapolation task."""
     print_table(extrapolation.extrapolate(extrapolation.Extrapolation.checked(**settings)).accuracy)
-
-
-def _population(agent: str, values: dict[str, float], spread: float, source: Path | None) -> Population:
-    if source is None:
-        return Population.checked(agent=agent, values=values, spread=spread)
-    if values:
-        raise InputError("Agents come from a fit or are set by hand, not both.")
-    found = fits.fit(Request(read([source]).data, Learning.checked(name=agent)), progress(agent))
-    if not found.passed:
-        raise InputError(
-            f"The {agent} fit of {source} failed its diagnostics, so it can't be the basis of a plan."
-        )
-    return learning.populations(found)["all"]
-
-
-@click.command()
-@click.option(
-    "--kind",
-    type=click.Choice(["precision", "parameters", "models"]),
-    default="precision",
-    help="A contrast's precision, parameter recovery or model recovery.",
-)
-@click.option(
-    "--agent",
-    type=click.Choice(list(AGENTS)),
-    default="hybrid",
-    help="The agents; for precision, the first condition's.",
-)
-@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Their parameters.")
-@click.option(
-    "--from-fit",
-    type=click.Path(path_type=Path),
-    metavar="PATH",
-    help="Draw them from a fit to this data instead.",
-)
-@click.option("--second-agent", type=click.Choice(list(AGENTS)), help="[default: as the first]")
-@click.option(
-    "--second-set", multiple=True, metavar="NAME=VALUE", help="How the second condition's parameters differ."
-)
-@click.option("--second-from-fit", type=click.Path(path_type=Path), metavar="PATH")
-@click.option(
-    "--spread", type=float, default=DEFAULT_SPREAD, help="SD between agents of logit rates and log betas."
-)
-@click.option(
-    "--participants",
-    callback=_whole_numbers,
-    metavar="N,N,...",
-    help="In each condition. [default: 10,20,40; 20 for recovery]",
-)
-@click.option("--trials", callback=_whole_numbers, metavar="N,N,...", help="[default: the task's]")
-@click.option("--runs", type=int, help="For each design. [default: 30; 6 for recovery]")
-@task_options
-@click.option("--subset", type=click.Choice(list(SUBSET_MEANINGS)), help="[default: the task's first]")
-@click.option("--term", default=MAIN_TERMS[1])
-@options.varying
-@options.controls
-@click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster.")
-@click.option("--estimate", is_flag=True, help="Only say how long it would take.")
-@options.seed
-def plan(kind: str, agent: str, spread: float, seed: int, **given: Any) -> None:
-    """Plan a study by simulating and fitting it many times. Repeat the command to resume."""
-    task = _task(**given)
-    kinds: dict[str, type[AnyPlan]] = {
-        "precision": Precision,
-        "parameters": ParameterRecovery,
-        "models": ModelRecovery,
-    }
-    values, source, extra = _values(given["assignments"]), given["from_fit"], {}
-    if kind != "precision":
-        names, values = (
-            LEARNING_MODELS if kind == "models" else [agent],
-            ({} if source else RECOVERABLE) | values,
-        )
-        own = {name: AGENTS[name].parameters(task.second_choice) for name in names}
-        if unknown := set(values).difference(RECOVERABLE, *own.values()):
-            raise InputError(f"None of these agents has the parameter {min(unknown)!r}.")
-        populations = {
-            name: _population(name, {key: values[key] for key in own[name] if key in values}, spread, source)
-            for name in names
-        }
-    else:
-        other, changes = given["second_agent"] or agent, _values(given["second_set"])
-        other_source = given["second_from_fit"] or (None if changes else source)
-        inherited = values if other == agent and not other_source else {}
-        populations = {
-            "first": _population(agent, values, spread, source),
-            "second": _population(other, inherited | changes, spread, other_source),
-        }
-        subset = given["subset"] or subsets_of(task.initial_states)[0]
-        extra = {
-            "regression": Regression(subset=subset, varying=given["varying"], controls=given["controls"]),
-            "term": given["term"],
-        }
-    chosen = kinds[kind].checked(
-        task=task,
-        populations=populations,
-        participants=given["participants"] or kinds[kind].usual_participants,
-        trials=given["trials"] or [task.trials],
-        repetitions=kinds[kind].usual_repetitions if given["runs"] is None else given["runs"],
-        seed=seed,
-        **extra,
-    )
-    standing = running.standing(chosen)
-    for sentence in chosen.describe():
-        note(sentence)
-    note(
-        f"{len(standing.to_do):,} of {standing.total:,} runs to do: about "
-        f"{running.duration(standing.seconds_left)} on this machine's cores."
-    )
-    if not given["estimate"]:
-        print_table(running.complete(chosen, progress("Plan"), given["scheduler"]))

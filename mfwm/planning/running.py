@@ -1,94 +1,75 @@
 """Carries out a plan's runs, on this machine's cores or a Dask cluster, and keeps each result as it comes."""
 
-import json
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
-from mfwm import paths
-from mfwm.engine import programs, toolchain
+from mfwm.engine import programs
 from mfwm.engine.queue import Job, Queue, cores
 from mfwm.errors import InputError, MfwmError
+from mfwm.planning import runs, summaries
 from mfwm.planning.plans import PLAN, AnyPlan, Run
-from mfwm.progress import Progress, silent
-from mfwm.settings import digest_of
-from mfwm.store import archive
+from mfwm.planning.runs import Result
+from mfwm.progress import Progress, duration, silent
 
 queue = Queue(cores(), polite=True)  # polite, so that a fit that someone waits for takes the cores
+STARTING_SECONDS = 3  # for a worker to load its libraries
 
 
-def root() -> Path:
-    return paths.home() / "plans"
-
-
-def _write(path: Path, content: dict[str, Any]) -> None:
-    archive.write_whole(path, json.dumps({"format": archive.FORMAT, **content}).encode())
-
-
-def _read(path: Path) -> dict[str, Any] | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):  # absent or damaged, so it is run again
-        if (content := json.loads(path.read_bytes()))["format"] <= archive.FORMAT:
-            return content
-    return None
-
-
-def carry_out(plan: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
-    """JSON in and out, since this is what a cluster's worker is sent."""
+def carry_out(plan: dict[str, Any], run: list[int], identity: str, progress: Progress = silent) -> Result:
+    """JSON in and out. A cluster's worker is sent these settings, and no code."""
+    parsed = PLAN.validate_python(plan)
+    if runs.identity_of(parsed) != identity:
+        raise InputError(
+            "The worker's mfwm, NumPy or rule file differs from the one with which the plan was started, so "
+            "its results would belong to another plan."
+        )
+    for model in parsed.models():
+        programs.executable(model.program, progress)
+    progress("Simulating and fitting", 0)
     started = time.monotonic()
-    rows = PLAN.validate_python(plan).carry_out(Run.model_validate(run))
+    rows = parsed.carry_out(Run(*run))
     return {"rows": rows, "seconds": time.monotonic() - started}
 
 
-def serve(progress: Progress, plan: dict[str, Any], run: dict[str, Any], file: str) -> None:
+def serve(progress: Progress, plan: dict[str, Any], run: list[int], identity: str, file: str) -> None:
     """Runs in a local worker."""
-    for model in PLAN.validate_python(plan).models(Run.model_validate(run)):
-        programs.executable(model.program, progress)
-    progress("Simulating and fitting", 0)
-    _write(Path(file), carry_out(plan, run))
+    runs.write(Path(file), carry_out(plan, run, identity, progress))
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """A run as work for the queue."""
+
     plan: AnyPlan
+    identity: str
     run: Run
-    cmdstan: str
     title = "Planning run"
 
-    @cached_property
-    def key(self) -> str:
-        sources = [programs.source_digest(model.program) for model in self.plan.models(self.run)]
-        # The order of the conditions sets the contrast's sign, and sorted JSON would lose it.
-        return digest_of(
-            self.plan.question, self.run.model_dump(), list(self.run.populations), sources, self.cmdstan
-        )
-
     @property
-    def file(self) -> Path:
-        return root() / "runs" / f"{self.key}.json"
+    def key(self) -> str:
+        return "-".join(map(str, [self.identity, *self.run]))
 
     def order(self) -> dict[str, Any]:
         return {
             "call": f"{__name__}.serve",
             "plan": self.plan.model_dump(),
-            "run": self.run.model_dump(),
-            "file": str(self.file),
+            "run": list(self.run),
+            "identity": self.identity,
+            "file": str(runs.file(self.identity, self.run)),
         }
 
 
-@lru_cache(maxsize=8)
-def _steps(plan_json: str, cmdstan: str) -> list[Step]:
-    plan = PLAN.validate_json(plan_json)
-    plan.check()
-    return [Step(plan, run, cmdstan) for run in plan.runs()]
-
-
 def steps(plan: AnyPlan) -> list[Step]:
-    return _steps(plan.model_dump_json(), toolchain.version())
+    """Raises InputError if the plan can't be run."""
+    wanted, identity = plan.runs(), runs.identity_of(plan)
+    return [Step(plan, identity, run) for run in wanted]
 
 
 @dataclass(frozen=True)
@@ -97,55 +78,40 @@ class Standing:
     to_do: list[Step]
     total: int
     seconds_left: float  # on this machine's cores
+    measured: bool  # whether that rests on runs that were timed
 
     @property
     def done(self) -> int:
         return self.total - len(self.to_do)
 
+    @property
+    def time_left(self) -> str:
+        if self.measured:
+            return f"about {duration(self.seconds_left)}"
+        return f"roughly {duration(self.seconds_left)} to {duration(3 * self.seconds_left)}"
+
+
+def _seconds_left(plan: AnyPlan, to_do: list[Run], results: dict[Run, Result]) -> float:
+    """A design takes as long as its finished runs did. For the others, those correct our rough guess."""
+    timed = defaultdict(list)
+    for run, result in results.items():
+        timed[run._replace(repetition=0)].append(result["seconds"])
+    pace = {design: fmean(seconds) for design, seconds in timed.items()}
+    correction = sum(pace.values()) / sum(map(plan.rough_seconds, pace)) if pace else 1
+    designs = [run._replace(repetition=0) for run in to_do]
+    for design in set(designs) - set(pace):
+        pace[design] = correction * plan.rough_seconds(design)
+    each = [pace[design] for design in designs]
+    return STARTING_SECONDS + max(sum(each) / cores(), *each) if each else 0
+
 
 def standing(plan: AnyPlan) -> Standing:
-    rows, to_do, measured, expected = [], [], 0.0, 0.0
-    for number, step in enumerate(steps(plan)):
-        if result := _read(step.file):
-            design = {
-                "participants": step.run.participants,
-                "trials": step.run.task.trials,
-                "repetition": step.run.repetition,
-            }
-            rows += [{"run": number, **design, **row} for row in result["rows"]]
-            measured, expected = measured + result["seconds"], expected + plan.rough_seconds(step.run)
-        else:
-            to_do.append(step)
-    left = sum(plan.rough_seconds(step.run) for step in to_do) * (measured / expected if expected else 1)
-    return Standing(pd.DataFrame(rows), to_do, len(steps(plan)), left / max(1, min(cores(), len(to_do))))
-
-
-def duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 90
-        else f"{seconds / 60:.0f} min"
-        if seconds < 5400
-        else f"{seconds / 3600:.1f} h"
-    )
-
-
-def remember(plan: AnyPlan) -> str:
-    """Keeps the plan, so that it can be found and resumed. Returns its name."""
-    for name, known in remembered().items():
-        if known == plan:
-            return name
-    name = f"{plan.kind}, {time.strftime('%Y-%m-%d %H:%M:%S')}"
-    _write(root() / f"{digest_of(plan.model_dump_json())}.json", {"name": name, "plan": plan.model_dump()})
-    return name
-
-
-def remembered() -> dict[str, AnyPlan]:
-    found = filter(None, map(_read, root().glob("*.json")))
-    return {
-        content["name"]: PLAN.validate_python(content["plan"])
-        for content in sorted(found, key=lambda c: c["name"], reverse=True)
-    }
+    every = steps(plan)
+    results = runs.finished(every[0].identity)
+    to_do = [step for step in every if step.run not in results]
+    rows = runs.rows_of(results, [step.run for step in every])
+    left = _seconds_left(plan, [step.run for step in to_do], results)
+    return Standing(rows, to_do, len(every), left, measured=bool(results))
 
 
 def start(plan: AnyPlan) -> list[Job]:
@@ -157,9 +123,15 @@ def jobs(plan: AnyPlan) -> list[Job]:
     return [job for step in steps(plan) if (job := queue.job(step.key))]
 
 
+def cancel_others(before: AnyPlan, after: AnyPlan) -> None:
+    """Stops the runs that a plan no longer has, now that it has changed."""
+    wanted = {step.key for step in steps(after)}
+    with suppress(InputError):  # it couldn't be run as it was
+        queue.cancel(job for job in jobs(before) if job.work.key not in wanted)
+
+
 def complete(plan: AnyPlan, progress: Progress = silent, scheduler: str | None = None) -> pd.DataFrame:
     """Runs what is left, waits, and returns the plan's table."""
-    remember(plan)
     if scheduler:
         _on_cluster(standing(plan).to_do, scheduler, progress)
     else:
@@ -170,10 +142,7 @@ def complete(plan: AnyPlan, progress: Progress = silent, scheduler: str | None =
             if job.error:
                 queue.cancel(waiting)
                 raise job.error
-    rows = standing(plan).rows
-    if rows.empty:
-        raise InputError("No run had pairs of both conditions in this subset. Plan more trials.")
-    return plan.summarise(rows)
+    return summaries.table(plan.heading(), standing(plan).rows)
 
 
 def _on_cluster(to_do: list[Step], address: str, progress: Progress) -> None:
@@ -189,15 +158,23 @@ def _on_cluster(to_do: list[Step], address: str, progress: Progress) -> None:
         raise InputError(f"No Dask scheduler answers at {address} ({error}).") from None
     with client:
         pending = {
-            client.submit(carry_out, step.plan.model_dump(), step.run.model_dump(), key=step.key): step
+            client.submit(
+                carry_out, step.plan.model_dump(), list(step.run), step.identity, key=step.key
+            ): step
             for step in to_do
         }
         for number, future in enumerate(distributed.as_completed(list(pending))):
             try:
                 result = future.result()
-            except Exception as error:  # whatever the cluster raised
+            except InputError as error:
+                raise InputError(
+                    f"A worker of the cluster refused the plan. {error} mfwm sends no code: install the same "
+                    "versions on the workers, and name any rule file of your own in their MFWM_RULES."
+                ) from None
+            except Exception as error:  # whatever else the cluster raised
                 raise MfwmError(
                     f"A run failed on the cluster ({error}). Finished runs are kept: repeat the command."
                 ) from error
-            _write(pending.pop(future).file, result)
+            step = pending.pop(future)
+            runs.write(runs.file(step.identity, step.run), result)
             progress("Simulating and fitting on the cluster", (number + 1) / len(to_do))

@@ -1,81 +1,230 @@
-"""Controls for agents and tasks, drawn from their definitions."""
+"""Controls for agents and tasks, drawn from their definitions.
+
+A widget keeps its value under its key. So a key holds whatever should make it start again, such as the task.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 
 import streamlit as st
 
-from mfwm.agents.learners import AGENTS, PARAMETERS
+from mfwm import labels
+from mfwm.agents.own_task import FEWEST_TRIALS, MOST_TRIALS, own_task
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import TASKS, Task
+from mfwm.engine import results
+from mfwm.errors import InputError
+from mfwm.models import population as fitted
+from mfwm.models.learning import Learning
+from mfwm.models.regression import Regression
+from mfwm.planning.plans import DEFAULT_SPREAD, Precision
+from mfwm.rules import finding, names_for, rule_named
+from mfwm.rules.modifiers import MODIFIERS, VIEWS
+from mfwm.settings import Settings, digest_of
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import subsets_of
+from mfwm.trials.table import NO_CONDITION
+from mfwm.ui import selection, widgets
+from mfwm.ui.widgets import KEPT
+
+IN_HAND = "As in the data set"
+CARRIED = "As it was set"
 
 
-def task_controls(key: str, with_trials: bool = True) -> Task:
-    name = st.radio("Task", TASKS, horizontal=True, key=f"{key}-task", persist_state="session")
-    task, key = TASKS[name], f"{key}-{name}"
-    trials = st.slider("Trials", 10, 1000, task.trials, key=f"{key}-trials") if with_trials else task.trials
-    common = st.slider(
-        "Probability of a common transition", 0.55, 1.0, task.common_probability, 0.05, key=f"{key}-common"
+def tag(settings: Settings) -> str:
+    """A few characters that tell settings apart in a widget's key."""
+    return digest_of(settings.model_dump())[:4]
+
+
+def data_in_hand() -> DataSet | None:
+    """The chosen data set, with its picker. These pages work without one too."""
+    with suppress(InputError):
+        return selection.current().data
+    return None
+
+
+def task_picker(key: str, data: DataSet | None, start: Task | None = None) -> Task:
+    """It begins at `start`, or else at the task of the data in hand."""
+    tasks = {labels.choice("task", name): task for name, task in TASKS.items()}
+    if data is not None:
+        with suppress(InputError):
+            tasks = {IN_HAND: own_task(data), **tasks}
+    if start is not None:
+        tasks = {CARRIED: start, **tasks}
+    return tasks[st.selectbox("Task", list(tasks), key=f"{key}task", **KEPT)]
+
+
+def trials_control(task: Task, key: str) -> int:
+    most = max(MOST_TRIALS, task.trials)
+    return st.number_input(
+        "Trials", FEWEST_TRIALS, most, task.trials, 10, key=f"{key}trials-{tag(task)}", **KEPT
     )
-    if (
-        st.radio(
-            "Reward probabilities",
-            ["fixed", "drifting"],
-            int(task.drift > 0),
-            horizontal=True,
-            key=f"{key}-rewards",
+
+
+def task_controls(task: Task, key: str) -> Task:
+    """Its transitions and rewards."""
+
+    def number(label: str, name: str, value: float, low: float, high: float, step: float) -> float:
+        form = "%.3f" if step < 0.01 else "%.2f"
+        low, high = min(low, value), max(high, value)
+        return st.number_input(label, low, high, value, step, form, key=f"{key}{name}-{tag(task)}", **KEPT)
+
+    common = number(labels.setting("common_probability"), "common", task.common_probability, 0.51, 1.0, 0.05)
+    if st.toggle("Reward probabilities drift", task.drift > 0, key=f"{key}drifts-{tag(task)}", **KEPT):
+        drift = number(
+            "SD of each trial's step", "drift", task.drift or TASKS["daw"].drift, 0.001, 0.25, 0.005
         )
-        == "fixed"
-    ):
-        worse, better = st.slider(
-            "The worse and the better state's",
-            0.0,
-            1.0,
-            task.reward_probabilities[::-1],
-            0.05,
-            key=f"{key}-fixed",
-        )
-        return task.but(
-            trials=trials, common_probability=common, drift=0, reward_probabilities=(better, worse)
-        )
-    drift = st.slider(
-        "SD of each trial's step", 0.005, 0.1, TASKS["daw"].drift, 0.005, "%.3f", key=f"{key}-drift"
+        return task.but(common_probability=common, drift=drift)
+    better, worse = task.reward_probabilities
+    better = number("Reward probability in the better state", "better", better, 0.0, 1.0, 0.05)
+    worse = number("Reward probability in the worse state", "worse", worse, 0.0, 1.0, 0.05)
+    return task.but(common_probability=common, drift=0, reward_probabilities=(better, worse))
+
+
+def fitted_populations(data: DataSet | None, task: Task) -> dict[str, Population]:
+    """From the sound fits of the data in hand whose agents can play the task, by a label for lists."""
+    found = {}
+    for fit in results.stored_for(data) if data and data.has_second_choice == task.second_choice else []:
+        # With covariates, the SDs would hold only what those leave unexplained.
+        if isinstance(fit.model, Learning) and fit.passed and not fit.model.covariates:
+            with suppress(InputError):
+                label = rule_named(fit.model.name, task.initial_states).label
+                for condition in fitted.conditions(fit):
+                    whose = "the data set" if condition == NO_CONDITION else condition
+                    found[f"{label}, as fitted to {whose}"] = fitted.population(fit, condition)
+    return found
+
+
+def modifiers_for(name: str, task: Task) -> list[str]:
+    """Those that would change the rule, and make sense on the task."""
+    found, own = [], rule_named(name).parameters_for(second_choice=True)
+    for modifier in MODIFIERS:
+        with suppress(InputError):
+            rule_named(f"{name}+{modifier}", task.initial_states)
+            if modifier not in own:
+                found.append(modifier)
+    return found
+
+
+def _modifiers(name: str, task: Task, key: str, start: list[str]) -> list[str]:
+    possible = modifiers_for(name, task)
+    added, views = (
+        [each for each in possible if each not in VIEWS],
+        [each for each in possible if each in VIEWS],
     )
-    return task.but(trials=trials, common_probability=common, drift=drift)
+    chosen = []
+    if added:
+        picked = st.pills(
+            "Add",
+            added,
+            selection_mode="multi",
+            default=[each for each in added if each in start],
+            format_func=labels.capitalised,
+            help="\n\n".join(f"**{labels.capitalised(each)}.** {MODIFIERS[each].belief}" for each in added),
+            key=f"{key}add-{name}",
+            **KEPT,
+        )
+        chosen += [each for each in added if each in picked]
+    if views:
+        words = {"": "Both symbols"} | {each: labels.capitalised(MODIFIERS[each].label) for each in views}
+        first = next((number for number, each in enumerate(words) if each in start), 0)
+        label = "State of its model-free part"
+        chosen.append(
+            st.selectbox(label, list(words), first, words.__getitem__, key=f"{key}sees-{name}", **KEPT)
+        )
+    return [each for each in chosen if each]
 
 
-def population_controls(agent: str, task: Task, key: str, spread: float = 0.0, **start: float) -> Population:
-    """`start` replaces parameters' defaults as the sliders' first positions."""
-    values = {}
-    for name in AGENTS[agent].parameters(task.second_choice):
-        parameter = PARAMETERS[name]
-        low, high = parameter.slider
-        values[name] = st.slider(
-            name,
-            low,
-            high,
-            start.get(name, parameter.default),
+def agent_picker(
+    label: str, task: Task, key: str, start: Population, fits: Mapping[str, Population]
+) -> Population:
+    """A rule with its modifiers, or one of `fits`. `start`'s own rule keeps `start`'s parameters."""
+    first, *modifiers = start.agent.split("+")
+    words = {name: rule_named(name).label for name in names_for(task.initial_states)}
+    words |= {name: name for name in fits}
+    position = list(words).index(first) if first in words else list(words).index("hybrid")
+    chosen = st.selectbox(label, list(words), position, words.__getitem__, key=f"{key}agent", **KEPT)
+    if chosen in fits:
+        return fits[chosen]
+    name = "+".join([chosen, *_modifiers(chosen, task, key, modifiers if chosen == first else [])])
+    return start.but(agent=name) if chosen == first else Population(agent=name, spread=start.spread)
+
+
+def parameter_controls(start: Population, task: Task, key: str, columns: int = 1) -> Population:
+    """A slider for each parameter. They keep their places when a modifier is added."""
+    key = f"{key}{start.agent.split('+')[0]}"
+    if start.sds or start.concentrations:
+        key += f"-{tag(start.but(agent=''))}"
+    parameters, values, places = start.parameters(task), {}, st.columns(columns)
+    for number, (name, parameter) in enumerate(parameters.items()):
+        value, (low, high) = float(start.values.get(name, parameter.default)), parameter.slider
+        values[name] = places[number % columns].slider(
+            parameter.label,
+            min(float(low), value),
+            max(float(high), value),
+            value,
             0.01 if high <= 1 else 0.1,
             help=parameter.meaning,
-            key=f"{key}-{agent}-{name}",
-            persist_state="session",
+            key=f"{key}-{name}",
+            **KEPT,
         )
-    spread = st.slider(
-        "Spread between agents",
-        0.0,
-        2.0,
-        spread,
-        0.05,
-        key=f"{key}-spread",
-        persist_state="session",
-        help="The SD of logit rates and log inverse temperatures. Perseveration gets a tenth of it.",
+    spread = 0.0
+    if start.uses_spread(task):
+        spread = places[len(parameters) % columns].slider(
+            "Spread between agents",
+            0.0,
+            3.0,
+            start.spread,
+            0.05,
+            help="At 0 all agents are alike. It is the SD of the logit of each rate and of the log of each "
+            "inverse temperature. Stickiness gets half of it, and the two weights 2.5 times as much.",
+            key=f"{key}-spread",
+            **KEPT,
+        )
+    return start.but(
+        values=values,
+        spread=spread,
+        sds={name: sd for name, sd in start.sds.items() if name in values},
+        concentrations={name: size for name, size in start.concentrations.items() if name in values},
     )
-    return Population(agent=agent, values=values, spread=spread)
 
 
-def equations(agent: str, second_choice: bool) -> None:
-    for equation in AGENTS[agent].equations:
-        st.latex(equation)
-    st.caption(
-        "s is the initial state, a the choice and a′ the other one, f the final state and r the reward. "
-        "Values start at 0.5."
-        + " V(f) is the chosen option's value in updates and the better option's in planning. The second "
-        "choice is a softmax with beta2." * second_choice
-    )
+def rule_problems() -> None:
+    for message in finding.problems():
+        widgets.notice(message, "warning")
+
+
+def equations(agent: str, task: Task) -> None:
+    with st.expander("Equations"):
+        for equation in rule_named(agent).equations:
+            st.latex(equation)
+        symbols = (
+            "s is the initial state, a the choice and a′ the other one, f the final state and r the reward. "
+            "Q is a choice's value and V a final state's. Values start at 0.5."
+        )
+        if task.second_choice:
+            symbols += (
+                " V(f) is the chosen option's value in updates, and the better option's in planning. The "
+                "second choice is a softmax with β₂."
+            )
+        widgets.small(symbols)
+
+
+def plan_button(population: Population, task: Task, key: str = "plan-with") -> None:
+    """Opens a new plan that starts from these agents and this task."""
+    alike = population.uses_spread(task) and not population.spread
+    note = f"People differ, so the plan gives these identical agents a spread of {DEFAULT_SPREAD}."
+    if st.button("Plan a study with such agents", key=key, help=note if alike else None):
+        agents = population.but(spread=DEFAULT_SPREAD) if alike else population
+        start = Precision(
+            task=task,
+            populations={"first": agents, "second": agents},
+            participants=Precision.usual_participants,
+            trials=(task.trials,),
+            repetitions=Precision.usual_repetitions,
+            regression=Regression(subset=subsets_of(task.initial_states)[0]),
+        )
+        carried = json.dumps({"kind": start.kind, **start.model_dump(exclude_defaults=True)})
+        st.session_state["chosen"] = {"plan": "", "from": carried}
+        st.switch_page(widgets.page_path("plan"))

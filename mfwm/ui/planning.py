@@ -1,148 +1,118 @@
-"""The Plan page's form, and its results as they come."""
+"""The Plan page: which plan is open, its results as they come, and what can be done with it.
+
+Two values in the URL say what is shown. "plan" is the open plan's id. "from" is what the form starts from: a
+plan's id, or a plan as JSON. With both, the form changes that plan.
+"""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
-from mfwm.agents.learners import agents_for
-from mfwm.agents.simulate import Population
-from mfwm.agents.task import Task
-from mfwm.analysis import learning
-from mfwm.charts import lines
+from mfwm import labels
+from mfwm.analysis.planned import Planned
 from mfwm.errors import InputError
-from mfwm.models.learning import LEARNING_MODELS
-from mfwm.models.regression import MAIN_TERMS, TERMS, VARYING
-from mfwm.planning import running
-from mfwm.planning.plans import (
-    DEFAULT_SPREAD,
-    RECOVERABLE,
-    AnyPlan,
-    ModelRecovery,
-    ParameterRecovery,
-    Precision,
-)
-from mfwm.trials.pairs import subsets_of
-from mfwm.ui import agents, selection, widgets
-
-KINDS: dict[str, type[AnyPlan]] = {
-    "Precision of a contrast": Precision,
-    "Parameter recovery": ParameterRecovery,
-    "Model recovery": ModelRecovery,
-}
+from mfwm.planning import running, saved, summaries
+from mfwm.planning.plans import PLAN, AnyPlan
+from mfwm.planning.saved import SavedPlan
+from mfwm.settings import digest_of
+from mfwm.store import datasets
+from mfwm.ui import agents, plan_form, sections, selection, widgets
+from mfwm.ui.widgets import KEPT
 
 
-def _fitted_populations() -> dict[str, Population]:
-    entry = selection.entry()
-    return {
-        f"From the fit: {title}, {group}" if group != "all" else f"From the fit: {title}": population
-        for title, fit in (learning.stored(entry.analysed()) if entry else {}).items()
-        if fit.passed
-        for group, population in learning.populations(fit).items()
-    }
+def _open(plan: str = "", start: str = "") -> None:
+    st.session_state["chosen"] = {"plan": plan, "from": start}
 
 
-def _population(label: str, choices: list[str], task: Task, key: str, **start: float) -> Population:
-    fitted = {
-        name: population for name, population in _fitted_populations().items() if population.agent in choices
-    }
-    chosen = st.selectbox(
-        label, [*choices, *fitted], choices.index("hybrid") if "hybrid" in choices else 0, key=key
+def _picked() -> None:
+    _open(st.session_state["plan-shown"])
+
+
+def _unreadable(files: dict[Path, str]) -> None:
+    for file, cause in files.items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.notice(f"The plan file {file.name} can't be opened: {cause}.", "warning")
+            st.button(
+                "Remove this file", key=f"remove-{file.name}", on_click=partial(file.unlink, missing_ok=True)
+            )
+
+
+def choose() -> tuple[SavedPlan | None, str]:
+    """The open plan, and what the form starts from."""
+    with st.container(key="carried-plan"):
+        asked, start = (st.text_input(name, key=name, **KEPT) for name in ("plan", "from"))
+    known, unreadable = saved.listing()
+    chosen = next((each for each in known if asked in (each.id, each.name)), None)
+    if known:
+        names = {"": "A new plan"} | {each.id: each.name for each in known}
+        st.session_state["plan-shown"] = chosen.id if chosen else ""
+        st.selectbox("Plan", list(names), format_func=names.__getitem__, key="plan-shown", on_change=_picked)
+    _unreadable(unreadable)
+    if deleted := st.session_state.pop("plan-deleted", ""):
+        widgets.notice(f"The plan “{deleted}” was deleted.")
+    elif asked and not chosen:
+        widgets.notice("The plan that was open is not in this store.", "warning")
+    return chosen, start
+
+
+def _starting_point(start: str) -> tuple[AnyPlan | None, str]:
+    """With the name of its copy."""
+    if original := start and saved.find(start):
+        return original.plan, f"Copy of {original.name}"[: saved.MAX_NAME]
+    with suppress(ValueError):  # no start, or a link that was cut short
+        return PLAN.validate_json(start), ""
+    return None, ""
+
+
+def _estimate(standing: running.Standing) -> str:
+    if not standing.to_do:
+        return "All of its runs are already done."
+    basis = "" if standing.measured else " The first finished runs will sharpen this estimate."
+    return f"{labels.count(len(standing.to_do), 'run')} to do: {standing.time_left} on this machine.{basis}"
+
+
+def _discard(key: str, plan: str) -> None:
+    for name in list(st.session_state):
+        if str(name).startswith(key):
+            del st.session_state[name]
+    _open(plan)
+
+
+def edit(changing: SavedPlan | None, start: str) -> None:
+    """The form, for a new plan or in place of `changing`."""
+    begun, name = (changing.plan, changing.name) if changing else _starting_point(start)
+    key = (
+        f"{'change' if changing else 'copy'}-{digest_of(start, name, agents.tag(begun))[:4]}-"
+        if begun
+        else "new-"
     )
-    if chosen in fitted:
-        widgets.small(
-            f"Agents are drawn from the posterior medians of {len(fitted[chosen].people)} participants of "
-            "the sidebar's data set."
-        )
-        return fitted[chosen]
-    with st.expander("Parameters"):
-        return agents.population_controls(chosen, task, key, DEFAULT_SPREAD, **start)
-
-
-def _numbers(label: str, options: list[int], default: list[int], key: str) -> list[int]:
-    chosen = st.multiselect(label, options, default, accept_new_options=True, key=key, select_all=False)
-    if not chosen or not all(str(number).isdecimal() for number in chosen):
-        raise InputError(f"{label}: choose or type one or more whole numbers.")
-    return [int(number) for number in chosen]
-
-
-def form() -> AnyPlan:
-    kind = KINDS[st.segmented_control("Question", KINDS, default=next(iter(KINDS)), required=True)]
-    with st.expander("Task"):
-        task = agents.task_controls("plan", with_trials=False)
-    extra = {}
-    if kind is Precision:
-        choices = agents_for(task.initial_states)
-        populations = {}
-        for place, name, w in zip(st.columns(2), ("first", "second"), (0.3, 0.7), strict=True):
-            with place:
-                populations[name] = _population(
-                    f"The {name} condition's agents", choices, task, f"plan-{name}", w=w
-                )
-        left, right, last = st.columns(3)
-        subset = left.selectbox("Subset", subsets_of(task.initial_states))
-        term = right.selectbox("Contrast (second less first) in", TERMS, TERMS.index(MAIN_TERMS[1]))
-        # Its own control, since the published study's preselected form would promise too narrow intervals.
-        varying = last.selectbox("What the planned analysis lets vary", VARYING)
-        regression = selection.regression().but(subset=subset, varying=varying, missed="bridge")
-        extra = {"regression": regression, "term": term}
+    agents.rule_problems()
+    try:
+        plan = plan_form.form(key, agents.data_in_hand(), begun)
+        standing, heading = running.standing(plan), plan.heading()
+    except InputError as error:
+        widgets.notice(str(error), "error")
+        plan = None
     else:
-        groups = (
-            [list(LEARNING_MODELS)] if kind is ParameterRecovery else [[name] for name in LEARNING_MODELS]
-        )
-        chosen = []
-        for place, group in zip(st.columns(len(groups)), groups, strict=True):
-            with place:
-                chosen.append(
-                    _population("Agents", list(group), task, f"plan-{'-'.join(group)}", **RECOVERABLE)
-                )
-        populations = {population.agent: population for population in chosen}
-    left, middle, right, last = st.columns([3, 3, 2, 1])
-    with left:
-        participants = _numbers(
-            "Participants in each condition",
-            [10, 20, 30, 40, 60, 80, 120],
-            list(kind.usual_participants),
-            f"{kind}-n",
-        )
-    with middle:
-        trials = _numbers(
-            "Trials", sorted({100, 150, 250, 400, task.trials}), [task.trials], f"{task.trials}-t"
-        )
-    repetitions = right.number_input("Runs for each design", 1, 5000, kind.usual_repetitions)
-    seed = last.number_input("Seed", 0, value=1)
-    return kind.checked(
-        task=task,
-        populations=populations,
-        participants=participants,
-        trials=trials,
-        repetitions=repetitions,
-        seed=seed,
-        **extra,
-    )
-
-
-def _results(plan: AnyPlan, standing: running.Standing) -> None:
-    if standing.rows.empty:
-        return
-    table = plan.summarise(standing.rows)
-    title = f"Simulated: {standing.done} of {standing.total} runs"
-    if failed := (~standing.rows.drop_duplicates("run")["passed"]).sum():
-        widgets.notice(f"Runs counted apart because a fit failed its diagnostics: {failed}.", "warning")
-    if isinstance(plan, Precision):
-        widgets.figure(
-            lines.precision_chart(table, title),
-            "precision",
-            caption="Vertical lines span two Monte Carlo errors either way.",
-        )
-    elif isinstance(plan, ParameterRecovery):
-        sound = standing.rows[standing.rows["passed"]]
-        if len(sound):
-            largest = sound[
-                sound["participants"] * sound["trials"] == (sound["participants"] * sound["trials"]).max()
-            ]
-            caption = "A dot is one agent of the largest design. Coverage should be near 0.95."
-            widgets.figure(lines.recovery_chart(largest, title), "recovery", largest, caption)
-    else:
-        widgets.figure(lines.confusion_chart(table, title), "confusion", caption="Each row sums to 100%.")
-    widgets.table(table, "plan")
+        if heading.no_effect:
+            widgets.notice("No true effect is set, so this plan would measure the rate of false findings.")
+        widgets.small(_estimate(standing))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        usual = saved.usual_name(plan) if plan else ""
+        name = st.text_input("Name", name, saved.MAX_NAME + 10, f"{key}name", placeholder=usual, **KEPT)
+        run = st.button("Save and start", type="primary", disabled=not plan)
+        save = st.button("Save", disabled=not plan)
+        if begun:
+            st.button("Discard", on_click=_discard, args=(key, changing.id if changing else ""))
+    if plan and (run or save):
+        if changing:
+            running.cancel_others(changing.plan, plan)
+        _open(saved.save(plan, name, changing).id)
+        if run:
+            running.start(plan)
+        st.rerun()
 
 
 @st.fragment(run_every=1)
@@ -152,29 +122,87 @@ def _progress(plan: AnyPlan, shown: running.Standing) -> None:
     if not jobs or done >= shown.done + max(1, shown.total // 50):
         st.rerun()
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
-    bar.progress(
-        done / shown.total,
-        f"{done} of {shown.total} runs, about {running.duration(shown.seconds_left)} to go. "
-        f"{jobs[0].message}",
-    )
+    text = f"{done:,} of {labels.count(shown.total, 'run')} done, {shown.time_left} to go. {jobs[0].message}."
+    bar.progress(done / shown.total, text)
     if button.button("Cancel", width="stretch"):
         running.queue.cancel(jobs)
         st.rerun()
 
 
-def run_and_show(plan: AnyPlan) -> None:
+def _run(chosen: SavedPlan) -> Planned | None:
+    """Progress or the Start button. Returns the results so far."""
+    plan = chosen.plan
     jobs, standing = running.jobs(plan), running.standing(plan)
     for message in dict.fromkeys(str(job.error) for job in jobs if job.error):
         widgets.notice(message, "error")
     if any(job.active for job in jobs):
         _progress(plan, standing)
     elif standing.to_do:
-        widgets.notice(
-            f"{len(standing.to_do):,} runs to do: about {running.duration(standing.seconds_left)} on this "
-            "machine. Results appear as they come. You can leave this page, cancel and resume."
-        )
+        widgets.notice(f"{_estimate(standing)} You can leave this page, cancel and resume.")
         if st.button("Resume" if standing.done else "Start", type="primary"):
+            saved.save(plan, replacing=chosen)  # which notes today's description, for after an upgrade
             running.start(plan)
-            st.session_state["chosen"] = {"plan": running.remember(plan)}
             st.rerun()
-    _results(plan, standing)
+    if standing.done:
+        return summaries.planned(chosen.name, plan.heading(), standing.rows, len(standing.to_do))
+    widgets.lines(plan.heading().description)
+    return None
+
+
+def _delete(chosen: SavedPlan) -> None:
+    saved.delete(chosen)
+    st.session_state["plan-deleted"] = chosen.name
+    _open()
+
+
+def _actions(chosen: SavedPlan) -> None:
+    st.button("Change or rename", on_click=_open, args=(chosen.id, chosen.id), icon=":material/edit:")
+    st.button("Copy", on_click=_open, args=("", chosen.id), icon=":material/content_copy:")
+    with st.popover("Delete", icon=":material/delete:", key=f"delete-{chosen.id}"):
+        widgets.small(f"This removes “{chosen.name}” and its runs for good. A copy in a report stays there.")
+        st.button(
+            "Delete this plan", key=f"really-{chosen.id}", type="primary", on_click=_delete, args=(chosen,)
+        )
+
+
+def _attaching(results: Planned, key: str) -> None:
+    """A copy of the results goes with a data set, into its report and its study file."""
+    if not selection.entry():
+        return
+    entry = selection.required_entry()
+    attached = next((each for each in entry.about.analyses if each.get("title") == results.title), None)
+    whose = "Of the data set chosen above. Its study file gets the plan's results too."
+    if attached != results.model_dump(mode="json"):
+        keep = partial(datasets.keep_analysis, entry, results, by=results.told_apart_by)
+        label = "Update it in the report" if attached else "Add to the report"
+        st.button(label, f"{key}-attach", whose, on_click=keep, icon=":material/description:")
+    if attached:
+        st.button(
+            "Remove from the report", f"{key}-detach", whose, partial(datasets.drop_analysis, entry, attached)
+        )
+
+
+def show(chosen: SavedPlan) -> None:
+    actions = st.container(horizontal=True)
+    with actions:
+        _actions(chosen)
+    if chosen.notes:
+        widgets.notice(" ".join(["This plan was made with mfwm 1.0.", *chosen.notes]))
+    results = None
+    with st.container():  # always there, so that the figures below keep their place
+        try:
+            results = _run(chosen)
+        except InputError as error:
+            widgets.notice(f"This plan can't be run as it is. {error}", "error")
+    if results:
+        with actions:
+            _attaching(results, "plan")
+        sections.draw(results.results(), chosen.name, settings=results.settings())
+    for number, earlier in enumerate(saved.earlier(chosen), start=1):
+        st.subheader("Earlier results", anchor=False)
+        widgets.small(
+            "These runs are from before the plan, its rule or mfwm changed. They simulated this:",
+            *earlier.heading.description,
+        )
+        sections.draw(earlier.results(f"earlier-{number}"), chosen.name, settings=earlier.settings())
+        _attaching(earlier, f"earlier-{number}")

@@ -1,0 +1,128 @@
+"""The user's named plans. Each remembers what it has been, so no change or upgrade hides a run."""
+
+import json
+import shutil
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from mfwm import labels
+from mfwm.analysis.planned import Heading, Planned
+from mfwm.errors import InputError
+from mfwm.planning import format_1, running, runs, summaries
+from mfwm.planning.plans import AnyPlan
+from mfwm.settings import Settings
+from mfwm.store import archive
+
+MAX_NAME = 80
+Identifier = Annotated[str, StringConstraints(pattern=r"^[0-9a-z-]+$")]  # it becomes part of a path
+KINDS = {
+    "precision": "Difference",
+    "slope": "Slope",
+    "parameters": "Parameter recovery",
+    "models": "Model recovery",
+}
+
+
+class SavedPlan(Settings):
+    id: Identifier
+    name: str = Field(min_length=1, max_length=MAX_NAME + 10)  # with room for a number
+    created: float
+    plan: AnyPlan = Field(discriminator="kind")
+    versions: dict[Identifier, Heading] = Field(default_factory=dict)  # by identity, the oldest first
+    notes: tuple[str, ...] = ()  # what an upgrade changed in it
+
+    @property
+    def file(self) -> Path:
+        return runs.root() / f"{self.id}.json"
+
+
+def _write(saved: SavedPlan) -> SavedPlan:
+    runs.write(saved.file, saved.model_dump(mode="json"))
+    return saved
+
+
+def _read(file: Path) -> SavedPlan:
+    content = json.loads(file.read_bytes())
+    written_as = content.pop("format")
+    if written_as > archive.FORMAT:
+        raise InputError("it was written by a newer mfwm")
+    if written_as == 1:
+        return _write(
+            SavedPlan.checked(id=file.stem, created=file.stat().st_mtime, **format_1.migrated(content))
+        )
+    return SavedPlan.checked(**{**content, "id": file.stem})
+
+
+def listing() -> tuple[list[SavedPlan], dict[Path, str]]:
+    """The plans, the newest first, and what is wrong with each file that holds none."""
+    found, unreadable = [], {}
+    for file in sorted(runs.root().glob("*.json")):
+        try:
+            found.append(_read(file))
+        except InputError as error:
+            unreadable[file] = str(error).rstrip(".")
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            unreadable[file] = "it is damaged"
+    return sorted(found, key=lambda saved: -saved.created), unreadable
+
+
+def find(id_or_name: str) -> SavedPlan | None:
+    return next((saved for saved in listing()[0] if id_or_name in (saved.id, saved.name)), None)
+
+
+def usual_name(plan: AnyPlan) -> str:
+    agents = dict.fromkeys(labels.model(population.agent) for population in plan.populations.values())
+    kind = (
+        "Paired difference" if plan.kind == "precision" and plan.correlation is not None else KINDS[plan.kind]
+    )
+    return f"{kind}, {len(agents)} accounts" if plan.kind == "models" else f"{kind}: {labels.joined(agents)}"
+
+
+def _free_name(name: str, others: list[SavedPlan]) -> str:
+    taken, free, number = {saved.name for saved in others}, name, 1
+    while free in taken:
+        number += 1
+        free = f"{name} ({number})"
+    return free
+
+
+def save(plan: AnyPlan, name: str = "", replacing: SavedPlan | None = None) -> SavedPlan:
+    """As a new plan, or in another's place. An equal plan that is already there is not saved twice."""
+    identity, name = running.steps(plan)[0].identity, " ".join(name.split())[:MAX_NAME]
+    known = listing()[0]
+    if replacing is None:
+        same = [each for each in known if each.plan.model_dump_json() == plan.model_dump_json()]
+        replacing = next((each for each in same if name in ("", each.name)), None)
+    base = replacing or SavedPlan(
+        id=uuid.uuid4().hex[:12], name=usual_name(plan)[:MAX_NAME], created=time.time(), plan=plan
+    )
+    name = _free_name(name or base.name, [each for each in known if each.id != base.id])
+    versions, notes = {**base.versions, identity: plan.heading()}, base.notes if plan == base.plan else ()
+    return _write(base.but(name=name, plan=plan, versions=versions, notes=notes))
+
+
+def earlier(saved: SavedPlan) -> list[Planned]:
+    """Results from before the plan, its rules or mfwm changed, the latest first."""
+    today = ""
+    with suppress(InputError):  # such as a rule whose file has gone
+        today = runs.identity_of(saved.plan)
+    found = []
+    for identity, heading in reversed(saved.versions.items()):
+        if identity != today and (results := runs.finished(identity)):
+            rows = runs.rows_of(results, sorted(results))
+            found.append(summaries.planned(f"{saved.name} (earlier results)", heading, rows))
+    return found
+
+
+def delete(saved: SavedPlan) -> None:
+    """With its runs, finished or not, except those that another plan shares."""
+    shared = {identity for other in listing()[0] if other.id != saved.id for identity in other.versions}
+    for identity in set(saved.versions) - shared:
+        running.queue.cancel(job for job in running.queue.active() if job.work.key.startswith(identity))
+        shutil.rmtree(runs.folder(identity), ignore_errors=True)
+    saved.file.unlink(missing_ok=True)
