@@ -76,8 +76,8 @@ def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
         outside = int(table["outside"].sum())
         return (
             f"The free-running agents of {label} show no clear departure from the participants' stay "
-            f"pattern: {outside or 'none'} of {labels.count(len(table), 'score')} {'lie' if outside > 1 else 'lies'} "
-            "outside their 95% intervals."
+            f"pattern: {outside or 'none'} of {labels.count(len(table), 'score')} "
+            f"{'lie' if outside > 1 else 'lies'} outside their 95% intervals."
         )
     worst = missed.iloc[missed["distance"].abs().argmax()]
     agents = f"{label} ranks first, but its free-running agents" if ranked else f"The agents of {label}"

@@ -33,7 +33,7 @@ def progress(title: str, job: "Job | None" = None) -> Progress:
     said: set[tuple[str, int]] = set()
 
     def say(message: str, fraction: float, setup: bool = False) -> None:
-        step = (message, int(4 * fraction))
+        step = (message, min(3, int(4 * fraction)))
         if step in said or message in ("Starting", "Waiting for its turn"):
             return
         said.add(step)

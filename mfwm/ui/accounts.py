@@ -51,7 +51,7 @@ def choose(chosen: Selection) -> Accounts | None:
             [name for name in before if name in variants],
             format_func=labels.model,
             key=f"variants-{key}",
-            help="With forgetting, unused values fade. The others change what counts as the model-free state.",
+            help="With forgetting, unused values fade. The others change what counts as a state.",
             select_all=False,
             wrap=True,
             **widgets.KEPT,
@@ -116,5 +116,5 @@ def uses(fit: Fit, data: DataSet) -> None:
             values,
             source.file_name(f"{model.name}-trial-values"),
             ".csv",
-            help="A row for each trial, from each participant's posterior medians: regressors for fMRI or EEG.",
+            help="Regressors for fMRI or EEG, from each participant's posterior medians.",
         )
