@@ -70,6 +70,10 @@ def _error(table: pd.DataFrame) -> pd.Series:
     return pd.Series(np.fmax(table["se_difference"], table["se_difference_by_participant"]))
 
 
+def _named(models: Iterable[str]) -> str:
+    return labels.joined(map(labels.model, models))
+
+
 def _ranking_sentence(table: pd.DataFrame) -> str:
     names, others = table["model"].map(labels.model), table.iloc[1:]
     sentence = (
@@ -88,7 +92,7 @@ def _unlike(fits: Mapping[str, Fit]) -> list[str]:
     if len(plain) in (0, len(fits)):
         return []
     return [
-        f"This is not like with like: {labels.joined(map(labels.model, plain))} cannot repeat an aim from "
+        f"This is not like with like: {_named(plain)} cannot repeat an aim from "
         "habit, while the others can, and a habit alone would put those ahead. To compare learning rules, "
         f"use {labels.joined(f'{name}+stickiness' for name in plain)}."
     ]
@@ -115,6 +119,45 @@ def _ranking_figure(table: pd.DataFrame, name: str, width: int | None) -> Figure
     )
 
 
+def _ranked(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
+    if len(fits) < 2:
+        return Section("")
+    table, notes = ranking(fits), []
+    if unreliable := int(table["unreliable_trials"].max()):
+        notes.append(
+            f"For some accounts, up to {labels.count(unreliable, 'trial')} had a Pareto k above "
+            f"{loo.RELIABLE_K}, so that share of the ELPD is unreliable."
+        )
+    pointwise = {model: fit.tables["pointwise"] for model, fit in fits.items()}
+    each = loo.compare_by_participant(pointwise, data.participants)
+    parts: list[Figure | Table] = [
+        _ranking_figure(table, f"{name}-ranking", width),
+        Table(f"{name}-by-participant", "The ranking by participant", each, folded=True),
+    ]
+    return Section("", [_ranking_sentence(table), *_unlike(fits)], parts, notes)
+
+
+def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
+    """`fits` has the best account first."""
+    simulated = {model: fit for model, fit in fits.items() if "pattern" in fit.tables}
+    findings, notes = [], []
+    if older := [model for model in fits if model not in simulated]:
+        notes.append(f"An earlier release fitted {_named(older)}, and kept no free-running agents.")
+    if not simulated or not filled_subsets(data, "bridge"):
+        return Section("", notes=notes)
+    scores = {model: reproduction.scores(data, fit) for model, fit in simulated.items()}
+    best = next(iter(fits))
+    if best in scores and len(scores[best]):
+        findings.append(reproduction.sentence(labels.model(best), scores[best], ranked=len(fits) > 1))
+    if missing := [model for model, rows in scores.items() if model != best and rows["missed"].any()]:
+        findings.append(f"Of the other accounts, the agents of {_named(missing)} miss the pattern.")
+    rows = pd.concat(scores, names=["model"]).reset_index("model").reset_index(drop=True)
+    heading = "The participants' scores beside those of each account's agents"
+    table = Table(f"{name}-scores", heading, rows, reproduction.METHOD, folded=True)
+    figures = reproduction.figures(data, simulated, f"{name}-stay-pattern", width)
+    return Section("", findings, [*figures, table], notes)
+
+
 class Accounts(Analysis):
     place: ClassVar[int] = 50
     title: ClassVar[str] = "Which account fits these data?"
@@ -139,63 +182,28 @@ class Accounts(Analysis):
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         done = self.fitted(data, fits)
+        if not done:
+            return Section(self.title)
         sound = {name: fit for name, fit in done.items() if fit.passed}
-        findings, notes = [], []
-        if done and (waiting := [labels.model(name) for name in self.names if name not in done]):
-            findings.append(f"Not fitted yet, and so not ranked: {labels.joined(waiting)}.")
-        if failed := [labels.model(name) for name in done if name not in sound]:
-            findings.append(f"Not ranked, for failing the diagnostics: {labels.joined(failed)}.")
-        if not sound:
-            return Section(self.title, findings)
-        table = ranking(sound)
-        if unreliable := int(table["unreliable_trials"].max()):
-            notes.append(
-                f"For some accounts, up to {labels.count(unreliable, 'trial')} had a Pareto k above "
-                f"{loo.RELIABLE_K}, so that share of the ELPD is unreliable."
-            )
-        subsets = filled_subsets(data, "bridge")
-        patterned = {name: fit for name, fit in sound.items() if "pattern" in fit.tables and subsets}
-        side_by_side = len(sound) > 1 and bool(patterned) and subsets == [ALL]
-        figures: list[Figure | Table] = []
-        tables: list[Figure | Table] = []
-        if len(sound) > 1:
-            findings += [_ranking_sentence(table), *_unlike(sound)]
-            figures.append(
-                _ranking_figure(table, f"{self.kind}-ranking", RANKING_WIDTH if side_by_side else None)
-            )
-            each = loo.compare_by_participant(
-                {name: fit.tables["pointwise"] for name, fit in sound.items()}, data.participants
-            )
-            tables.append(
-                Table(f"{self.kind}-by-participant", "The ranking by participant", each, folded=True)
-            )
-        if patterned:
-            scores = {name: reproduction.scores(data, fit) for name, fit in patterned.items()}
-            findings += _reproduction_sentences(next(iter(sound)), scores, ranked=len(sound) > 1)
-            width = PATTERN_WIDTH if side_by_side else None
-            figures += reproduction.figures(data, patterned, f"{self.kind}-stay-pattern", width)
-            rows = pd.concat(scores, names=["model"]).reset_index("model").reset_index(drop=True)
-            heading = "The participants' scores beside each account's agents'"
-            tables.append(Table(f"{self.kind}-scores", heading, rows, reproduction.METHOD, folded=True))
-        if older := [labels.model(name) for name in sound if subsets and name not in patterned]:
-            notes.append(
-                f"An earlier release fitted {labels.joined(older)}, and kept no free-running agents."
-            )
-        printed = table.assign(diagnostics="passed")
+        unranked = []
+        if waiting := [name for name in self.names if name not in done]:
+            unranked.append(f"Not fitted yet, and so not ranked: {_named(waiting)}.")
+        if failed := [name for name in done if name not in sound]:
+            unranked.append(f"Not ranked, for failing the diagnostics: {_named(failed)}.")
+        # With one subset the stay pattern is narrow enough to stand beside the ranking.
+        beside = len(sound) > 1 and filled_subsets(data, "bridge") == [ALL]
+        ranked = _ranked(data, sound, self.kind, RANKING_WIDTH if beside else None)
+        pattern = _pattern(data, sound, self.kind, PATTERN_WIDTH if beside else None)
+        printed = ranking(done)
+        printed["diagnostics"] = [done[name].diagnostics.verdict for name in printed["model"]]
         return Section(
-            self.title, findings, [*figures, *tables], notes, [METHOD, reproduction.METHOD], printed=printed
+            self.title,
+            findings=[*unranked, *ranked.findings, *pattern.findings],
+            parts=sorted([*ranked.parts, *pattern.parts], key=lambda part: part.folded),
+            notes=[*ranked.notes, *pattern.notes],
+            methods=[METHOD, reproduction.METHOD],
+            printed=printed,
         )
-
-
-def _reproduction_sentences(best: str, scores: Mapping[str, pd.DataFrame], ranked: bool) -> list[str]:
-    sentences = []
-    if best in scores and len(scores[best]):
-        sentences.append(reproduction.sentence(labels.model(best), scores[best], ranked))
-    if missing := [
-        labels.model(name) for name, rows in scores.items() if name != best and rows["missed"].any()
-    ]:
-        sentences.append(f"Of the other accounts, the agents of {labels.joined(missing)} miss the pattern.")
-    return sentences
 
 
 class RivalAccounts(Accounts):
