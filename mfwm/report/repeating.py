@@ -77,8 +77,8 @@ def explanation(shared: Shared) -> str:
         adding = "add --exclude for anyone who was excluded by hand"
     else:
         adding = (
-            "add --layout with the layout that read them, and --exclude for anyone who was excluded by hand. "
-            "Neither is given here, because they can name people"
+            "add --layout with the layout from the Data sets page, and --exclude for anyone who was excluded "
+            "by hand. Neither is given here, because they can name people"
         )
     return (
         f"DATA stands for the study file, which holds these very fits. {saving} To start from the original "

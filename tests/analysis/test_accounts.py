@@ -49,11 +49,10 @@ def test_planners_with_a_habit_do_not_favour_the_hybrid(planners_with_a_habit):
 
 
 def test_a_winner_that_misses_the_pattern_is_said_to(planners_with_a_habit):
-    section = section_of(planners_with_a_habit, "model-based", "model-free")
+    section = section_of(planners_with_a_habit, "model-based", "reward-as-cue")
     assert "ranks first, but its free-running agents miss" in section.findings[1]
     scores = part(section, "scores").rows.set_index(["model", "term"])
     assert scores.loc[("model-based", "intercept"), "missed"]  # it has no habit, so it stays too seldom
-    assert scores.loc[("model-free", "reward_x_transition"), "missed"]
 
 
 def test_scores_are_the_signed_average_of_the_four_stay_probabilities():

@@ -128,8 +128,8 @@ def test_response_times_are_an_outcome(run, study):
 def test_fit_compare_and_values_agree(run, study):
     found = run("fit", study, "--model", "model-based+stickiness", "--covariate", "group")[0]
     assert list(found)[:8] == ["model", "parameter", *ESTIMATE] and "beta_x_group" in set(found["parameter"])
-    ranking = run("compare", study, "--model", "model-free", "--model", "model-based")[0]
-    assert list(ranking["model"]) == ["model-based", "model-free"]
+    ranking = run("compare", study, "--model", "reward-as-cue", "--model", "model-based")[0]
+    assert list(ranking["model"]) == ["model-based", "reward-as-cue"]
     values, notes = run("values", study, "--model", "model-based")
     assert "Sampling" not in notes and len(values) == 16 * 80
     # A fit predicts its own trials better than trials that are left out, by about its number of parameters.
