@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
+from mfwm.models.response_times import ResponseTimes
 from mfwm.settings import digest_of
 from mfwm.trials.dataset import DataSet
 
@@ -18,9 +19,10 @@ from mfwm.trials.dataset import DataSet
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MIN_E_BFMI = 0.2  # Betancourt (2016, arXiv:1604.00695), at the limit that rstan and PyStan use
+GROUP_TABLES = ("summary", "spread", "correlations", "stays")  # their rows decide the diagnostics
 FAILED = "FAILED DIAGNOSTICS"
 
-AnyModel = Regression | Learning
+AnyModel = Regression | ResponseTimes | Learning
 MODEL: TypeAdapter[AnyModel] = TypeAdapter(Annotated[AnyModel, Field(discriminator="kind")])
 
 
@@ -61,13 +63,9 @@ class Diagnostics:
     def of(
         cls, tables: dict[str, pd.DataFrame], divergences: int, tree_depth_hits: int, e_bfmi: float
     ) -> "Diagnostics":
-        rows = np.concatenate(
-            [
-                table[["rhat", "ess_bulk", "ess_tail"]]
-                for name, table in tables.items()
-                if name in ("summary", "spread")
-            ]
-        )
+        judged = [tables[name] for name in GROUP_TABLES if name in tables]
+        judged = [table[table["estimable"]] if "estimable" in table else table for table in judged]
+        rows = np.concatenate([table[["rhat", "ess_bulk", "ess_tail"]] for table in judged])
         rhat, bulk, tail = float(rows[:, 0].max()), float(rows[:, 1].min()), float(rows[:, 2].min())
         return cls(rhat, bulk, tail, divergences, tree_depth_hits, e_bfmi)
 
@@ -118,7 +116,7 @@ class Fit:
         """With the verdict on every row, so that it follows the numbers wherever they go."""
         table = self.tables[name].assign(diagnostics=self.diagnostics.verdict)
         # One person's estimates can mix badly while the group's are sound.
-        if name == "participants" and self.passed:
+        if name == "participants" and "rhat" in table and self.passed:
             sound = (table["rhat"] <= MAX_RHAT) & (table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=1)
             table.loc[~sound, "diagnostics"] = FAILED
         return table

@@ -1,0 +1,84 @@
+"""The hierarchical regression of second-stage response times on the transition just seen."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from mfwm.errors import InputError
+from mfwm.models.design import Design
+from mfwm.models.regression_cells import Cells
+from mfwm.models.regression_model import HierarchicalRegression
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import Floats
+
+TERMS = ["intercept", "transition"]
+PREDICTORS = np.array([[1.0, -1.0], [1.0, 1.0]])  # rare, common
+LONGEST_MEDIAN = 30  # seconds; beyond it the times must be in another unit, and the priors wouldn't be vague
+
+
+def timed(data: DataSet) -> pd.DataFrame:
+    """The scored trials that have a second-stage response time."""
+    return data.scored[np.isfinite(data.scored["rt2"])]
+
+
+@lru_cache(maxsize=8)
+def _cells(data: DataSet, design: Design) -> Cells:
+    trials = timed(data)
+    unit, seconds = design.unit_of(trials), trials["rt2"].to_numpy()
+    cells = Cells.of(design, unit, trials["common"].to_numpy(np.int64), seconds, PREDICTORS)
+    return replace(cells, sum_of_squares=float((seconds[unit >= 0] ** 2).sum()))
+
+
+class ResponseTimes(HierarchicalRegression):
+    main_terms = ["transition"]  # noqa: RUF012
+
+    kind: Literal["response-times"] = "response-times"
+
+    @property
+    def title(self) -> str:
+        return "Regression of second-stage response times"
+
+    def terms(self, data: DataSet) -> list[str]:
+        return TERMS
+
+    def cells(self, data: DataSet) -> Cells:
+        return _cells(data, self.design(data))
+
+    def check(self, data: DataSet) -> None:
+        if not data.has_second_choice:
+            raise InputError("This task has no second-stage choice, so there is no response to time.")
+        seconds = timed(data)["rt2"]
+        if seconds.empty or not len(self.cells(data).unit):
+            raise InputError("This data set has no second-stage response times (rt2).")
+        if seconds.median() > LONGEST_MEDIAN:
+            raise InputError(
+                f"The median second-stage response time is {seconds.median():g}, which is too long to be in "
+                "seconds. Read the files again with the right unit."
+            )
+        cells = self.cells(data)
+        if not cells.estimable(np.eye(len(TERMS))).any():
+            raise InputError(" ".join(self.not_estimable(data)))
+        means = cells.totals**2 / np.maximum(cells.counts, 1)
+        if np.isclose(means.sum(), cells.sum_of_squares or 0, rtol=1e-9):
+            raise InputError("The second-stage response times don't vary from trial to trial.")
+
+    def lacking(self, predictors: Floats) -> str:
+        if len(predictors) == 1:
+            return f"no timed trials with {'rare' if predictors[0, 1] > 0 else 'common'} transitions"
+        return "too few timed trials" if len(predictors) else "no timed trials"
+
+    def describe(self, data: DataSet) -> list[str]:
+        return [
+            "The second-stage response time in seconds = intercept + transition, where this trial's "
+            "transition is coded +1 if common and −1 if rare. A negative coefficient is therefore slowing "
+            "after rare transitions, by twice that many seconds.",
+            "All completed trials with a time were used. Their errors are normal, with one SD whose prior is "
+            f"half-Normal(0, {self.prior_sd:g}).",
+            *self.hierarchy(data),
+        ]
+
+    def equations(self, data: DataSet) -> list[str]:
+        return [r"\text{RT}_2 \sim \operatorname{Normal}(\beta_0 + \beta_t t,\ \sigma)"]
