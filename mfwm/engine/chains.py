@@ -120,7 +120,7 @@ class Chains:
                 chains=1,
                 seed=self.seed,
                 chain_ids=1 + number + CHAINS * len(chain.batches),  # each id has its own random numbers
-                inits=chain.position,
+                inits={name: value for name, value in chain.position.items() if np.size(value)},
                 inv_metric=chain.inv_metric,
                 step_size=chain.step_size,
                 iter_sampling=iterations,

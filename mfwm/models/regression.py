@@ -149,7 +149,7 @@ class Regression(HierarchicalRegression):
         return sentences
 
     def equations(self, data: DataSet) -> list[str]:
-        equation = r"\operatorname{logit} P(\text{stay}) = \beta_0 + \beta_r r + \beta_t t + \beta_{r \times t}\, r t"
+        equation = r"\operatorname{logit} P(\text{stay}) = \beta_0 + \beta_r r + \beta_t t + \beta_{rt}\, r t"
         if len(self.terms(data)) == len(TERMS):
             equation += r" + \beta_c c + \beta_f f"
         return [equation]
@@ -175,4 +175,7 @@ class Regression(HierarchicalRegression):
             product(cells.design.conditions, [0, 1], ["common", "rare"]),
             columns=["condition", "reward", "transition"],
         )
-        return {**super().summarise(data, draws), "stays": estimates(rows, stays.reshape(*stays.shape[:2], -1))}
+        return {
+            **super().summarise(data, draws),
+            "stays": estimates(rows, stays.reshape(*stays.shape[:2], -1)),
+        }

@@ -1,4 +1,4 @@
-"""regression.stan's input: the cells in its order, and the coordinates, metric and starts that make it quick."""
+"""regression.stan's input: the cells, and the coordinates, metric and starts that make it quick."""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ def rounds(cells: Cells) -> tuple[Ints, Ints]:
 
 
 def _group_coordinates(cells: Cells, found: Guess) -> dict[str, Floats]:
-    """Makes the group's coefficients independent, and lets their scale follow the SDs where it depends on them."""
+    """Makes the group's coefficients independent, and lets their scale follow the SDs."""
     design, (effects, terms) = cells.matrix, found.group.shape
     # Orthonormal columns, turned so that contrasts between people and those within people come apart.
     size, axes = np.linalg.eigh(design.T @ design)

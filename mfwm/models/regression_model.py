@@ -89,7 +89,9 @@ class HierarchicalRegression(Model):
                 f"are shared by the conditions, with prior half-{prior}."
             )
         else:
-            sentences.append(f"Group means have the prior {prior}, and SDs between participants half-{prior}.")
+            sentences.append(
+                f"Group means have the prior {prior}, and SDs between participants half-{prior}."
+            )
         if cells.paired:
             sentences.append(
                 f"A participant's effects are shared between their {cells.design.repeats}, with an "
@@ -146,7 +148,11 @@ class HierarchicalRegression(Model):
             "summary": table,
             "draws": draws_table(flat[:, :, : known.size]),
             "sample": pd.DataFrame(
-                {"participants": [cells.people], "units": len(cells.unit), "observations": int(cells.counts.sum())}
+                {
+                    "participants": [cells.people],
+                    "units": len(cells.unit),
+                    "observations": int(cells.counts.sum()),
+                }
             ),
             **self._spreads(cells, terms, known[:, 0].any(axis=0), draws),
         }
@@ -171,7 +177,9 @@ class HierarchicalRegression(Model):
         if cells.normal:
             rows.append(("between trials", "residual"))
             sds.append(draws["residual_sd"])
-        tables["spread"] = estimates(pd.DataFrame(rows, columns=["level", "term"]), np.concatenate(sds, axis=2))
+        tables["spread"] = estimates(
+            pd.DataFrame(rows, columns=["level", "term"]), np.concatenate(sds, axis=2)
+        )
         if self.varying == "all":
             factor = np.sign(draws["sigma"])[..., None] * draws["correlation_factor"]
             both = list(combinations(range(len(terms)), 2))

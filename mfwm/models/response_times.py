@@ -33,7 +33,7 @@ def _cells(data: DataSet, design: Design) -> Cells:
 
 
 class ResponseTimes(HierarchicalRegression):
-    main_terms = ["transition"]  # noqa: RUF012
+    main_terms = TERMS[1:]
 
     kind: Literal["response-times"] = "response-times"
 

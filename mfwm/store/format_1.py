@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mfwm.models.formula import quoted
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import Fit
@@ -47,7 +48,14 @@ EQUATIONS = {
 
 def model_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """A model's settings, under the names that mean the same today."""
-    return stored
+    if stored.get("kind", "regression") != "regression":
+        return stored
+    today = dict(stored)
+    if today.get("varying", "all") == "all":
+        today["varying"] = "independent"
+    if covariate := today.pop("covariate", None):
+        today["covariates"] = {"formula": quoted(covariate)}
+    return today
 
 
 def about_settings(stored: dict[str, Any]) -> dict[str, Any]:
@@ -55,7 +63,7 @@ def about_settings(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _covariate(model: Regression) -> str | None:
-    return model.covariate
+    return model.covariates.columns[0] if model.covariates else None
 
 
 def _pooled_probability(data: DataSet) -> float:
