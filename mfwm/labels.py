@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from functools import cache
+
 import pandas as pd
+
+from mfwm.errors import InputError
 
 SUBSETS = {
     "same-letters": "Same letters",
@@ -27,36 +31,11 @@ TERM_MEANINGS = {
     "best_choice": "Better choice (aiming for the final state that pays more often) is a control predictor.",
     "best_state": "So is better state (reaching it).",
 }
-PARAMETERS = {
-    "alpha": "Learning rate α",
-    "alpha1": "Learning rate α₁",
-    "alpha2": "Learning rate α₂",
-    "alpha_common": "Learning rate after a common transition",
-    "alpha_rare": "Learning rate after a rare transition",
-    "lambda": "Eligibility λ",
-    "beta": "Inverse temperature β",
-    "beta2": "Second-stage inverse temperature β₂",
-    "beta_mb": "Model-based weight",
-    "beta_mf": "Model-free weight",
-    "w": "Model-based share w",
-    "stickiness": "Stickiness",
-    "forgetting": "Forgetting rate",
-    "reversal": "Reversal probability",
-}
-MODELS = {
-    "latent-state": "Latent state",
-    "reward-as-cue": "Reward as cue",
-    "first-letter": "First letter only",
-    "second-letter": "Second letter only",
-    "same-or-different": "Same or different",
-}
-ANALYSES = {
-    "compare": "Stay probabilities and coefficients",
-    "paper": "The paper's figures",
-    "assumptions": "Assumption check",
-    "lags": "Lagged regression",
-    "scores": "Participants' scores",
-    "response-times": "Second-stage response times",
+GROUP_QUANTITIES = {
+    "_mean": "group mean",
+    "_sd": "SD between people",
+    "_sd_within": "SD within a person",
+    "_concentration": "concentration",
 }
 SETTINGS = {
     "varying": "What differs between participants",
@@ -109,31 +88,51 @@ def term(name: str, capital: bool = True) -> str:
     return capitalised(text) if capital else text
 
 
+def _declared(names: Iterable[str]) -> dict[str, str]:
+    """The labels that these rules give their parameters."""
+    from mfwm.rules import rule_named  # a rule is written once, with its words, and the rules come after this
+
+    declared = (rule_named(name).parameters_for(second_choice=True) for name in names)
+    return {name: parameter.label for parameters in declared for name, parameter in parameters.items()}
+
+
+@cache
+def _built_in_parameters() -> dict[str, str]:
+    from mfwm.rules.finding import built_in
+
+    return _declared([*built_in(), "hybrid+forgetting"])
+
+
 def parameter(name: str) -> str:
     """Also group parameters such as logit_alpha1_sd, and effects such as beta_mb_x_age."""
-    own, *covariates = name.split("_x_")
+    from mfwm.rules.finding import own_rules
+
+    first, *covariates = name.split("_x_")
     if covariates:
-        return " × ".join([parameter(own), *covariates])
-    if name in PARAMETERS:
-        return PARAMETERS[name]
+        return " × ".join([parameter(first), *covariates])
+    if label := _built_in_parameters().get(name) or _declared(own_rules()[0]).get(name):
+        return label
+    for ending, meaning in GROUP_QUANTITIES.items():
+        if name.endswith(ending):
+            return f"{parameter(name.removesuffix(ending))}, {meaning}"
     for link in ("logit", "log"):
         if name.startswith(f"{link}_"):
             return f"{parameter(name.removeprefix(f'{link}_'))} ({link} scale)"
-    for ending, meaning in (("_mean", "group mean"), ("_sd", "SD between people")):
-        if name.endswith(ending):
-            return f"{parameter(name.removesuffix(ending))}, {meaning}"
     return capitalised(name.replace("_", " "))
 
 
 def model(name: str) -> str:
-    """An agent or a learning model: hybrid+second-letter is "Hybrid + second letter only"."""
-    rule, *modifiers = name.split("+")
-    added = [MODELS.get(modifier, modifier).lower() for modifier in modifiers]
-    return " + ".join([MODELS.get(rule, capitalised(rule)), *added])
+    """An agent or a learning model. A study file can name a rule that isn't on this machine."""
+    from mfwm.rules import rule_named
+
+    try:
+        return rule_named(name).label
+    except InputError:
+        return capitalised(name)
 
 
 def setting(name: str) -> str:
-    return SETTINGS.get(name, PARAMETERS.get(name, capitalised(name.replace("_", " "))))
+    return SETTINGS.get(name) or column(name)
 
 
 def choice(name: str, value: str) -> str:
@@ -145,8 +144,10 @@ def column(name: str) -> str:
     """Headings that are already in words stay as they are, since they may be users' own."""
     if name in COLUMNS:
         return COLUMNS[name]
-    if name in PARAMETERS or name in TERM_MEANINGS:
-        return PARAMETERS.get(name, term(name))
+    if name in TERM_MEANINGS:
+        return term(name)
+    if name in _built_in_parameters():
+        return _built_in_parameters()[name]
     if name in SUBSETS:
         return subset(name)
     return capitalised(name.replace("_x_", " × ").replace("_", " "))

@@ -1,8 +1,9 @@
 import streamlit as st
 
 from mfwm.analysis.compare import Compare, SideBySide
-from mfwm.analysis.panels import panels_of
+from mfwm.analysis.panels import panels_of, shared_covariates
 from mfwm.errors import InputError
+from mfwm.models.covariates import Covariates
 from mfwm.trials.pairs import ALL
 from mfwm.ui import sections, selection, widgets
 
@@ -19,15 +20,15 @@ if not shown:
     raise InputError("Choose one or more panels above: any conditions of any data sets.")
 panels = panels_of([(entry.analysed(), condition) for entry, condition in shown])
 subsets = max((entry.subsets for entry, _ in shown), key=len)
-with st.container(horizontal=True, vertical_alignment="center"):
-    subset = widgets.subset_picker(subsets, others={TOGETHER: "All four subsets"})
-    baseline = 0
+subset = widgets.subset_picker(subsets, others={TOGETHER: "All four subsets"})
+baseline = 0
+with selection.regression_options():
+    if shared := shared_covariates([panel.data for panel in panels]):
+        named = st.multiselect("Covariates", shared, key="adjusted-for", placeholder="None", select_all=False, **widgets.KEPT)
+        model = model.but(covariates=Covariates.of([name] for name in named))
     if len(panels) > 1:
         names = [panel.label for panel in panels]
-        with st.popover("Differences", type="tertiary"):
-            baseline = names.index(
-                st.selectbox("Take differences from", names, key="baseline", **widgets.KEPT)
-            )
+        baseline = names.index(st.selectbox("Take differences from", names, key="baseline", **widgets.KEPT))
 
 notes = []
 for entry in {entry.id: entry for entry, _ in shown}.values():
@@ -41,6 +42,6 @@ analysis = SideBySide(
     baseline=baseline,
     notes=tuple(notes),
 )
-sections.remember(Compare(regression=model), chosen.data)
+sections.remember(Compare(regression=model.but(covariates=Covariates())), chosen.data)
 sections.show(analysis, chosen.data, then=analysis.but(subsets=tuple(subsets)).requests(chosen.data, {}))
 widgets.next_step("assumptions", "check these signs against the standard account")

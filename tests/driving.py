@@ -75,3 +75,17 @@ def marks(page, figure, kind):
 
 def sentences(page):
     return page.locator(".mfwm-lines li").filter(has_text="Reward × transition is")
+
+
+def visit(page, section, title):
+    """Goes to a page by the menu, as opposed to its address."""
+    page.locator("[data-testid=stTopNavSection]:visible").filter(has_text=section).first.click()
+    page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title).click()
+    expect(page.locator("h1")).to_have_text(title)
+    settle(page)
+
+
+def fits_finish(page):
+    settle(page)
+    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=FIRST_FIT)
+    settle(page)

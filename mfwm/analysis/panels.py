@@ -64,7 +64,12 @@ def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regressio
             f"The reward probabilities are unknown in {labels.joined(lacking)}. So that the panels share one "
             "model, the control predictors are left out of all of them."
         )
-    return model, changes
+    return model.but(covariates=model.covariates.on_one_scale(datas)), changes
+
+
+def shared_covariates(datas: Sequence[DataSet]) -> list[str]:
+    """Those that every one of the data sets has."""
+    return [name for name in datas[0].covariates if all(name in data.covariates for data in datas)]
 
 
 def _stack(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

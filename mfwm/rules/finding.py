@@ -39,7 +39,7 @@ def _defined_in(namespace: dict[str, Any]) -> list[type[Rule]]:
 
 
 @cache
-def _built_in() -> dict[str, type[Rule]]:
+def built_in() -> dict[str, type[Rule]]:
     modules = [f"{library.__name__}.{module.name}" for module in pkgutil.iter_modules(library.__path__)]
     found = {rule.name: rule for name in modules for rule in _defined_in(vars(importlib.import_module(name)))}
     return {name: found[name] for name in [*FIRST, *sorted(found)]}
@@ -57,7 +57,7 @@ def _run(file: Path, content: bytes) -> list[type[Rule]]:
     for rule in rules:
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", str(rule.name)):
             raise InputError(f"{file}: the name {rule.name!r} should be small letters, digits and hyphens.")
-        if rule.name in _built_in() or rule.name in MODIFIERS:
+        if rule.name in built_in() or rule.name in MODIFIERS:
             raise InputError(f"{file}: mfwm already has {rule.name!r}. Give your rule another name.")
         rule.files = {file: content.decode(errors="replace")}
         rule.label = vars(rule).get("label", rule.name)
@@ -80,7 +80,7 @@ def use_file(file: Path | str) -> list[str]:
     return names
 
 
-def _own() -> tuple[dict[str, type[Rule]], list[str]]:
+def own_rules() -> tuple[dict[str, type[Rule]], list[str]]:
     """The researcher's rules, and what is wrong with the files that give none. A named file wins."""
     named = [Path(name) for name in os.environ.get(NAMED_FILES, "").split(os.pathsep) if name]
     found: dict[str, type[Rule]] = {}
@@ -98,21 +98,21 @@ def _own() -> tuple[dict[str, type[Rule]], list[str]]:
 
 def problems() -> list[str]:
     """A message for each of the researcher's files that can't be used."""
-    return _own()[1]
+    return own_rules()[1]
 
 
 def names_for(initial_states: list[str]) -> list[str]:
     """The rules that make sense on a task with these initial states. Each can take modifiers."""
-    names = [*_built_in(), *VIEWS, *_own()[0]]
+    names = [*built_in(), *VIEWS, *own_rules()[0]]
     return [name for name in names if not rule_named(name).unsuited(initial_states)]
 
 
 def _base(name: str) -> type[Rule]:
-    if name in _built_in():
-        return _built_in()[name]
-    own, wrong = _own()
+    if name in built_in():
+        return built_in()[name]
+    own, wrong = own_rules()
     if name not in own:
-        known = listed([*_built_in(), *VIEWS, *own], most=30)
+        known = listed([*built_in(), *VIEWS, *own], most=30)
         raise InputError(" ".join([*wrong, f"There is no learning rule {name!r}. Choose from: {known}."]))
     return own[name]
 

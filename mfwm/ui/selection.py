@@ -6,6 +6,7 @@ carries the id, and the one that users see follows it.
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -116,7 +117,8 @@ def regression() -> Regression:
     chosen = required_entry()
     data, usual = chosen.analysed(), chosen.about.regression
     changes: dict[str, object] = {}
-    with widgets.toolbar().popover("Regression settings", icon=":material/tune:"):
+    widgets.this_run()["options"] = widgets.toolbar().popover("Regression settings", icon=":material/tune:")
+    with regression_options():
         changes["varying"] = st.radio(
             labels.setting("varying"),
             VARYING,
@@ -149,6 +151,11 @@ def regression() -> Regression:
     model = Regression(varying=usual.varying, missed=usual.missed, controls=usual.controls).but(**changes)
     widgets.this_run()["regression"] = model
     return model
+
+
+def regression_options() -> Any:
+    """The inside of that control, for a page's own further settings."""
+    return widgets.this_run()["options"]
 
 
 def _panel_ids(*shown: Entry) -> list[str]:
