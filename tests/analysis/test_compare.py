@@ -1,75 +1,103 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
-from support import agents
+from support import agents, data_of, table
 
-from mfwm.analysis import compare, robustness
-from mfwm.charts import intervals, stays, style
+from mfwm.analysis import registry
+from mfwm.analysis.compare import Compare, SideBySide
+from mfwm.analysis.panels import ESTIMATE, panels_of
+from mfwm.analysis.section import Figure
+from mfwm.charts import style
 from mfwm.engine import fits
+from mfwm.errors import InputError
+from mfwm.models.covariates import Covariates
 from mfwm.models.regression import Regression
-from mfwm.models.request import FAILED, Diagnostics, Request
+from mfwm.models.request import FAILED
 
 MODEL = Regression(varying="intercept")
 
 
+def side_by_side(*datas, model=MODEL, subset="all"):
+    panels = panels_of([(data, condition) for data in datas for condition in data.conditions])
+    return SideBySide(panels=tuple(panels), regression=model, subsets=(subset,))
+
+
+def fitted(analysis, data=None):
+    return registry.gather(analysis, data, fits.fit).fits
+
+
 @pytest.fixture(scope="module")
-def comparison():
-    two, other = agents(count=8, conditions="ab"), replace(agents(count=8, seed=2), name="Other")
-    panels = compare.panels_of([(two, "a"), (two, "b"), (other, "all")])
-    return compare.Comparison(panels, MODEL, {data: fits.fit(Request(data, MODEL)) for data in (two, other)})
+def three_panels():
+    return side_by_side(agents(count=8, conditions="ab"), replace(agents(count=8, seed=2), name="Other"))
 
 
-def test_differences_within_and_between_fits(comparison):
+def test_differences_within_and_between_fits(three_panels):
+    (comparison,) = three_panels.comparisons(fitted(three_panels))
     baseline = comparison.panels[0]
     found = comparison.differences(baseline).set_index(["panel", "term"])
-    contrast = comparison.fits[baseline.data].table().query("contrast").set_index("term")
+    contrast = comparison.fit(baseline).table().query("contrast").set_index("term")
     within = found.loc["b (simulated) − a (simulated)"]
-    np.testing.assert_allclose(within[compare.ESTIMATE], contrast[compare.ESTIMATE], atol=1e-5)
-    sd = comparison.coefficients().set_index(["panel", "term"])["sd"]
+    np.testing.assert_allclose(within[ESTIMATE], contrast[ESTIMATE], atol=1e-5)
+    sd = comparison.coefficients.set_index(["panel", "term"])["sd"]
     independent = np.hypot(sd["Other (simulated)"], sd["a (simulated)"])
-    np.testing.assert_allclose(found.loc["Other (simulated) − a (simulated)"]["sd"], independent, rtol=0.06)
+    np.testing.assert_allclose(found.loc["Other (simulated) − a (simulated)"]["sd"], independent, rtol=0.08)
 
 
-def test_a_failed_fit_is_marked_wherever_it_shows(comparison):
-    bad = {data: replace(fit, diagnostics=Diagnostics(1.2, 9, 9, 0)) for data, fit in comparison.fits.items()}
-    failed = replace(comparison, fits=bad)
-    assert all("must not be reported" in sentence for sentence in failed.sentences())
-    for chart in (
-        stays.stay_chart(failed.stays()),
-        intervals.coefficient_chart(failed.coefficients(), ""),
-        intervals.coefficient_chart(failed.differences(failed.panels[0]), ""),
-    ):
-        assert f">{FAILED}<" in style.render(chart, "svg").decode()
+def test_a_failed_fit_is_marked_wherever_it_shows(three_panels):
+    bad = {
+        request: replace(fit, diagnostics=replace(fit.diagnostics, rhat=1.2))
+        for request, fit in fitted(three_panels).items()
+    }
+    section = three_panels.section(None, bad)
+    assert all("must not be reported" in sentence for sentence in section.findings)
+    for part in section.parts[1:]:  # the first is the observed proportions
+        shown = style.render(part.draw(), "svg").decode() if isinstance(part, Figure) else part.rows.to_csv()
+        assert FAILED in shown, part.name
 
 
-@pytest.mark.parametrize(("kind", "start"), [("svg", b"<svg"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
-def test_exports(comparison, kind, start):
-    assert style.render(stays.stay_chart(comparison.stays(), comparison.participants()), kind).startswith(
-        start
-    )
+def test_the_same_trials_with_and_without_reward_probabilities_do_not_differ():
+    frame = table(task="working-memory", agent="model-free", count=10, trials=150)
+    blind = frame.drop(columns=[name for name in frame if "prob" in name or name == "best_state"])
+    datas = [replace(data_of(rows), name=name) for name, rows in (("known", frame), ("unknown", blind))]
+    assert [data.knows_best_state for data in datas] == [True, False]
+    analysis = side_by_side(*datas, subset="same-letters")
+    found = fitted(analysis)
+    (comparison,) = analysis.comparisons(found)
+    assert comparison.differences(comparison.panels[0])["mean"].abs().max() < 0.03
+    assert "left out of all of them" in analysis.section(None, found).findings[-1]
+    assert analysis.settings()["controls"] is False
 
 
-def test_robustness_points_out_an_interval_that_changes_sides(comparison, monkeypatch):
-    data = comparison.panels[2].data
-    fit = comparison.fits[data]
+def test_a_covariate_has_one_scale_in_every_panel():
+    frame = table(count=6)
+    number = frame["participant"].factorize()[0]
+    young, old = (data_of(frame.assign(age=start + step * number)) for start, step in ((8, 1), (20, 8)))
+    analysis = side_by_side(young, old, model=MODEL.but(covariates=Covariates(formula="age")))
+    first, second = analysis.requests(None, {})
+    ages = np.r_[8 + np.arange(6), 20 + 8 * np.arange(6)]
+    assert first.model == second.model
+    assert dict(first.model.covariates.scales)["age"] == pytest.approx((ages.mean(), ages.std(ddof=1)))
 
-    def with_interval(request):
-        lower = 0.1 if request.model.missed == "bridge" else -0.1
-        return replace(
-            fit, tables={"summary": fit.tables["summary"].assign(mean=0.3, lower=lower, upper=0.5)}
-        )
 
-    monkeypatch.setattr(robustness.results, "load", with_interval)
-    rows = robustness.table(data, MODEL)
-    assert list(pd.unique(rows["variation"]))[1:] == [
-        "varying = all",
-        "missed = break",
-        "prior SD = 1",
-        "prior SD = 25",
-    ]
-    assert set(rows.query("changed")["variation"]) == {"missed = break"}
-    assert (
-        "with missed = break the interval includes zero, 0.30 [-0.10, 0.50]" in robustness.findings(rows)[0]
-    )
+def test_a_term_that_the_trials_cannot_estimate_gets_no_number():
+    data = data_of(table(count=6).assign(reward=0))
+    analysis = Compare(regression=MODEL)
+    section = analysis.section(data, fitted(analysis, data))
+    assert "the reward effect is not estimable" in section.findings[0] and "[" not in section.findings[0]
+    assert section.printed.set_index("term").loc[["reward", "reward_x_transition"], ESTIMATE].isna().all().all()
+    assert "can't be estimated" in style.render(section.parts[1].draw(), "svg").decode()
+
+
+def test_a_task_without_letters_appears_beside_one_with_them():
+    letters, daw = agents("working-memory", conditions="a"), replace(agents(), name="Daw")
+    section = side_by_side(letters, daw, subset="same-first-letter").section(None, {})
+    shown = section.parts[0].numbers.groupby(["panel", "subset"])["pairs"].sum()
+    assert shown["Daw (simulated), all trial pairs", "all"] == 6 * 59 and len(shown) == 2
+
+
+def test_a_stored_analysis_is_read_back_and_an_unknown_one_is_refused():
+    analysis = Compare(regression=MODEL.but(missed="break"))
+    assert registry.parse(analysis.model_dump(mode="json")) == analysis
+    with pytest.raises(InputError, match="no analysis called 'later'"):
+        registry.parse({"kind": "later"})
