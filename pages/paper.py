@@ -1,6 +1,7 @@
 import streamlit as st
 
 from mfwm import charts
+from mfwm.analysis.accounts import RivalAccounts
 from mfwm.analysis.paper import Paper
 from mfwm.analysis.section import Figure
 from mfwm.ui import published, sections, selection, widgets
@@ -23,4 +24,5 @@ with st.expander("The task", key="task-open", on_change="rerun") as fold:
         widgets.part(Figure("working-memory-task", "", charts.task.letters_diagram))
 
 sections.show(Paper(), chosen.data, button="Run the whole study")
+sections.show(RivalAccounts(), chosen.data, button="Fit the rival accounts", titled=True)
 widgets.next_step("assumptions", "see which effects the standard account can't explain")
