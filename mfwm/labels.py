@@ -1,7 +1,6 @@
 """Researchers' words for the code's names. Only commands and CSV files keep the names."""
 
 from collections.abc import Callable, Iterable
-
 from functools import cache
 
 import pandas as pd

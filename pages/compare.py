@@ -24,7 +24,9 @@ subset = widgets.subset_picker(subsets, others={TOGETHER: "All four subsets"})
 baseline = 0
 with selection.regression_options():
     if shared := shared_covariates([panel.data for panel in panels]):
-        named = st.multiselect("Covariates", shared, key="adjusted-for", placeholder="None", select_all=False, **widgets.KEPT)
+        named = st.multiselect(
+            "Covariates", shared, key="adjusted-for", placeholder="None", select_all=False, **widgets.KEPT
+        )
         model = model.but(covariates=Covariates.of([name] for name in named))
     if len(panels) > 1:
         names = [panel.label for panel in panels]

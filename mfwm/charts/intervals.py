@@ -1,14 +1,14 @@
 """The forest plot: estimates with their intervals."""
 
 import textwrap
+from dataclasses import dataclass
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from mfwm import labels
 from mfwm.charts import style
-from mfwm.charts.style import GREY, INK, Chart, in_order
+from mfwm.charts.style import GREY, INK, Spec, in_order
 from mfwm.models.request import FAILED
 
 # The colour and shape of each `kind` of estimate.
@@ -20,44 +20,60 @@ KINDS = {
 LINE = 15  # pixels for a line of a label
 MOST_HEIGHT = 470
 NUMBERS_WIDTH = 135
+NARROWEST = 115  # of a plot
 GAP = 22  # between plots
 
 
-def _lines(table: pd.DataFrame, characters: int) -> pd.DataFrame:
-    """The axis from the top: group, row, label, and y in pixels. A group's heading has no row."""
-    lines: list[tuple[str, str | None, str]] = []
-    for group, members in table.groupby("group", sort=False):
+@dataclass(frozen=True)
+class _Axis:
+    """The rows from the top, in pixels."""
+
+    places: dict[tuple[str, str], float]  # of each group's rows
+    texts: list[Spec]  # each line of each label: text, y, and whether it is a heading
+    height: float
+
+
+def _axis(groups: list[str], rows: list[str], characters: int) -> _Axis:
+    members: dict[str, list[str]] = {}
+    for group, row in dict.fromkeys(zip(groups, rows, strict=True)):
+        members.setdefault(group, []).append(row)
+    entries: list[tuple[str, str | None]] = []
+    for group, names in members.items():
         if group:
-            lines.append((str(group), None, textwrap.fill(str(group), characters)))
-        rows = in_order(members["row"])
-        lines += [(str(group), *pair) for pair in zip(rows, style.wrapped(rows, characters), strict=True)]
-    axis = pd.DataFrame(lines, columns=["group", "row", "label"])
-    text = LINE * (axis["label"].str.count("\n") + 1)
-    space = np.clip((MOST_HEIGHT - text.sum()) / len(axis), 0, 7)
-    height = text + space + 4 * axis["row"].isna()
-    return axis.assign(y=height.cumsum() - (text + space) / 2, bottom=height.cumsum())
+            entries.append((group, None))
+        entries += [(group, name) for name in names]
+    wrapped = style.wrapped([group if row is None else row for group, row in entries], characters)
+    lines = [label.split("\n") for label in wrapped]
+    space = float(np.clip((MOST_HEIGHT - LINE * sum(map(len, lines))) / max(1, len(lines)), 0, 7))
+    places, texts, top = {}, [], 0.0
+    for (group, name), label in zip(entries, lines, strict=True):
+        top += space / 2 + (4 if name is None else 0)
+        if name is not None:
+            places[group, name] = top + LINE * len(label) / 2
+        for line in label:
+            texts.append({"text": line, "y": top + LINE / 2, "heading": name is None})
+            top += LINE
+        top += space / 2
+    return _Axis(places, texts, top + 4)
 
 
-def _row_labels(axis: pd.DataFrame, y: alt.Y, height: float) -> Chart:
-    lines = axis.assign(text=axis["label"].str.split("\n"), heading=axis["row"].isna())
-    lines["y"] -= LINE * (lines["text"].str.len() - 1) / 2
-    lines = lines.explode("text")
-    lines["y"] += LINE * lines.groupby(level=0).cumcount()
-    layers = [
-        alt.Chart(part[["y", "text"]])
-        .mark_text(align="right", color=INK, fontSize=13, fontWeight="bold" if heading else "normal")
-        .encode(y=y, text="text:N")
-        for heading, part in lines.groupby("heading")
-    ]
-    return alt.layer(*layers, width=1, height=height)
+def _row_labels(axis: _Axis, y: Spec) -> Spec:
+    weight = {"expr": "datum.heading ? 'bold' : 'normal'"}
+    return {
+        "data": {"values": axis.texts},
+        "mark": {"type": "text", "align": "right", "color": INK, "fontSize": 13, "fontWeight": weight},
+        "encoding": {"y": y, "text": {"field": "text"}},
+        "width": 1,
+        "height": axis.height,
+    }
 
 
 def _domain(rows: pd.DataFrame, zero: bool) -> list[float]:
-    ends = rows[["mean", "lower", "upper"]].stack().dropna().tolist()
+    ends = [end for end in np.ravel([rows["mean"], rows["lower"], rows["upper"]]) if np.isfinite(end)]
     if zero or not ends:
         ends.append(0)
     margin = 0.06 * (max(ends) - min(ends)) or 0.1
-    return [min(ends) - margin, max(ends) + margin]
+    return [float(min(ends) - margin), float(max(ends) + margin)]
 
 
 def _ticks(domain: list[float], most: int) -> list[float]:
@@ -69,23 +85,47 @@ def _ticks(domain: list[float], most: int) -> list[float]:
     return [float(f"{multiple * step:.10g}") + 0.0 for multiple in multiples]
 
 
-def _plot(rows: pd.DataFrame, x: alt.X, y: alt.Y, zero: bool, numbers_at: int | None) -> list[alt.Chart]:
-    tips = [alt.Tooltip("row:N", title="Row"), alt.Tooltip("text:N", title="Estimate")]
-    known = alt.Chart(rows.dropna(subset="mean")).encode(
-        y=y, color=alt.Color("colour:N", scale=None), tooltip=tips
-    )
-    layers = [
-        known.mark_rule(strokeWidth=2.2).encode(x=alt.X("lower:Q", title=x["title"]), x2="upper:Q"),
-        known.mark_point(filled=True, size=70, opacity=1).encode(x=x, shape=alt.Shape("shape:N", scale=None)),
-    ]
+def _layers(rows: pd.DataFrame, x: Spec, y: Spec, zero: bool, numbers_at: int | None) -> list[Spec]:
+    common = {
+        "y": y,
+        "color": {"field": "colour", "scale": None},
+        "tooltip": [{"field": "row", "title": "Row"}, {"field": "text", "title": "Estimate"}],
+    }
+    layers: list[Spec] = []
     if zero:
-        line = alt.Chart(pd.DataFrame({"mean": [0]})).mark_rule(color=GREY, strokeDash=[4, 3], aria=False)
-        layers.insert(0, line.encode(x=x))
-    written = rows if numbers_at else rows[rows["mean"].isna()]
-    if len(written):
-        text = alt.Chart(written).mark_text(align="left", color=INK, fontSize=12)
-        layers.append(text.encode(x=alt.value(numbers_at or 4), y=y, text="text:N"))
+        line = {"type": "rule", "color": GREY, "strokeDash": [4, 3], "aria": False}
+        layers.append({"data": {"values": [{"mean": 0}]}, "mark": line, "encoding": {"x": x}})
+    interval = {**common, "x": {**x, "field": "lower"}, "x2": {"field": "upper"}}
+    layers.append({"mark": {"type": "rule", "strokeWidth": 2.2}, "encoding": interval})
+    dot = {**common, "x": x, "shape": {"field": "shape", "scale": None}}
+    layers.append({"mark": {"type": "point", "filled": True, "size": 70, "opacity": 1}, "encoding": dot})
+    if numbers_at or rows["mean"].isna().any():
+        layers.append(
+            {
+                "transform": [] if numbers_at else [{"filter": "!isValid(datum.mean)"}],
+                "mark": {"type": "text", "align": "left", "color": INK, "fontSize": 12},
+                "encoding": {"x": {"value": numbers_at or 4}, "y": y, "text": {"field": "text"}},
+            }
+        )
     return layers
+
+
+def _rows(table: pd.DataFrame, row: str, group: str | None, column: str | None) -> pd.DataFrame:
+    """What is drawn for each estimate."""
+    kinds = table["kind"] if "kind" in table else pd.Series("people", table.index)
+    if "diagnostics" in table:
+        kinds = kinds.mask(table["diagnostics"] == FAILED, "flagged")
+    numbers = table[["mean", "lower", "upper"]].astype(float)
+    largest = numbers.abs().max().max()
+    decimals = 0 if largest >= 100 else 3 if largest < 0.1 else 2
+    return numbers.assign(
+        row=style.marked(table.astype({row: str}), row),
+        group=table[group].astype(str) if group else "",
+        column=table[column].astype(str) if column else "",
+        colour=[KINDS[kind][0] for kind in kinds],
+        shape=[KINDS[kind][1] for kind in kinds],
+        text=[labels.estimate(estimate, decimals) for _, estimate in numbers.iterrows()],
+    )
 
 
 def forest(
@@ -96,58 +136,57 @@ def forest(
     column: str | None = None,
     zero: bool = True,
     shared_scale: bool = True,
-) -> Chart:
+) -> Spec:
     """A dot for `mean` and a line from `lower` to `upper`, named on the left by the column `row`.
 
     Values of `group` are headings within the plot, and values of `column` are plots side by side. Labels are
     drawn as they are given. An optional column "kind" holds keys of KINDS. A lone plot prints its numbers.
     """
-    table = table.reset_index(drop=True)
-    kinds = table["kind"] if "kind" in table else pd.Series("people", table.index)
-    if "diagnostics" in table:
-        kinds = kinds.mask(table["diagnostics"] == FAILED, "flagged")
-    largest = table[["mean", "lower", "upper"]].abs().max().max()
-    decimals = 0 if largest >= 100 else 3 if largest < 0.1 else 2
-    rows = (
-        table[["mean", "lower", "upper"]]
-        .astype(float)
-        .assign(
-            row=style.marked(table.astype({row: str}), row),
-            group=table[group] if group else "",
-            column=table[column] if column else "",
-            colour=[KINDS[kind][0] for kind in kinds],
-            shape=[KINDS[kind][1] for kind in kinds],
-            text=[labels.estimate(estimate, decimals) for _, estimate in table.iterrows()],
-        )
-    )
-    axis = _lines(rows, characters=max(26, min(48, style.room() // 17)))
-    rows = rows.merge(axis[["group", "row", "y"]].dropna())
-    height = float(axis["bottom"].max()) + 4
-    y = alt.Y("y:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
+    rows = _rows(table.reset_index(drop=True), row, group, column)
+    axis = _axis(rows["group"].tolist(), rows["row"].tolist(), max(26, min(48, style.room() // 17)))
+    rows["y"] = [axis.places[place] for place in zip(rows["group"], rows["row"], strict=True)]
+    y = {
+        "field": "y",
+        "type": "quantitative",
+        "scale": {"domain": [axis.height, 0], "nice": False},
+        "axis": None,
+    }
 
-    columns = in_order(rows["column"])
-    free = style.room() - 20 - int(6.6 * axis["label"].str.split("\n").explode().str.len().max())
-    across = min(len(columns), max(1, free // 100))
-    numbered = len(columns) == 1 and free >= 150 + NUMBERS_WIDTH
+    columns = max(1, len(in_order(rows["column"])))
+    free = style.room() - 20 - int(6.6 * max((len(line["text"]) for line in axis.texts), default=0))
+    across = min(columns, max(1, free // NARROWEST))
+    across = int(np.ceil(columns / np.ceil(columns / across)))  # 6 plots are 3 and 3, not 5 and 1
+    numbered = columns == 1 and free >= 150 + NUMBERS_WIDTH
     width = min(460, (free - NUMBERS_WIDTH if numbered else free) // across - GAP)
     plots = []
     for name, part in rows.groupby("column", sort=False):
         domain = _domain(rows if shared_scale else part, zero)
-        x = alt.X(
-            "mean:Q",
-            title=textwrap.wrap(axis_title, width // 7) or None,
-            scale=alt.Scale(domain=domain, nice=False, zero=False),
-            axis=alt.Axis(values=_ticks(domain, max(3, width // 45)), format=",.6~f", labelOverlap=False),
-        )
-        plot = alt.layer(
-            *_plot(part, x, y, zero, width + 12 if numbered else None), width=width, height=height
-        )
+        x = {
+            "field": "mean",
+            "type": "quantitative",
+            "title": textwrap.wrap(axis_title, max(12, width // 7)) or None,
+            "scale": {"domain": domain, "nice": False, "zero": False},
+            "axis": {
+                "values": _ticks(domain, max(3, width // 42)),
+                "format": ",.6~f",
+                "labelOverlap": False,
+                "labelFlush": False,
+            },
+        }
+        layers = _layers(part, x, y, zero, width + 12 if numbered else None)
+        plot = {"data": style.inline(part), "layer": layers, "width": width, "height": axis.height}
         if name:
             heading = style.wrapped([str(name)], (width + GAP) // 7)[0].split("\n")
-            plot = plot.properties(title=alt.Title(heading, anchor="middle", fontSize=13, offset=4))
+            plot["title"] = {
+                "text": heading,
+                "anchor": "middle",
+                "frame": "group",
+                "fontSize": 13,
+                "offset": 4,
+            }
         plots.append(plot)
     bands = [
-        alt.hconcat(_row_labels(axis, y, height), *plots[start : start + across], spacing=GAP // 2 + 4)
+        {"hconcat": [_row_labels(axis, y), *plots[start : start + across]], "spacing": GAP - 6}
         for start in range(0, len(plots), across)
     ]
-    return bands[0] if len(bands) == 1 else alt.vconcat(*bands)
+    return bands[0] if len(bands) == 1 else {"vconcat": bands}

@@ -1,12 +1,11 @@
 """Stay probabilities by reward and transition."""
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from mfwm import labels
 from mfwm.charts import style
-from mfwm.charts.style import INK, LINES, Chart, in_order
+from mfwm.charts.style import INK, LINES, Spec, in_order
 
 MOST_DOTS = 60  # participants in a panel; more are drawn as the outline of their distribution
 HALF_BAR = 0.2  # in x units, where "Rewarded" is at 0 and "Unrewarded" at 1
@@ -23,11 +22,11 @@ def _placed(table: pd.DataFrame, mark: str) -> pd.DataFrame:
 
 
 def _outline(proportions: pd.Series) -> pd.DataFrame:
-    """A violin: the proportions' smoothed density, as wide as a bar at its widest."""
+    """A violin: the proportions' smoothed density, narrower than its bar."""
     spread = max(0.025, 1.06 * proportions.std(ddof=0) * len(proportions) ** -0.2)  # Silverman's rule
     heights = np.linspace(proportions.min(), proportions.max(), OUTLINE_POINTS)
     density = np.exp(-0.5 * ((heights[:, None] - proportions.to_numpy()) / spread) ** 2).sum(axis=1)
-    return pd.DataFrame({"mean": heights, "half": 0.8 * HALF_BAR * density / density.max()})
+    return pd.DataFrame({"mean": heights, "half": 0.55 * HALF_BAR * density / density.max()})
 
 
 def _everyone(participants: pd.DataFrame) -> list[pd.DataFrame]:
@@ -57,7 +56,7 @@ def stay_chart(
     overlay: pd.DataFrame | None = None,
     axis_title: str = "Stay probability",
     height: int | None = None,
-) -> Chart:
+) -> Spec:
     """Four bars for each panel, with their intervals.
 
     All three tables have panel, reward (0, 1), transition (common, rare) and mean. `table` gives the bars,
@@ -94,18 +93,27 @@ def stay_chart(
     marks = marks.assign(panel=marks["panel"].map(headers), row=marks["row"].map(row_names))
     used = [*PLACE, "mark", "mean", "lower", "upper", "left", "right", "text", "series"]
     layers = _layers(set(marks["mark"]), series, width, height, axis_title if height > 140 else "P(stay)")
-    chart = alt.layer(*layers, data=marks.filter(used), width=width, height=height)
+    data = style.inline(marks.filter(used))
+    plot = {"layer": layers, "width": width, "height": height}
 
-    header = alt.Header(labelExpr=LINES, labelFontSize=13, labelPadding=6)
-    by_panel = {"shorthand": "panel:N", "sort": list(headers.values()), "title": None, "header": header}
+    header = {"labelExpr": LINES, "labelFontSize": 13, "labelPadding": 6}
+    by_panel = {"field": "panel", "sort": list(headers.values()), "title": None, "header": header}
     if "row" not in table:
-        return chart.facet(alt.Facet(**by_panel), columns=across, spacing=14).resolve_axis(x="independent")
-    beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelAngle=0, labelAlign="left", labelPadding=4)
-    by_row = alt.Row("row:N", sort=list(row_names.values()), title=None, header=beside)
-    return chart.facet(column=alt.Column(**by_panel), row=by_row, spacing=14)
+        own_axes = {"axis": {"x": "independent"}}
+        return {
+            "data": data,
+            "facet": by_panel,
+            "spec": plot,
+            "columns": across,
+            "spacing": 14,
+            "resolve": own_axes,
+        }
+    beside = {**header, "labelAngle": 0, "labelAlign": "left"}
+    by_row = {"field": "row", "sort": list(row_names.values()), "title": None, "header": beside}
+    return {"data": data, "facet": {"column": by_panel, "row": by_row}, "spec": plot, "spacing": 14}
 
 
-def _bar_names(width: int) -> alt.Axis:
+def _bar_names(width: int) -> Spec:
     """Each bar is named under it, and each pair of bars on a second line, so that no key is needed."""
     roomy = width >= 130
     common, rare = ("common", "rare") if roomy else ("C", "R")
@@ -118,67 +126,78 @@ def _bar_names(width: int) -> alt.Axis:
         1: ["", unrewarded],
         1 + OFFSET: [rare],
     }
-    return alt.Axis(
-        values=list(names),
-        labelExpr=f"{list(names.values())}[indexof({list(names)}, datum.value)]",
-        labelFontSize=13 if width >= 220 else 11 if width >= 160 else 10.5,
-        labelLineHeight=15,
-        labelOverlap=False,
-        labelFlush=False,
-        labelPadding=5,
-        grid=False,
-        ticks=False,
-    )
+    return {
+        "values": list(names),
+        "labelExpr": f"{list(names.values())}[indexof({list(names)}, datum.value)]",
+        "labelFontSize": 13 if width >= 220 else 11 if width >= 160 else 10.5,
+        "labelLineHeight": 15,
+        "labelOverlap": False,
+        "labelFlush": False,
+        "labelPadding": 5,
+        "grid": False,
+        "ticks": False,
+    }
 
 
-def _layers(marks: set[str], series: list[str], width: int, height: int, axis_title: str) -> list[alt.Chart]:
-    def x(field: str) -> alt.X:
-        scale = alt.Scale(domain=[-0.5, 1.5], nice=False)
-        return alt.X(f"{field}:Q", scale=scale, axis=_bar_names(width), title=None)
+def _layer(rows: str, mark: Spec, **encoding: object) -> Spec:
+    """`rows` says which kind of the table's rows it draws."""
+    return {"transform": [{"filter": {"field": "mark", "equal": rows}}], "mark": mark, "encoding": encoding}
 
-    def y(field: str) -> alt.Y:
-        axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], format=".2~f")
-        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), title=axis_title, axis=axis)
 
-    def only(mark: str) -> alt.Chart:
-        return alt.Chart().transform_filter(alt.FieldEqualPredicate(field="mark", equal=mark))
+def _layers(marks: set[str], series: list[str], width: int, height: int, axis_title: str) -> list[Spec]:
+    def x(field: str) -> Spec:
+        scale = {"domain": [-0.5, 1.5], "nice": False}
+        return {
+            "field": field,
+            "type": "quantitative",
+            "scale": scale,
+            "axis": _bar_names(width),
+            "title": None,
+        }
 
-    scale = alt.Scale(domain=list(style.TRANSITIONS), range=list(style.TRANSITIONS.values()))
-    colour = alt.Color("transition:N", scale=scale, legend=None)
-    tips = [alt.Tooltip("panel:N", title="Panel"), alt.Tooltip("text:N", title="Stay probability")]
-    pale = 0.3 if marks & {"dot", "outline", "agent"} else 0.55
-    layers = [
-        only("bar")
-        .mark_rect(opacity=pale)
-        .encode(x("left"), y("mean"), alt.Y2(datum=0), colour, x2="right:Q", tooltip=tips),
-    ]
+    def y(field: str) -> Spec:
+        axis = {"values": [0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], "format": ".2~f"}
+        return {
+            "field": field,
+            "type": "quantitative",
+            "scale": {"domain": [0, 1]},
+            "axis": axis,
+            "title": axis_title,
+        }
+
+    palette = {"domain": list(style.TRANSITIONS), "range": list(style.TRANSITIONS.values())}
+    colour = {"field": "transition", "scale": palette, "legend": None}
+    tips = [{"field": "panel", "title": "Panel"}, {"field": "text", "title": "Stay probability"}]
+    span = {"x": x("left"), "x2": {"field": "right"}, "y": y("mean"), "color": colour}
+    point = {"x": x("x"), "y": y("mean")}
+    interval = {"x": x("x"), "y": y("lower"), "y2": {"field": "upper"}}
+
+    bar = {"type": "rect", "opacity": 0.35 if marks & {"dot", "outline", "agent"} else 0.6}
+    layers = [_layer("bar", bar, **span, y2={"datum": 0}, tooltip=tips)]
     if "dot" in marks:
-        size = 14 if height > 140 else 6
-        layers.append(
-            only("dot").mark_circle(size=size, opacity=0.6, aria=False).encode(x("x"), y("mean"), colour)
-        )
+        dot = {"type": "circle", "size": 14 if height > 140 else 6, "opacity": 0.6, "aria": False}
+        layers.append(_layer("dot", dot, **point, color=colour))
     if "outline" in marks:
-        outline = only("outline").mark_area(orient="horizontal", opacity=0.5, aria=False)
-        layers.append(outline.encode(x("left"), y("mean"), colour, x2="right:Q", detail="x:N"))
-    top = only("bar").mark_tick(
-        color=INK, thickness=2, size=width * (0.05 if series else 0.1), orient="horizontal", opacity=1
-    )
-    layers.append(top.transform_filter("isValid(datum.lower)").encode(x("x"), y("mean")))
-    layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(x("x"), y("lower"), y2="upper:Q"))
-
+        outline = {"type": "area", "orient": "horizontal", "opacity": 0.35, "aria": False}
+        layers.append(_layer("outline", outline, **span, detail={"field": "x"}))
+    top = {"type": "tick", "orient": "horizontal", "color": INK, "thickness": 2, "opacity": 1}
+    layers.append(_layer("bar", {**top, "size": width * (0.05 if series else 0.12)}, **point))
+    layers.append(_layer("bar", {"type": "rule", "color": INK, "strokeWidth": 1.8}, **interval))
     if series:
-        legend = alt.Legend(
-            title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3
-        )
-        shape = alt.Shape(
-            "series:N",
-            scale=alt.Scale(domain=series, range=style.SHAPES[3:] + style.SHAPES[:3]),
-            legend=legend,
-        )
-        line = only("agent").mark_rule(color=style.AGENTS, strokeWidth=2)
-        point = only("agent").mark_point(color=style.AGENTS, filled=True, size=50, opacity=1)
-        layers.append(line.encode(x("x"), y("lower"), y2="upper:Q"))
+        key = {
+            "title": None,
+            "symbolFillColor": style.AGENTS,
+            "symbolStrokeWidth": 0,
+            "orient": "top",
+            "columns": 3,
+        }
+        shapes = {"domain": series, "range": style.SHAPES[3:] + style.SHAPES[:3]}
+        shape = {"field": "series", "scale": shapes, "legend": key}
+        agent = {"type": "point", "color": style.AGENTS, "filled": True, "size": 50, "opacity": 1}
+        layers.append(_layer("agent", {"type": "rule", "color": style.AGENTS, "strokeWidth": 2}, **interval))
         layers.append(
-            point.encode(x("x"), y("mean"), shape, tooltip=[alt.Tooltip("series:N", title="Agents"), *tips])
+            _layer(
+                "agent", agent, **point, shape=shape, tooltip=[{"field": "series", "title": "Agents"}, *tips]
+            )
         )
     return layers

@@ -16,7 +16,10 @@ from mfwm.models.request import FAILED
 alt.data_transformers.disable_max_rows()  # charts are given summaries, and cap their own points
 alt.utils.schemapi.disable_debug_mode()  # checking each piece against the schema takes most of a chart's time
 
-Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
+# The two charts that most pages draw are written as Vega-Lite itself, the language that Altair writes.
+# Altair takes a tenth of a second for each plot, and a page of them would feel slow.
+Spec = dict[str, Any]
+Chart = alt.TopLevelMixin | Spec
 
 INK = "currentColor"  # the page's text colour, so that one chart serves both themes
 GREY = "#888888"
@@ -93,7 +96,7 @@ def drawn(draw: Callable[[], Chart], width: int | None) -> Chart:
 
 def specification(chart: Chart, background: str = "transparent") -> dict[str, Any]:
     return {
-        **chart.to_dict(validate=False),
+        **(chart if isinstance(chart, dict) else chart.to_dict(validate=False)),
         "config": CONFIG,
         "background": background,
         "autosize": {"type": "pad"},  # Streamlit would squeeze the axes and legend into the plot's own size
@@ -151,6 +154,11 @@ def render(chart: Chart, kind: str, title: str = "", millimetres: float | None =
     return svg.encode()
 
 
+def inline(table: pd.DataFrame) -> Spec:
+    """A table as the data of a Vega-Lite specification."""
+    return {"values": json.loads(table.to_json(orient="records", double_precision=6))}
+
+
 def wrapped(texts: Iterable[str], width: int) -> list[str]:
     return [
         "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in label.split("\n"))
@@ -162,7 +170,7 @@ def marked(table: pd.DataFrame, column: str) -> pd.Series:
     """The labels, saying so wherever their estimates come from a fit that failed its diagnostics."""
     if "diagnostics" not in table:
         return table[column]
-    failed = (table["diagnostics"] == FAILED).groupby(table[column]).transform("any")
+    failed = table[column].isin(table.loc[table["diagnostics"] == FAILED, column])
     return table[column].mask(failed, table[column] + f"\n{FAILED}")
 
 

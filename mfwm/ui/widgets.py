@@ -166,8 +166,8 @@ def specification(figure: Figure) -> dict[str, Any]:
 
     if figure not in _specifications:
         spec = charts.style.specification(charts.style.drawn(figure.draw, figure.width))
-        tables = spec.get("datasets", {})
-        spec["datasets"] = {name: convert_anything_to_arrow_bytes(rows) for name, rows in tables.items()}
+        if tables := spec.get("datasets"):
+            spec["datasets"] = {name: convert_anything_to_arrow_bytes(rows) for name, rows in tables.items()}
         _specifications[figure] = spec
     return dict(_specifications[figure])
 

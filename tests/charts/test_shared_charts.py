@@ -56,10 +56,10 @@ def test_a_large_study_is_drawn_whole_and_no_larger():
         """The last tenth of the participants are unlike the rest."""
         stay = np.where(np.arange(count) < 0.9 * count, 0.2, 0.9)
         people = cells[["panel", "reward", "transition"]].merge(pd.DataFrame({"mean": stay}), how="cross")
-        return stays.stay_chart(cells, people).data
+        return pd.DataFrame(stays.stay_chart(cells, people)["data"]["values"])
 
     outline = marks(2000).query("mark == 'outline' and mean > 0.85")
-    assert (outline["right"] - outline["left"]).max() > 0.02
+    assert (outline["right"] - outline["left"]).max() > 0.015
     assert len(marks(2000)) == len(marks(200))
 
 
