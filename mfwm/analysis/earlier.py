@@ -6,6 +6,7 @@ from mfwm.engine.results import Earlier
 TITLES = {
     "summary": "Group estimates",
     "spread": "Standard deviations",
+    "correlations": "Correlations between effects",
     "stays": "Estimated stay probabilities",
     "participants": "Each participant's estimates",
 }
@@ -16,9 +17,11 @@ def section(earlier: Earlier, participants: list[str] | None = None, number: int
     fit, tables = earlier.fit, []
     for name, title in TITLES.items():
         if name in fit.tables and (participants or name != "participants"):
-            rows = fit.table(name).drop(columns="contrast", errors="ignore")
+            rows = fit.table(name).drop(columns=["contrast", "estimable"], errors="ignore")
             if participants and "participant" in rows:
                 rows["participant"] = [participants[position] for position in rows["participant"]]
+            if "visit" in rows and (rows["visit"] == "").all():
+                rows = rows.drop(columns="visit")
             tables.append(Table(f"earlier-fit-{number}-{name}", title, rows, folded=name != "summary"))
     return Section(
         f"Earlier fit: {earlier.title}",

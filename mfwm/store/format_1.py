@@ -13,7 +13,6 @@ from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import Fit
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import pairs
 
 TERMS = ["intercept", "reward", "transition", "reward_x_transition", "best_choice", "best_state"]
 RATES = ["alpha", "alpha1", "alpha2", "lambda", "w"]
@@ -59,7 +58,10 @@ def model_settings(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def about_settings(stored: dict[str, Any]) -> dict[str, Any]:
-    return {**stored, "regression": model_settings(stored["regression"])}
+    """A covariate was a setting of every regression, and is now an analysis of its own."""
+    regression = model_settings(stored["regression"])
+    analyses = [{"kind": "covariates", "model": regression}] if "covariates" in regression else []
+    return {**stored, "regression": regression, "analyses": analyses}
 
 
 def _covariate(model: Regression) -> str | None:
@@ -73,20 +75,6 @@ def _pooled_probability(data: DataSet) -> float:
     rate = float(data.scored["common"].mean())
     error = np.sqrt(rate * (1 - rate) / len(data.scored))
     return round(rate, 1) if abs(rate - round(rate, 1)) <= 3 * error else round(rate, 2)
-
-
-def _all_estimable(fit: Fit, data: DataSet) -> bool:
-    """Whether each condition's pairs could tell all of the terms apart."""
-    assert isinstance(fit.model, Regression)
-    terms = len(_terms(fit))
-    found = pairs(data, fit.model.subset, fit.model.missed)
-    cells = found[["condition", "reward", "common", "best_choice"]].drop_duplicates()
-    for _, own in cells.groupby("condition"):
-        reward, transition, best = 2 * own["reward"] - 1, 2 * own["common"] - 1, own["best_choice"]
-        columns = [np.ones(len(own)), reward, transition, reward * transition, best, best * transition]
-        if np.linalg.matrix_rank(np.column_stack(columns[:terms])) < terms:
-            return False
-    return True
 
 
 def what_changed(fit: Fit, data: DataSet) -> str:
@@ -110,9 +98,10 @@ def what_changed(fit: Fit, data: DataSet) -> str:
         }:
             return "It planned with one pooled transition probability. Each condition now has its own."
         return ""
-    if not _all_estimable(fit, data):
+    assert isinstance(model, Regression)
+    if model.not_estimable(data):
         return "These trials can't tell some of its terms apart, so their numbers only repeat the prior."
-    covariate = _covariate(fit.model)
+    covariate = _covariate(model)
     if covariate and data.covariates[covariate].nunique() == 2:
         return f"It took {covariate} as a z-score. A covariate with two values is now coded -0.5 and +0.5."
     return ""
@@ -130,7 +119,8 @@ def described(fit: Fit, data: DataSet | None) -> Fit:
         tables = {**fit.tables, "participants": fit.tables["participants"].assign(visit="")}
         equations = EQUATIONS[fit.model.name]
         return replace(fit, tables=tables, description=_learning(fit, data), equations=equations)
-    return replace(fit, description=_regression(fit, data))
+    tables = {name: table.assign(estimable=True) for name, table in fit.tables.items() if name != "draws"}
+    return replace(fit, tables={**fit.tables, **tables}, description=_regression(fit, data))
 
 
 def _terms(fit: Fit) -> list[str]:
