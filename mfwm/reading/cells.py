@@ -3,31 +3,57 @@
 Work is done on the distinct values, so it costs little however many rows there are.
 """
 
-import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NoReturn, Self
 
 import numpy as np
 import pandas as pd
+import regex
 
 from mfwm.errors import InputError, listed
 from mfwm.trials.table import Bools, Floats, Ints
 
 NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "<na>", "."]
 
+A_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?"
+ASCII = str.maketrans("０１２３４５６７８９．－−–", "0123456789.---")  # as other keyboards type numbers
+PATTERN_SECONDS = 2  # of processor time, for one pattern on all its values
+WHOLE = regex.compile(r"\+?(-?[0-9]+)(?:[.,]0+)?")
+
+
+@lru_cache(maxsize=1 << 16)
+def plain_value(value: str) -> str:
+    """One spelling of a whole number: 1.0 and 1,0 are 1."""
+    typed = value.translate(ASCII)
+    whole = WHOLE.fullmatch(typed)
+    return whole[1] if whole else value
+
 
 def plain(values: pd.Index) -> pd.Index:
-    """One spelling of a whole number: 1.0 and 1,0 are 1."""
-    return values.str.replace(r"^[−–]", "-", regex=True).str.replace(
-        r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", regex=True
-    )
+    return pd.Index([plain_value(value) for value in values.tolist()], dtype=str)
+
+
+def fold(value: str) -> str:
+    """A value as it is compared."""
+    return plain_value(value.strip()).lower()
 
 
 def folded(values: Iterable[str]) -> pd.Index:
-    """Values as they are compared."""
-    return plain(pd.Index(values, dtype=str).str.strip()).str.lower()
+    return pd.Index([fold(value) for value in _listed(values)], dtype=str)
+
+
+def _listed(values: Iterable[str]) -> Iterable[str]:
+    return values.tolist() if isinstance(values, pd.Index) else values
+
+
+def _as_numbers(values: pd.Index) -> tuple[pd.Index, Bools]:
+    """The values in ASCII, and which of them are numbers."""
+    text = values if values.str.isascii().all() else values.str.translate(ASCII)
+    return text, np.asarray(text.str.fullmatch(A_NUMBER))
 
 
 @dataclass(frozen=True)
@@ -61,10 +87,13 @@ class Cells:
         return replace(self, code=self.code[index], origin=self.origin.take(index))
 
     def blanked(self, where: Bools) -> Self:
-        with_blank = replace(self, values=self.values.append(pd.Index([""], dtype=str)))
-        return replace(with_blank, code=np.where(where, len(self.values), self.code)).map(
-            lambda values: values
-        )
+        if not where.any():
+            return self
+        is_blank = np.asarray(self.values == "")
+        if is_blank.any():
+            return replace(self, code=np.where(where, is_blank.argmax(), self.code))
+        values = self.values.append(pd.Index([""], dtype=str))
+        return replace(self, values=values, code=np.where(where, len(self.values), self.code))
 
     @property
     def blank(self) -> Bools:
@@ -76,7 +105,10 @@ class Cells:
         return counts[(counts > 0) & (counts.index != "")].sort_values(ascending=False, kind="stable")
 
     def among(self, values: Iterable[str]) -> Bools:
-        return folded(self.values).isin(folded(values))[self.code]
+        wanted = {fold(value) for value in _listed(values)}
+        if len(self.values) > 500 and not any(WHOLE.fullmatch(value) for value in wanted):
+            return self.values.str.lower().isin(wanted)[self.code]  # no spelling of a number matters
+        return np.array([fold(value) in wanted for value in self.values.tolist()], bool)[self.code]
 
     def like(self, patterns: Sequence[str]) -> Bools:
         """As `among`, with the wildcards * and ?, which never match an empty cell."""
@@ -97,8 +129,18 @@ class Cells:
             self.fail(int(wrong.argmax()), cause + more)
 
     def extract(self, pattern: str) -> Self:
-        expression = re.compile(pattern, re.IGNORECASE)
-        found = [expression.search(value) for value in self.values]
+        expression = regex.compile(pattern, regex.IGNORECASE)
+        deadline = time.process_time() + PATTERN_SECONDS
+        try:
+            found = [
+                expression.search(value, timeout=max(deadline - time.process_time(), 0))
+                for value in self.values
+            ]
+        except TimeoutError:
+            raise InputError(
+                f"The layout's pattern {pattern} takes too long on the {self.source}. The usual cause is a "
+                "repeat inside a repeat, such as (\\w+\\s?)+. Write it with one repeat."
+            ) from None
         unmatched = np.array([match is None for match in found], bool)[self.code] & ~self.blank
         self.reject(unmatched, f"doesn't fit the layout's pattern {pattern}. Change the name or the pattern.")
         return self.map(
@@ -119,9 +161,13 @@ class Cells:
         commonest = dict(zip(spellings.str.lower(), spellings, strict=True))
         return cells.map(lambda values: [commonest.get(value, "") for value in values.str.lower()])
 
+    @property
+    def numeric(self) -> Bools:
+        return _as_numbers(self.values)[1][self.code]
+
     def numbers(self) -> Floats:
         """NaN where empty. A decimal comma is read as a point."""
-        text = plain(self.values) if self.values.str.contains("[−–]").any() else self.values
+        text, numeric = _as_numbers(self.values)
         comma = text.str.contains(",", regex=False)
         if comma.any():
             grouped = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
@@ -132,9 +178,10 @@ class Cells:
                     "without separators.",
                 )
             text = text.str.replace(",", ".", regex=False)
-        numeric = np.asarray(text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"))
         self.reject(~numeric[self.code] & ~self.blank, "is not a number.")
-        return text.where(numeric).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)[self.code]
+        numbers = text.where(numeric).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)[self.code]
+        self.reject(np.isinf(numbers), "is too large a number.")
+        return numbers
 
     def flags(self, yes: Sequence[str], no: Sequence[str], advice: str) -> Floats:
         """1, 0, and NaN where empty."""

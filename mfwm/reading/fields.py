@@ -1,6 +1,5 @@
 """Finds the cells of each of a layout's meanings, one cell a trial."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -8,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from mfwm.errors import InputError
-from mfwm.reading.cells import NO_VALUE, Cells, folded, plain
+from mfwm.reading.cells import NO_VALUE, Cells, plain
+from mfwm.reading.covariates import People
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import Files, Layout, Meaning, heading, name_matches
-from mfwm.reading.rows import Rows, find_header
-from mfwm.trials.table import SEQUENCE, SYMBOL_JOINER, Bools, Ints
+from mfwm.reading.layout import Layout, Meaning, heading
+from mfwm.reading.rows import Rows
+from mfwm.reading.stages import Joined
+from mfwm.trials.table import SEQUENCE, SYMBOL_JOINER, Bools
 
 # The row of a two-row trial that holds a meaning. The others are taken from whichever row has a value.
 USUAL_STAGE = {
@@ -26,140 +27,89 @@ USUAL_STAGE = {
 }
 
 
-def participants_table(grids: Sequence[Grid], layout: Layout) -> Rows | None:
-    if not (side := layout.participants):
-        return None
-    found = [grid for grid in grids if name_matches(grid.name, [side.file]) and grid.columns]
-    if not found and side.optional:
-        return None
-    if len(found) != 1:
-        raise InputError(
-            f"The layout needs one participants table called {side.file}, and there are {len(found)}."
-        )
-    needed = [side.id, *(c for m in layout.meanings.values() if m.source == "participants" for c in m.column)]
-    sheet, lacking = find_header(found[0], Files(), needed)
-    if lacking:
-        raise InputError(f"{found[0].name}: the participants table has no column {lacking[0]!r}.")
-    rows = Rows.of([sheet])
-    rows = rows.take(~rows.column(side.id).blank)
-    ids = rows.column(side.id).map(folded)
-    ids.reject(pd.Index(ids.code).duplicated(), "is listed twice in the participants table. Keep one row.")
-    return rows
-
-
-def _joined(left: Cells, right: Cells, joiner: str) -> Cells:
+def joined_cells(left: Cells, right: Cells, joiner: str) -> Cells:
     code, pairs = pd.factorize(left.code.astype(np.int64) * len(right.values) + right.code)
-    halves = zip(
+    firsts, seconds = (
         plain(left.values)[pairs // len(right.values)],
         plain(right.values)[pairs % len(right.values)],
-        strict=True,
     )
-    values = [
-        ""
-        if not a or not b
-        else a + b
-        if joiner == SYMBOL_JOINER and len(a) == len(b) == 1
-        else a + joiner + b
-        for a, b in halves
+    values = []
+    for first, second in zip(firsts, seconds, strict=True):
+        are_symbols = joiner == SYMBOL_JOINER and len(first) == len(second) == 1
+        whole = first + second if are_symbols else first + joiner + second
+        values.append(whole if first and second else "")
+    source = f"{left.source} with {right.source}"
+    return Cells(pd.Index(values, dtype=str), code, left.origin, source).map(list)
+
+
+def name_of(grid: Grid, source: str) -> str:
+    return {"file": grid.path.stem, "folder": grid.path.parent.name, "path": grid.name, "sheet": grid.sheet}[
+        source
     ]
-    return Cells(pd.Index(values, dtype=str), code, left.origin, f"{left.source} with {right.source}").map(
-        list
-    )
+
+
+def row_cells(rows: Rows, meaning: Meaning, name: str) -> Cells:
+    """A meaning's cell in each row, from the trial files' columns or names."""
+    if meaning.source == "column":
+        parts = [rows.column(column) for column in meaning.column]
+        if name not in SEQUENCE:  # NA may be someone's initials
+            parts = [part.blanked(part.among(NO_VALUE)) for part in parts]
+        joiner = SYMBOL_JOINER if name == "initial_state" else "_"
+        cells = reduce(lambda left, right: joined_cells(left, right, joiner), parts)
+    else:
+        names = pd.Index([name_of(sheet.grid, meaning.source) for sheet in rows.sheets], dtype=str)
+        cells = Cells(names, rows.origin.file, rows.origin, f"{meaning.source} name").map(list)
+    if name in SEQUENCE:  # the apostrophe with which our own downloads keep a formula as text
+        cells = cells.map(lambda values: values.str.replace(r"^'([=+@-])", r"\1", regex=True))
+    if meaning.fill:
+        cells = cells.blanked(cells.among(meaning.missing))
+        known = pd.Series(cells.code).mask(cells.blank).groupby(cells.origin.file).ffill()
+        known = known.groupby(cells.origin.file).bfill().fillna(pd.Series(cells.code))
+        cells = replace(cells, code=known.to_numpy(np.int64))
+    return cells
+
+
+def decoded(meaning: Meaning, cells: Cells, skip: Bools | None = None) -> Cells:
+    """With the layout's codes, pattern and labels applied. The rows to `skip` come back empty."""
+    if meaning.missing:
+        cells = cells.blanked(cells.among(meaning.missing))
+    if skip is not None:
+        cells = cells.blanked(skip)
+    if meaning.pattern:
+        cells = cells.extract(meaning.pattern)
+    return cells.relabelled(meaning.labels) if meaning.labels else cells
 
 
 class Fields:
-    def __init__(self, rows: Rows, layout: Layout, side: Rows | None) -> None:
-        self.rows, self.layout, self.side = rows, layout, side
-
-    def side_row(self, ids: Sequence[str]) -> Ints:
-        """Each id's row in the participants table, or -1. Spreadsheets drop leading zeros there."""
-        assert self.side and self.layout.participants
-        cells = self.side.column(self.layout.participants.id)
-        known, wanted = folded(cells.values)[cells.code], folded(ids)
-        row = known.get_indexer(wanted)
-        short_known, short_wanted = known.str.lstrip("0"), wanted.str.lstrip("0")
-        if short_known.is_unique and short_wanted.nunique() == wanted.nunique():
-            row = short_known.get_indexer(short_wanted)
-        return np.asarray(row, np.int64)
-
-    def _source(self, meaning: Meaning, name: str) -> Cells:
-        rows = self.rows
-        if meaning.source == "participants":
-            if not self.side or name == "participant":
-                raise InputError(
-                    f"{name} can't come from the participants table here. Choose another source."
-                )
-            ids = self.decoded("participant", self._by_row("participant", self.layout.participant))
-            row = self.side_row(list(ids.values))[ids.code]
-            ids.reject(
-                row < 0, f"is not in the participants table {self.side.origin.files[0]}. Add a row there."
-            )
-            return self.side.column(meaning.column[0]).take(row)
-        if meaning.source == "column":
-            parts = [rows.column(column) for column in meaning.column]
-            if name not in SEQUENCE:  # NA may be someone's initials
-                parts = [part.blanked(part.among(NO_VALUE)) for part in parts]
-            return reduce(
-                lambda a, b: _joined(a, b, SYMBOL_JOINER if name == "initial_state" else "_"), parts
-            )
-        names = [
-            {"file": grid.path.stem, "folder": grid.path.parent.name, "path": grid.name, "sheet": grid.sheet}[
-                meaning.source
-            ]
-            for grid in (sheet.grid for sheet in rows.sheets)
-        ]
-        return Cells(pd.Index(names, dtype=str), rows.origin.file, rows.origin, f"{meaning.source} name").map(
-            list
-        )
+    def __init__(self, rows: Rows, layout: Layout, people: People | None) -> None:
+        self.rows, self.layout, self.people = rows, layout, people
 
     def _by_row(self, name: str, meaning: Meaning) -> Cells:
-        cells = self._source(meaning, name)
-        if name in SEQUENCE:  # the apostrophe with which our own downloads keep a formula as text
-            cells = cells.map(lambda values: values.str.replace(r"^'([=+@-])", r"\1", regex=True))
-        if meaning.fill:
-            known = pd.Series(cells.code).mask(cells.blank).groupby(cells.origin.file).ffill()
-            known = known.groupby(cells.origin.file).bfill().fillna(pd.Series(cells.code))
-            cells = replace(cells, code=known.to_numpy(np.int64))
-        return cells
+        if meaning.source != "participants":
+            return row_cells(self.rows, meaning, name)
+        if not self.people or name == "participant" or (name == "visit" and self.people.about.visit):
+            raise InputError(f"{name} can't come from the participants table here. Choose another source.")
+        ids = self.in_each_row("participant")
+        visits = self.in_each_row("visit") if self.people.about.visit and self.layout.visit else ids
+        pair, pairs = pd.MultiIndex.from_arrays([ids.code, visits.code]).factorize()
+        wanted = [ids.values[code] for code, _ in pairs], [visits.values[code] for _, code in pairs]
+        row = self.people.row_of(*wanted)[pair]
+        table = self.people.rows
+        ids.reject(row < 0, f"is not in the participants table {table.origin.files[0]}. Add a row there.")
+        return table.column(meaning.column[0]).take(row)
+
+    def in_each_row(self, name: str) -> Cells:
+        """A meaning's values before a trial's rows are joined."""
+        return self.decoded(name, self._by_row(name, self.layout.meanings[name]))
 
     @cached_property
-    def _stage_rows(self) -> tuple[Ints, Ints]:
-        """Each trial's first-stage and second-stage row, -1 where it has none."""
-        stages, layout = self.layout.stages, self.layout
-        assert stages
-        second = self.rows.column(stages.column).like(stages.second)
-        frame = pd.DataFrame(
-            {"file": self.rows.origin.file, "who": self._by_row("participant", layout.participant).code}
-        )
-        frame["trial"] = self._by_row("trial", layout.trial).numbers() if layout.trial else np.nan
-        frame["second"] = second
-        # Rows pair up by trial number where it is unambiguous, and as neighbours where it isn't.
-        by_number = frame["trial"].notna().all() and not frame.duplicated().any()
-        frame = frame.sort_values(["file", "who", *(["trial", "second"] if by_number else [])], kind="stable")
-        step, row = frame.astype(float).diff(), frame.index.to_numpy()
-        follows = (
-            (step["file"] == 0) & (step["who"] == 0) & (step["second"] == 1) & (step["trial"].fillna(0) == 0)
-        ).to_numpy()
-        if not follows.any():
-            raise InputError(
-                "No second-stage row follows a first-stage row of the same trial. Check the values of "
-                f"{stages.column!r} for each stage. If the trial number counts rows, not trials, leave it "
-                "out of the layout."
-            )
-        trial = np.cumsum(~follows) - 1
-        both = np.full((2, trial[-1] + 1), -1)
-        both[second[row].astype(int), trial] = row
-        return both[0], both[1]
-
-    def _by_trial(self, cells: Cells, stage: int | None) -> Cells:
+    def joined(self) -> Joined | None:
         if not self.layout.stages:
-            return cells
-        first, second = self._stage_rows
-        if stage is None:
-            row = np.where((first < 0) | (cells.blank[first] & (second >= 0)), second, first)
-        else:
-            row = first if stage == 1 else second
-        return cells.take(np.where(row < 0, np.maximum(first, second), row)).blanked(row < 0)
+            return None
+        trial = self.in_each_row("trial").numbers() if self.layout.trial else None
+        return Joined(
+            self.rows, self.layout.stages, self._by_row("participant", self.layout.participant).code, trial
+        )
 
     def raw(self, name: str, stage: int | None = None) -> Cells | None:
         """A meaning's cells as they are written, or None if the layout or the files don't have it."""
@@ -169,21 +119,23 @@ class Fields:
         cells = self._by_row(name, meaning)
         if meaning.optional and cells.blank.all():
             return None
-        stage = stage or meaning.stage
-        by_trial = self._by_trial(cells, stage or USUAL_STAGE.get(name))
-        return self._by_trial(cells, None) if not stage and by_trial.blank.all() else by_trial
+        if not self.joined:
+            return cells
+        if given := stage or meaning.stage:
+            return self.joined.at(cells, self.joined.position(given))
+        if not self.joined.stages.first:
+            return self.joined.anywhere(cells, must_agree=name in USUAL_STAGE)
+        if name in USUAL_STAGE and not (usual := self.joined.at(cells, USUAL_STAGE[name] - 1)).blank.all():
+            return usual
+        return self.joined.anywhere(cells)
 
     def decoded(self, name: str, cells: Cells, skip: Bools | None = None) -> Cells:
-        """With the layout's codes, pattern and labels applied. The rows to `skip` come back empty."""
-        meaning = self.layout.meanings[name]
-        cells = cells.blanked(cells.among(meaning.missing) | (False if skip is None else skip))
-        if meaning.pattern:
-            cells = cells.extract(meaning.pattern)
-        return cells.relabelled(meaning.labels) if meaning.labels else cells
+        return decoded(self.layout.meanings[name], cells, skip)
 
     def column(self, name: str) -> Cells:
         cells = self.rows.column(name)
-        return self._by_trial(cells.blanked(cells.among(NO_VALUE)), None)
+        cells = cells.blanked(cells.among(NO_VALUE))
+        return self.joined.anywhere(cells) if self.joined else cells
 
     def unused_columns(self) -> list[str]:
         used = {heading(name) for name in self.layout.columns()}

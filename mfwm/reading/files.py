@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from mfwm.errors import InputError
 
@@ -17,6 +18,9 @@ MAX_NESTING = 3
 TEXT = {"", ".csv", ".tsv", ".txt", ".dat", ".tab", ".psv"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON = {".json", ".jsonl"}
+MATLAB, R, SPSS = {".mat"}, {".rds", ".rdata", ".rda"}, {".sav", ".zsav"}
+PROGRAMS = MATLAB | R | SPSS
+TABLES = TEXT | WORKBOOKS | JSON | PROGRAMS
 ARCHIVES = {".zip", ".gz"}
 
 
@@ -56,6 +60,26 @@ class Allowance:
                 "for one data set. Leave out what holds no trials, or split the study."
             )
 
+    def read_whole(self, name: str, stream: IO[bytes] | gzip.GzipFile) -> bytes:
+        """Decompresses. It is measured first, because the size that a file states can't be trusted."""
+        while chunk := stream.read(1 << 24):
+            self.spend(name, len(chunk), files=0)
+        stream.seek(0)
+        return stream.read()
+
+
+def _may_hold_a_table(path: Path) -> bool:
+    """By its extension, or else by starting like text. Scans, pictures and videos are never loaded."""
+    zipped = path.suffix.lower() == ".gz"
+    if Path(path.stem if zipped else path.name).suffix.lower() in TABLES | ARCHIVES:
+        return True
+    try:
+        with gzip.open(path) if zipped else path.open("rb") as stream:
+            start = stream.read(1024)
+    except (OSError, EOFError, zlib.error):
+        return False
+    return b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+
 
 def from_paths(paths: Iterable[Path]) -> list[File]:
     """Files and the contents of folders. Those of a kind that holds no table are named but not read."""
@@ -71,7 +95,7 @@ def from_paths(paths: Iterable[Path]) -> list[File]:
                     folder, (file.relative_to(root) if root.is_dir() else Path(file.name)).as_posix()
                 )
                 if not file.is_dir() and not is_clutter(str(name.parent)):
-                    wanted = file.suffix.lower() in TEXT | WORKBOOKS | JSON | ARCHIVES
+                    wanted = _may_hold_a_table(file)
                     allowance.spend(str(name), file.stat().st_size if wanted else 0)
                     found.append((str(name), file if wanted else None))
         return [File(name, file.read_bytes() if file else b"") for name, file in found]
@@ -79,9 +103,8 @@ def from_paths(paths: Iterable[Path]) -> list[File]:
         raise InputError(f"{error.filename}: it can't be read ({error.strerror}).") from None
 
 
-def unpack(files: Iterable[File]) -> list[File]:
+def unpack(files: Iterable[File], allowance: Allowance) -> list[File]:
     """With zips and gzips opened, in an order that doesn't depend on how the files arrived."""
-    allowance = Allowance()
     unpacked = [inner for file in files for inner in _unpack(file, allowance, 0)]
     return sorted(unpacked, key=lambda file: natural_order(file.name))
 
@@ -97,10 +120,8 @@ def _unpack(file: File, allowance: Allowance, depth: int) -> Iterator[File]:
     stem = file.name[: -len(file.suffix)]
     try:
         if file.suffix == ".gz":
-            stream = gzip.GzipFile(fileobj=io.BytesIO(file.content))
-            while chunk := stream.read(1 << 24):  # measured first: a gzip's stated size can't be trusted
-                allowance.spend(file.name, len(chunk), files=0)
-            yield from _unpack(File(stem, gzip.decompress(file.content)), allowance, depth + 1)
+            content = allowance.read_whole(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.content)))
+            yield from _unpack(File(stem, content), allowance, depth + 1)
         elif file.suffix in {".zip", *WORKBOOKS} - {".xls"}:
             archive = zipfile.ZipFile(io.BytesIO(file.content))
             members = [member for member in archive.infolist() if not member.is_dir()]

@@ -1,9 +1,8 @@
-"""Turns delimited text, workbooks and JSON into grids of text cells, with no meaning attached yet."""
+"""Turns files of every kind into grids of text cells, with no meaning attached yet."""
 
 import csv
-import io
-import json
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,35 +10,31 @@ from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import PurePosixPath
 from statistics import median_low
-from typing import Any
+from xml.etree.ElementTree import ParseError
 
-import charset_normalizer
 import pyarrow as pa
 import python_calamine
 
-from mfwm.errors import InputError
-from mfwm.reading.files import JSON, TEXT, WORKBOOKS, File, is_clutter, unpack
-from mfwm.trials.table import MAX_ROWS
+from mfwm.reading import nested, text, workbooks
+from mfwm.reading.files import JSON, PROGRAMS, TEXT, WORKBOOKS, Allowance, File, is_clutter, unpack
+from mfwm.reading.limits import check_shape, check_total
+from mfwm.reading.programs import program_tables
 
-HEAD_ROWS = 200  # a header is looked for this far down
-MAX_COLUMNS = 1_000
-MAX_CELLS = 100_000_000
-SPARE_ROWS = 100_000  # for headers, titles and empty rows, on top of MAX_ROWS
-SEPARATORS = "\t;|,"
-NUMBER = re.compile(r"-?\d[\d.,]*")
-
-csv.field_size_limit(1 << 26)  # jsPsych puts whole pages of HTML in a cell
+HEAD_ROWS = 500  # a header is looked for this far down
+NUMBER = re.compile(r"[-+]?\.?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
+UNREADABLE = (csv.Error, ValueError, RecursionError, ParseError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """One file, or one sheet of a workbook."""
+    """One file, one sheet of a workbook, or one table in a MATLAB or R file."""
 
     file: File
     sheet: str = ""
     columns: tuple[pa.ChunkedArray, ...] = ()  # row 0 is the file's row 1
     not_a_table: str = ""  # why it is passed over
     damage: str = ""  # why it can't be read; an error unless the layout leaves the file out
+    named: bool = False  # row 0 is known to be the header
 
     @property
     def name(self) -> str:
@@ -53,88 +48,120 @@ class Grid:
     def height(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def rows(self, count: int) -> Iterator[list[str]]:
-        """The first rows, a few at a time, since a header is nearly always at the top."""
-        for start, stop in ((0, min(2, count)), (2, count)):
-            cells = (column[start:stop].to_pylist() for column in self.columns)
+    def rows(self, count: int, start: int = 0) -> Iterator[list[str]]:
+        """Rows from `start` on, a few at a time, since a header is nearly always at the top."""
+        stop, step = min(start + count, self.height), 2
+        while start < stop:
+            cells = (column[start : min(start + step, stop)].to_pylist() for column in self.columns)
             yield from ([cell.strip() for cell in row] for row in zip(*cells, strict=True))
+            start, step = start + step, 8 * step
+
+    @cached_property
+    def _usual_rows(self) -> list[list[str]]:
+        """Some rows from well below any title."""
+        middle = [row for row in self.rows(18, min(self.height // 2, HEAD_ROWS)) if any(row)]
+        return middle or [row for row in self.rows(18) if any(row)] or [[""]]
+
+    @cached_property
+    def width(self) -> int:
+        """How many cells a usual row has."""
+        return Counter(map(_width, self._usual_rows)).most_common(1)[0][0]
 
     @cached_property
     def table_start(self) -> tuple[int, bool]:
         """The row at which the table seems to begin, below any title, and whether it is a header."""
-        head = list(self.rows(HEAD_ROWS))
-        widths = [max((place + 1 for place, cell in enumerate(row) if cell), default=0) for row in head]
-        numbers = [sum(map(bool, map(NUMBER.fullmatch, row))) for row in head]
-        usual = [row for row in range(len(head) // 2, len(head)) if widths[row]] or [0]
-        width, numeric = median_low(widths[row] for row in usual), median_low(numbers[row] for row in usual)
-        for row, cells in enumerate(head):
-            if widths[row] >= width and not numbers[row] and len(set(cells) - {""}) >= 0.7 * widths[row] > 0:
-                return row, True
-            if widths[row] == width and numbers[row] >= max(1, numeric / 2):
-                return row, False
+        if self.named or not self.columns:
+            return 0, self.named
+        widest = max(map(_width, self._usual_rows))
+        numeric = median_low(map(_numbers, self._usual_rows))
+        for number, row in enumerate(self.rows(HEAD_ROWS)):
+            width, numbers = _width(row), _numbers(row)
+            are_names = len(set(row) - {""}) >= 0.7 * sum(map(bool, row)) and numbers <= width // 12
+            if width >= self.width > 0 and are_names and sum(map(bool, row)) >= 0.6 * width:
+                return number, numbers < max(1, numeric / 2)
+            if 0.75 * self.width <= width <= widest and numbers >= max(1, numeric / 2):
+                return number, False
         return 0, False
+
+    @cached_property
+    def header(self) -> list[str]:
+        """The columns' names, or nothing if the table seems to have none."""
+        start, has_header = self.table_start
+        return next(self.rows(1, start)) if has_header else []
+
+
+def _width(row: list[str]) -> int:
+    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
+
+
+def _numbers(row: list[str]) -> int:
+    return sum(map(bool, map(NUMBER.fullmatch, row)))
 
 
 def to_grids(files: Sequence[File]) -> list[Grid]:
-    unpacked = unpack(files)
-    text = [file.content for file in unpacked if file.suffix in TEXT and not is_clutter(file.name)]
-    _check_size(sum(content.count(b"\n") for content in text), 0)
+    allowance = Allowance()
+    unpacked = unpack(files, allowance)
+    plain = [file.content for file in unpacked if file.suffix in TEXT and not is_clutter(file.name)]
+    # A quoted cell may hold line breaks, so only files without quotes can be counted this quickly.
+    check_total(sum(content.count(b"\n") for content in plain if b'"' not in content), 0)
     grids: list[Grid] = []
     rows = cells = 0
     for file in unpacked:
-        for grid in _grids(file):
+        for grid in _grids(file, allowance):
             grids.append(grid)
             rows, cells = rows + grid.height, cells + grid.height * len(grid.columns)
-            _check_size(rows, cells)
+            check_total(rows, cells)
     return grids
 
 
-def _check_size(rows: int, cells: int) -> None:
-    if rows > MAX_ROWS + SPARE_ROWS or cells > MAX_CELLS:
-        raise InputError(
-            f"The files pass the limit of {MAX_ROWS:,} rows and {MAX_CELLS:,} cells for one data set. "
-            "Leave out what holds no trials, or split the study."
-        )
-
-
-def _grids(file: File) -> list[Grid]:
+def _grids(file: File, allowance: Allowance) -> list[Grid]:
     if is_clutter(file.name):
         return [Grid(file, not_a_table="a hidden or system file")]
-    if file.suffix not in TEXT | WORKBOOKS | JSON:
-        return [Grid(file, not_a_table="not delimited text, a workbook or JSON")]
     try:
         if file.suffix in WORKBOOKS:
-            book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-            return [
-                _grid(
-                    file,
-                    name,
-                    ([_cell(value) for value in row] for row in sheet.to_python(skip_empty_area=False)),
-                )
-                for name in book.sheet_names
-                for sheet in [book.get_sheet_by_name(name, load_merged_cells=False)]
-            ]
-        decoded = charset_normalizer.from_bytes(
-            file.content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-        ).best()
-        text = str(decoded)
-        if decoded is None or "\0" in text:
-            problem = "it isn't text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8"
-            return [Grid(file, damage=problem) if file.suffix else Grid(file, not_a_table="not text")]
-        is_json = file.suffix in JSON or text.lstrip().startswith(("[{", '{"'))
-        return [_grid(file, "", _json_rows(text) if is_json else _text_rows(text))]
-    except (csv.Error, ValueError, RecursionError, python_calamine.CalamineError) as error:
+            return [_from_rows(file, name, rows) for name, rows in workbooks.sheets(file)]
+        if file.suffix in PROGRAMS:
+            return _from_tables(file, program_tables(file, allowance))
+        return _from_text(file)
+    except (*UNREADABLE, python_calamine.CalamineError) as error:
         return [Grid(file, damage=f"it can't be read as a table ({error})")]
 
 
-def _grid(file: File, sheet: str, rows: Iterable[Sequence[str]]) -> Grid:
+def _from_text(file: File) -> list[Grid]:
+    expected = file.suffix in TEXT | JSON
+    content = text.decode(file.content)
+    if content is None:
+        if expected and file.suffix:
+            return [Grid(file, damage="it isn't text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8")]
+        return [Grid(file, not_a_table="not a kind of file that holds a table")]
+    if file.suffix in JSON or re.match(r'\s*(\[\s*\{|\{")', content):
+        return _from_tables(file, nested.json_tables(content))
+    if content.lstrip().startswith(text.EPRIME_START):
+        return _from_tables(file, [nested.records_table("", text.eprime_records(content), len(content))])
+    if not expected and not text.looks_like_a_table(content):
+        return [Grid(file, not_a_table="holds no table")]
+    return [_from_rows(file, "", text.delimited_rows(content))]
+
+
+def _from_tables(file: File, tables: list[nested.Table]) -> list[Grid]:
+    grids = []
+    for table in tables:
+        tops = [[name] for name in table.header] if table.header else [[]] * len(table.columns)
+        columns = [
+            pa.chunked_array([pa.array(top, pa.string()), column])
+            for top, column in zip(tops, table.columns, strict=True)
+        ]
+        if len(columns) > 1:
+            grids.append(Grid(file, table.name, tuple(columns), named=bool(table.header)))
+    return grids or [Grid(file, not_a_table="holds no table")]
+
+
+def _from_rows(file: File, sheet: str, rows: Iterable[Sequence[str]]) -> Grid:
     chunks: list[list[pa.Array]] = []
     height, rows = 0, iter(rows)
     while batch := list(islice(rows, 20_000)):  # Arrow holds text in a tenth of the memory that lists do
         width = max(len(chunks), *map(len, batch))
-        if width > MAX_COLUMNS:
-            raise ValueError(f"it has more than {MAX_COLUMNS:,} columns")
-        _check_size(height + len(batch), (height + len(batch)) * width)
+        check_shape(height + len(batch), width, len(file.content))
         chunks += [[pa.repeat("", height)] for _ in range(width - len(chunks))]
         for column, cells in zip_longest(chunks, zip_longest(*batch, fillvalue=""), fillvalue=None):
             assert column is not None
@@ -143,66 +170,3 @@ def _grid(file: File, sheet: str, rows: Iterable[Sequence[str]]) -> Grid:
     if len(chunks) < 2:
         return Grid(file, sheet, not_a_table="holds no table")
     return Grid(file, sheet, tuple(pa.chunked_array(column) for column in chunks))
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():  # workbooks hold every number as a float
-        return str(int(value))
-    return "" if value is None else str(value)
-
-
-def _separator(sample: list[str]) -> str:
-    """The one that gives most rows the same, large, number of cells. Spaces only if no other does."""
-
-    def regular_cells(separator: str) -> int:
-        widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator) if len(row) > 1)
-        return max((width * rows for width, rows in widths.items()), default=0)
-
-    present = [
-        separator for separator in SEPARATORS if sum(separator in line for line in sample) > len(sample) / 4
-    ]
-    return present[0] if len(present) == 1 else max(present, key=regular_cells, default=" ")
-
-
-def _text_rows(text: str) -> Iterator[list[str]]:
-    sample = [line for line in text[:300_000].splitlines()[: 2 * HEAD_ROWS] if line.strip()]
-    separator = _separator(sample)
-    if '" ' in text:  # a stray space after a closing quote
-        text = re.sub(rf'(?<!")" +(?=[{separator}\r\n]|$)', '"', text)
-    lines = (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+", text))
-    # Strict, so that an unclosed quote can't swallow the rows after it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        yield from reader
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num}: {error}; look for a stray quote there or above") from None
-
-
-def _json_rows(text: str) -> Iterator[list[str]]:
-    """Records in a list, in a list under one key, or in several of these one after another (JATOS)."""
-    records: list[dict[str, str]] = []
-    decoder, position, filled = json.JSONDecoder(), 0, re.compile(r"\S")
-    while start := filled.search(text, position):
-        value, position = decoder.raw_decode(text, start.start())
-        shared: dict[str, Any] = {}
-        if isinstance(value, dict):
-            lists = [
-                inner
-                for inner in value.values()
-                if isinstance(inner, list) and inner and isinstance(inner[0], dict)
-            ]
-            shared = {key: inner for key, inner in value.items() if lists and not isinstance(inner, list)}
-            value = max(lists, key=len, default=[value])
-        if isinstance(value, list):
-            records += [dict(_flat({**shared, **record})) for record in value if isinstance(record, dict)]
-    names = list(dict.fromkeys(name for record in records for name in record))
-    yield names
-    yield from ([record.get(name, "") for name in names] for record in records)
-
-
-def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, _cell(value)

@@ -1,4 +1,4 @@
-"""Who played each trial, in which order, and whether anyone was loaded twice."""
+"""Who played each trial, and in which order."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,9 @@ from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin
 from mfwm.reading.fields import Fields
 from mfwm.reading.files import natural_order
+from mfwm.reading.questions import NeedsDecision, Option, Question
 from mfwm.reading.rows import Account
 from mfwm.trials.table import MAX_CONDITIONS, MAX_PARTICIPANTS, NO_CONDITION, SEQUENCE, Ints, codes
-
-IDENTICAL_TRIALS = 40  # two people don't match on this many choices, states and rewards by chance
 
 
 def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
@@ -60,10 +59,20 @@ def _settle_repeated_ids(
     if rule is None and (repeated["file"] > 1).any():
         someone = repeated["file"].idxmax()
         files = [origin.files[file] for file in np.unique(origin.file[frame["participant"] == someone])]
-        raise InputError(
-            f"The id {someone!r} is in several conditions, in {listed(files, 3)}. That may be one "
-            "person, or people numbered afresh in each group. Say which in a layout: "
-            'repeated_ids = "same-person" or "different-people" under [design].'
+        options = [
+            Option("One person, who did each condition", changes={"design": {"repeated_ids": "same-person"}}),
+            Option(
+                "Different people, numbered afresh in each group",
+                changes={"design": {"repeated_ids": "different-people"}},
+            ),
+        ]
+        text = (
+            f"The id {someone!r} is in several conditions, in {listed(files, 3)}. That may be one person, or "
+            "people numbered afresh in each group."
+        )
+        raise NeedsDecision(
+            Question("repeated-ids", text, options),
+            'Say which in a layout: repeated_ids = "same-person" or "different-people" under [design].',
         )
     account.notes.append(
         f"{len(repeated):,} ids are in more than one condition. Each is taken to be one person, so "
@@ -117,50 +126,18 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
     numbered_through = ~anywhere_in_sitting(shared)
     switches = keys.groupby(sitting)["condition"].diff().fillna(0).to_numpy() != 0
     in_blocks = np.bincount(sitting, switches)[sitting] <= np.bincount(sitting)[sitting] / 4
-    # Where each condition has its own numbers, only the rows' order shows how its blocks alternated.
+    # Where each condition has its own numbers, only the rows' order shows how the conditions alternated,
+    # unless the rows were sorted by those numbers.
+    unsorted = anywhere_in_sitting(keys.groupby(sitting)["trial"].diff().to_numpy() < 0)
     as_written = anywhere_in_sitting(repeated) | (
-        ~numbered_through & in_blocks & ~anywhere_in_sitting(step < 0)
+        ~numbered_through & (in_blocks | unsorted) & ~anywhere_in_sitting(step < 0)
     )
-    by_number = np.where(as_written, 0, 1)
     return np.lexsort(
         (
-            keys["done"] * by_number,  # a missed trial comes before its repeat
-            keys["trial"] * by_number,
-            sequence * by_number * ~numbered_through,
+            np.where(as_written, 0, keys["done"]),  # a missed trial comes before its repeat
+            np.where(as_written, 0, keys["trial"]),
+            np.where(as_written | numbered_through, 0, sequence),
             sitting,
             keys["participant"],
         )
     )
-
-
-def check_copies(frame: pd.DataFrame, origin: Origin, account: Account) -> None:
-    """The same run of trials under two names, or twice under one. `frame` is in playing order."""
-    done = np.flatnonzero(~frame["missed"])
-    events = (
-        codes(frame["choice"]) + 2 * codes(frame["final_state"]) + 4 * frame["reward"].fillna(0).to_numpy(int)
-    ).astype(np.int8)
-    seen: dict[bytes, int] = {}
-    copies = []
-    for positions in frame.iloc[done].groupby(SEQUENCE).indices.values():
-        rows = done[positions]
-        played, half, at = events[rows].tobytes(), len(rows) // 2, int(rows[0])
-        if len(rows) < IDENTICAL_TRIALS or len(set(played)) < 4:
-            continue
-        name = frame["participant"].iloc[at]
-        if half >= IDENTICAL_TRIALS and played[:half] == played[half:]:
-            raise InputError(
-                f"{origin.place(int(rows[half]))}: participant {name!r}'s trials start over, the same. "
-                "Remove the copy."
-            )
-        if (first := seen.setdefault(played, at)) != at:
-            message = (
-                f"{origin.place(at)}: participant {name!r} has the very same trials as "
-                f"{frame['participant'].iloc[first]!r} ({origin.place(first)})."
-            )
-            if origin.file[first] != origin.file[at]:
-                raise InputError(f"{message} Leave the copy out.")
-            copies.append(message)
-    if copies:
-        account.notes.append(
-            f"{copies[0]} Their ids differ, so both count; {len(copies):,} runs of trials are such repeats."
-        )

@@ -7,13 +7,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import regex
 import tomli_w
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from mfwm.errors import InputError, listed
 from mfwm.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _as_texts(value: Any) -> Any:
@@ -36,7 +37,7 @@ class Meaning(Part):
     optional: bool = False  # files may lack the column
     pattern: str = ""  # a regular expression; its first group is the value
     fill: bool = False  # empty cells take the value above them in their file
-    stage: Literal[1, 2] | None = None  # which of a trial's two rows holds it
+    stage: int | str | None = None  # which of a trial's rows holds it, by number or by name
     missing: Texts = Field(default_factory=list)  # codes for no response
     labels: dict[str, str] = Field(default_factory=dict)
     per_participant: bool = False  # the two labels differ between participants or visits
@@ -54,8 +55,8 @@ class Meaning(Part):
     @classmethod
     def _compiles(cls, pattern: str) -> str:
         try:
-            re.compile(pattern)
-        except re.error as error:
+            regex.compile(pattern)
+        except regex.error as error:
             raise ValueError(f"not a regular expression ({error})") from None
         return pattern
 
@@ -70,35 +71,60 @@ class Files(Part):
     include: Texts = Field(default_factory=list)
     exclude: Texts = Field(default_factory=list)
     header: bool = True  # without one, columns are called 1, 2, 3...
+    width: int = 0  # without a header, only tables with this many columns hold trials
     start_after: str = ""  # the trials begin after the last row with a cell that reads this
 
 
 class Rows(Part):
     keep: dict[str, Texts] = Field(default_factory=dict)
     drop: dict[str, Texts] = Field(default_factory=dict)
+    without: Texts = Field(default_factory=list)  # participants to leave out
+    practice: Literal["before-restart"] | None = None  # the rows before the trial numbers first start again
+    copies: Literal["refuse", "drop"] = "refuse"
 
 
 class Stages(Part):
-    column: str
-    first: Texts
-    second: Texts
+    """Several rows a trial. Without a column, a trial's rows are those that share its number."""
+
+    column: str = ""
+    first: Texts = Field(default_factory=list)
+    second: Texts = Field(default_factory=list)
+    order: list[Texts] = Field(default_factory=list)  # instead of first and second, for any number of rows
+
+    @property
+    def kinds(self) -> list[list[str]]:
+        """For each of a trial's rows, the values that mark it."""
+        return [self.first, self.second] if self.first else self.order
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.first and self.order) or not all(self.kinds) or bool(self.column) != (len(self.kinds) > 1):
+            raise ValueError("give a column, with either first and second or an order of two or more values")
+        return self
 
 
 class Participants(Part):
     file: str
     id: str
+    visit: str = ""  # if it has a row for each visit
+    columns: Texts = Field(default_factory=list)  # by which it is known under another name
     optional: bool = False
 
 
+Probability = Annotated[float, Field(gt=0.5, le=1)]
+
+
 class Design(Part):
-    common_probability: float | None = Field(default=None, gt=0.5, le=1)
+    common_probability: Probability | dict[str, Probability] | None = None  # one, or one a condition
     common_routes: list[Texts] = Field(default_factory=list)  # [initial state,] choice, final state
     repeated_ids: Literal["same-person", "different-people"] | None = None
+    conditions: Literal["blocks", "running"] | None = None  # within a visit; else the trials decide
 
 
 class Layout(Part):
     format: int = FORMAT
     name: str = "my layout"
+    undecided: Texts = Field(default_factory=list)  # a draft's open questions; it can't be used until none
     files: Files = Files()
     rows: Rows = Rows()
     stages: Stages | None = None
@@ -127,6 +153,8 @@ class Layout(Part):
     def _complete(self) -> Self:
         if not self.final_state and not self.common:
             raise ValueError("give final_state, or common so that the final state can be worked out")
+        if self.stages and not self.stages.column and not self.trial:
+            raise ValueError("[stages] needs a column, or else a trial number to join the rows by")
         if not self.participants and any(
             meaning.source == "participants" for meaning in self.meanings.values()
         ):
@@ -156,8 +184,8 @@ class Layout(Part):
         ]
         if not needed_only or "first" not in self.reward_probabilities:
             names += [column for columns in self.reward_probabilities.values() for column in columns]
-        names += [*self.rows.keep, *self.rows.drop, *([self.stages.column] if self.stages else [])]
-        return list(dict.fromkeys(names))
+        names += [*self.rows.keep, *self.rows.drop, self.stages.column if self.stages else ""]
+        return [name for name in dict.fromkeys(names) if name]
 
     def to_toml(self) -> str:
         return tomli_w.dumps({"format": self.format, **self.model_dump(exclude_defaults=True)})
@@ -182,19 +210,20 @@ def name_matches(name: str, patterns: list[str]) -> bool:
 
 
 def from_values(values: dict[str, Any], origin: str) -> Layout:
-    if str(values.get("format", FORMAT)) != str(FORMAT):
+    if str(values.get("format", FORMAT)) not in [str(number + 1) for number in range(FORMAT)]:
         raise InputError(
-            f"{origin}: layout format {values['format']} needs a newer mfwm; this one reads {FORMAT}."
+            f"{origin}: layout format {values['format']} needs a newer mfwm; this one reads up to {FORMAT}."
         )
     try:
         return Layout.model_validate(values)
     except ValidationError as error:
-        problems = [
-            ".".join(map(str, problem["loc"]))
-            + ": " * bool(problem["loc"])
-            + {"missing": "needed", "extra_forbidden": "no such key"}.get(problem["type"], problem["msg"])
-            for problem in error.errors()
-        ]
+        problems = []
+        for problem in error.errors():
+            place = ".".join(map(str, problem["loc"]))
+            cause = {"missing": "needed", "extra_forbidden": "no such key"}.get(
+                problem["type"], problem["msg"]
+            )
+            problems.append(f"{place}: {cause}" if place else cause)
         raise InputError(
             f"{origin}: {listed(problems).replace('Value error, ', '')}. See docs/data.md."
         ) from None
@@ -211,6 +240,11 @@ def from_toml(content: bytes, origin: str) -> Layout:
 def built_in() -> dict[str, Layout]:
     files = sorted(Path(__file__).with_name("layouts").glob("*.toml"))
     return {file.stem: from_toml(file.read_bytes(), file.name) for file in files}
+
+
+def is_built_in(layout: Layout) -> bool:
+    """In this format or an earlier one."""
+    return layout.but(format=FORMAT) in built_in().values()
 
 
 def load(name_or_path: str) -> Layout:

@@ -9,7 +9,7 @@ from mfwm.reading.fields import Fields
 from mfwm.reading.files import natural_order
 from mfwm.reading.layout import Meaning
 from mfwm.reading.rows import Account
-from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS, REWARD_PROBS, Bools, Floats, Ints
+from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS, REWARD_PROBS, Bools, Floats, Ints, symbols
 
 YES, NO = ["1", "true", "yes", "t", "y"], ["0", "false", "no", "f", "n"]
 COMMON, RARE = ["common", "frequent", "c"], ["rare", "infrequent", "uncommon", "r"]
@@ -26,22 +26,44 @@ def spellings(name: str, meaning: Meaning) -> tuple[list[str], list[str]]:
     )
 
 
+def graded_rewards(cells: Cells) -> InputError:
+    amounts = cells.blanked(~cells.numeric).numbers()
+    return InputError(
+        f"{cells.origin.files[cells.origin.file[0]]}, {cells.source}: these are graded rewards, from "
+        f"{np.nanmin(amounts):g} to {np.nanmax(amounts):g}, as in Kool's version of the task. mfwm's "
+        "analyses need a reward that either comes or doesn't. If some amounts mean a win and the others "
+        "none, list them as yes and no under [reward] in a layout, or on the Upload page."
+    )
+
+
 def flags(fields: Fields, name: str, cells: Cells) -> Floats:
+    yes, no = spellings(name, fields.layout.meanings[name])
+    if name == "reward" and len(cells.take(cells.numeric & ~cells.among([*yes, *no])).counts()) > 2:
+        raise graded_rewards(cells)
     advice = f"If it has a meaning, list it as yes, no or missing under [{name}] in a layout."
-    return cells.flags(*spellings(name, fields.layout.meanings[name]), advice)
+    return cells.flags(yes, no, advice)
 
 
 def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Floats]]:
     """Which trials were missed, and the response times in seconds."""
     reasons: dict[str, Bools] = {}
     times = {}
-    for stage in (1, 2) if fields.layout.stages else (None,):
+    stages: list[int | None] = [None]
+    if (
+        fields.joined
+        and fields.layout.missed
+        and (fields.layout.format == 1 or not fields.layout.missed.stage)
+    ):
+        stages = [position + 1 for position in range(len(fields.joined.row))]  # a flag in any row counts
+    for stage in stages:
         if (cells := fields.raw("missed", stage)) is not None:
             flagged = flags(fields, "missed", fields.decoded("missed", cells)) == 1
             reasons[f"flagged in {cells.source}"] = flagged | reasons.get(f"flagged in {cells.source}", False)
     for name in RESPONSES:
         if (cells := fields.raw(name)) is not None:
-            reasons[f"with no {name}"] = cells.blank | cells.among(fields.layout.meanings[name].missing)
+            reasons[f"with no {name.replace('_', ' ')}"] = cells.blank | cells.among(
+                fields.layout.meanings[name].missing
+            )
     for name in ("rt1", "rt2"):
         if (cells := fields.raw(name)) is not None:
             meaning = fields.layout.meanings[name]
@@ -100,7 +122,9 @@ def two_labels(cells: Cells, name: str, meaning: Meaning, sequence: Ints) -> "pd
 def second_choices(cells: Cells, meaning: Meaning, final: Ints, sequence: Ints) -> "pd.Categorical[str]":
     """Options are numbered within each final state, whether a lab's labels run 1-2 or 1-4."""
     cells = cells.one_spelling()
-    within = final * (len(cells.counts()) > 2) + 2 * sequence * meaning.per_participant
+    within = final if len(cells.counts()) > 2 else np.zeros_like(final)
+    if meaning.per_participant:
+        within = within + 2 * sequence
     return pd.Categorical.from_codes(_ranks(cells, within, "second_choice"), pd.Index(OPTIONS))
 
 
@@ -109,6 +133,16 @@ def initial_states(cells: Cells, missed: Bools) -> "pd.Categorical[str]":
     cells.reject(cells.blank & ~missed, "names no initial state, on a trial that wasn't missed.")
     played = cells.take(~missed)
     _too_many(played, MAX_INITIAL_STATES, "initial_state")
+    counts = played.counts()
+    usual = counts[counts >= counts.max() / 15]
+    odd = list(counts.index.difference(usual.index))
+    if symbols([state for state in counts.index if counts[state] > 1]):
+        odd += [state for state in counts.index if not symbols([state, state])]
+    played.reject(
+        played.values.isin(odd)[played.code],
+        f"is unlike the other initial states ({listed(counts.index.difference(odd))}), so it looks mistyped. "
+        "Mend it, or mark the trial as missed.",
+    )
     return cells.categorical(sorted(played.counts().index))
 
 

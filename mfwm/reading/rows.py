@@ -1,5 +1,6 @@
 """Picks the files and rows that hold trials, and keeps account of all that is left out."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,9 +13,13 @@ import pyarrow.compute as pc
 
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import NO_VALUE, Cells, Origin
+from mfwm.reading.files import JSON, TEXT, WORKBOOKS
 from mfwm.reading.grids import HEAD_ROWS, Grid
 from mfwm.reading.layout import Files, Layout, heading, name_matches
+from mfwm.reading.questions import NeedsDecision, Option, Question
 from mfwm.trials.table import Bools, Ints
+
+FORMAT_1_KINDS = TEXT | WORKBOOKS | JSON
 
 
 @dataclass
@@ -28,6 +33,8 @@ class Account:
         self.left_out.append((grid.name, "whole file", grid.height, reason))
 
     def leave_rows(self, origin: Origin, reason: str) -> None:
+        if not len(origin.row):
+            return
         order = np.lexsort((origin.row, origin.file))
         files, first = np.unique(origin.file[order], return_index=True)
         for file, rows in zip(files, np.split(origin.row[order], first[1:]), strict=False):
@@ -88,37 +95,55 @@ def reason_to_skip(grid: Grid, files: Files) -> str:
         return f"the layout leaves out {listed(files.exclude)}"
     if files.include and not name_matches(grid.name, files.include):
         return f"the layout takes only {listed(files.include)}"
+    if files.width and grid.columns and (grid.header or grid.width != files.width):
+        return f"the layout takes only tables of {files.width} columns with no header"
     return grid.not_a_table
+
+
+def _faulty_files(faults: dict[Grid, str]) -> NeedsDecision:
+    """Leaving these out might lose a participant, so that is the user's decision."""
+    names = [glob.escape(grid.name) for grid in faults]
+    text = " ".join(list(faults.values())[:5])
+    if len(faults) > 5:
+        text += f" {len(faults) - 5:,} more files can't be read either."
+    label = f"Leave out {listed((grid.name for grid in faults), 5)}"
+    question = Question("faulty-files", text, [Option(label, changes={"files": {"exclude": names}})])
+    return NeedsDecision(question, "Mend such a file, or leave it out.")
 
 
 def trial_sheets(grids: Sequence[Grid], layout: Layout, account: Account) -> list[Sheet]:
     sheets, needed = [], layout.columns(needed_only=True)
-    seen: dict[tuple[bytes, str], str] = {}
+    faults: dict[Grid, str] = {}
     for grid in grids:
-        if layout.participants and name_matches(grid.name, [layout.participants.file]):
-            continue
         if reason := reason_to_skip(grid, layout.files):
             account.leave_file(grid, reason)
             continue
         if grid.damage:
-            raise InputError(f"{grid.name}: {grid.damage}. Mend the file or leave it out.")
+            faults[grid] = f"{grid.name}: {grid.damage}."
+            continue
         sheet, lacking = find_header(grid, layout.files, needed)
         if len(lacking) >= len(needed) / 2:
             account.leave_file(grid, f"holds no trials: it lacks the columns {listed(lacking)}")
-        elif lacking:  # nearly a trial file, so dropping it might drop a participant
-            raise InputError(
+        elif lacking:
+            faults[grid] = (
                 f"{grid.name}, row {sheet.start}: the column {lacking[0]!r} is missing. It has: "
-                f"{listed(filter(None, sheet.names), 30)}. Mend the header, or leave the file out."
+                f"{listed(filter(None, sheet.names), 30)}."
             )
         elif sheet.start >= grid.height:
             account.leave_file(grid, "has a header but no rows")
-        elif (key := (grid.file.content, grid.sheet)) in seen:
-            raise InputError(
-                f"{grid.name} is the same as {seen[key]}, so it would count twice. Leave one of them out."
-            )
         else:
-            seen[key] = grid.name
             sheets.append(sheet)
+    # Format 1 read fewer kinds of file. Its layouts still pass over a .mat or .bak beside their trials.
+    kinds = {sheet.grid.file.suffix for sheet in sheets}
+    if layout.format == 1 and kinds & FORMAT_1_KINDS:
+        kinds &= FORMAT_1_KINDS
+    for grid in [*faults, *(sheet.grid for sheet in sheets)] if sheets else []:
+        if grid.file.suffix not in kinds | FORMAT_1_KINDS:
+            account.leave_file(grid, "another kind of file than those that hold the trials")
+            faults.pop(grid, None)
+    sheets = [sheet for sheet in sheets if sheet.grid.file.suffix in kinds]
+    if faults:
+        raise _faulty_files(faults)
     if not sheets:
         reasons = listed((f"{file} ({reason})" for file, _, _, reason in account.left_out), 3)
         raise InputError(
@@ -152,6 +177,17 @@ class Rows:
         distinct = dict.fromkeys(name for sheet in self.sheets for name in sheet.names if name)
         return list({heading(name): name for name in distinct}.values())
 
+    def is_ambiguous(self, name: str) -> bool:
+        """Whether some sheet has two columns of this name."""
+        return any(sheet.headings.count(heading(name)) > 1 for sheet in self.sheets)
+
+    def leave(self, where: Bools, reason: str, account: Account) -> Self:
+        account.leave_rows(self.origin.take(where), reason)
+        if where.all():
+            reasons = listed(dict.fromkeys(row[3] for row in account.left_out if row[1] != "whole file"))
+            raise InputError(f"No row is left to read. Rows were left out because: {reasons}.")
+        return self.take(~where)
+
     def column(self, name: str) -> Cells:
         """Empty in the sheets that lack it."""
         key = heading(name)
@@ -176,44 +212,45 @@ class Rows:
         return Cells(values, code[self.index], self.origin, f"column {name!r}")
 
 
-def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Rows:
-    rows = Rows.of(sheets)
-
-    def leave(where: Bools, reason: str) -> Rows:
-        account.leave_rows(rows.origin.take(where), reason)
-        return rows.take(~where)
-
+def filled_rows(sheets: Sequence[Sheet], header: bool, needed: Sequence[str], account: Account) -> Rows:
+    """All but the empty rows, and the header where it comes again."""
     for sheet in sheets:
-        if (above := sheet.start - layout.files.header) > 0:
+        if (above := sheet.start - header) > 0:
             account.left_out.append((sheet.grid.name, f"1–{above}", above, "above the trials"))
-    needed = layout.columns(needed_only=True)
-    rows = leave(np.concatenate([sheet.empty_rows() for sheet in sheets]), "empty")
-    if layout.files.header:
-        repeats = [
-            np.asarray(c.values.str.lower() == name.lower())[c.code]
-            for name in needed
-            for c in [rows.column(name)]
-        ]
-        rows = leave(np.mean(repeats, axis=0) > 0.5, "repeats the header")
+    rows = Rows.of(sheets).leave(np.concatenate([sheet.empty_rows() for sheet in sheets]), "empty", account)
+    if not header:
+        return rows
+    repeats = []
+    for name in needed:
+        cells = rows.column(name)
+        repeats.append(np.asarray(cells.values.str.lower() == name.lower())[cells.code])
+    return rows.leave(np.mean(repeats, axis=0) > 0.5, "repeats the header", account)
+
+
+def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Rows:
+    rows = filled_rows(sheets, layout.files.header, layout.columns(needed_only=True), account)
     for name, values in layout.rows.keep.items():
-        rows = leave(~rows.column(name).like(values), f"{name} is not {listed(map(repr, values))}")
+        rows = rows.leave(
+            ~rows.column(name).like(values), f"{name} is not {listed(map(repr, values))}", account
+        )
     for name, values in layout.rows.drop.items():
-        rows = leave(rows.column(name).like(values), f"{name} is {listed(map(repr, values))}")
-    if stages := layout.stages:
-        rows = leave(
-            ~rows.column(stages.column).like([*stages.first, *stages.second]),
-            f"{stages.column} is neither stage",
-        )
-    if layout.trial and layout.trial.column and not rows.column(layout.trial.column[0]).blank.all():
-        told = [layout.trial, layout.choice, layout.second_choice, layout.final_state, layout.reward]
-        columns = [rows.column(name) for meaning in told if meaning for name in meaning.column]
-        nothing = np.all([cells.among(NO_VALUE) for cells in columns], axis=0)
-        rows = leave(nothing, "has no trial number and no response")  # instructions and breaks
-    if not len(rows.index):
-        raise InputError(
-            "No row is left to read. Rows were left out because: "
-            f"{listed({row[3] for row in account.left_out})}."
-        )
+        rows = rows.leave(rows.column(name).like(values), f"{name} is {listed(map(repr, values))}", account)
+    if (stages := layout.stages) and stages.column:
+        is_stage = rows.column(stages.column).like([value for kind in stages.kinds for value in kind])
+        rows = rows.leave(~is_stage, f"{stages.column} is none of the stages", account)
+    told = [layout.choice, layout.second_choice, layout.final_state, layout.reward]
+    responses = [rows.column(name) for meaning in told if meaning for name in meaning.column]
+    silent = np.all([cells.among(NO_VALUE) for cells in responses], axis=0)  # instructions and breaks
+    if (
+        layout.trial
+        and layout.trial.column
+        and not (trial := rows.column(layout.trial.column[0])).blank.all()
+    ):
+        has_number = ~trial.among(NO_VALUE) if layout.trial.pattern else trial.numeric
+        rows = rows.leave(silent & ~has_number, "has no trial number and no response", account)
+    elif layout.participant.column and not layout.participant.fill:
+        nobody = rows.column(layout.participant.column[0]).blank
+        rows = rows.leave(silent & nobody, "has no participant and no response", account)
     _check_widths(rows)
     return rows
 

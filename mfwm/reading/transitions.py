@@ -6,12 +6,15 @@ from scipy.special import bdtr
 
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin, folded
+from mfwm.reading.questions import NeedsDecision, Option, Question
 from mfwm.reading.rows import Account
 from mfwm.trials.table import REWARD_PROBS, SEQUENCE, Bools, Ints, codes, names
 
 # With common transitions at 0.7, a lead of 4 trials makes one mapping 30 times as likely as the other.
 DECISIVE_LEAD = 4
 UNANIMOUS = 8  # this many participants with one mapping, and none with the other, rule out counterbalancing
+SHORTEST_MAPPING = 10  # trials; a `common` column that changes the mapping for fewer is mistaken
+WINDOW = 20  # trials, few enough that a mapping which changes now and then holds within most windows
 KEY_ADVICE = (
     "The usual cause is a choice column that holds the key or side pressed while the stimuli swap sides: "
     "choose the column with the chosen stimulus. Otherwise an initial-state column may be missing from the "
@@ -30,15 +33,61 @@ def _lead(group: Ints, flag: Ints) -> tuple[Ints, Ints]:
     return 2 * np.bincount(group, flag).astype(np.int64) - size, size
 
 
-def _check_not_even(done: pd.DataFrame, origin: Origin) -> None:
-    lead, size = _lead(_mappings(done), codes(done["choice"]) ^ codes(done["final_state"]))
-    # E[lead² / size] = 1 + (size - 1)(2p - 1)², so this estimates (2p - 1)² whatever the mappings.
-    spare = (size - 1).sum()
-    if spare >= 60 and (np.sum(lead**2 / size) - len(size)) / spare < 0.03:
+def _check_not_even(done: pd.DataFrame, origin: Origin) -> float:
+    """Refuses choices that don't bear on the final state. Returns the probability of a common transition."""
+    group = _mappings(done)
+    window = done.groupby([group, pd.Series(group).groupby(group).cumcount().to_numpy() // WINDOW]).ngroup()
+    route = codes(done["choice"]) ^ codes(done["final_state"])
+    estimates = []
+    for by in (group, window.to_numpy()):
+        lead, size = _lead(by, route)
+        # E[lead² / size] = 1 + (size - 1)(2p - 1)², so this estimates (2p - 1)² whatever the mappings.
+        estimates.append((np.sum(lead**2 / size) - len(size)) / max((size - 1).sum(), 1))
+    spare = len(done) - group.max() - 1
+    if spare >= 60 and estimates[0] < 0.03 and estimates[1] < 0.03 + 0.7 / np.sqrt(spare):
         raise InputError(
             f"{origin.files[origin.file[0]]}: each choice leads to each final state about half the time, so "
             f"no transition is the common one. {KEY_ADVICE}"
         )
+    return float(np.clip(0.5 + np.sqrt(max(*estimates, 0)) / 2, 0.6, 0.9))
+
+
+def check_two_states(done: pd.DataFrame, origin: Origin, cells: Cells) -> None:
+    if len(done) >= 20 and done["final_state"].nunique() < 2:
+        raise InputError(
+            f"{origin.files[origin.file[0]]}, {cells.source}: read this way, every trial ends in the same "
+            "final state. Name the column that holds the final state."
+        )
+
+
+def _check_no_reversal(done: pd.DataFrame, origin: Origin, is_common: Bools, probability: float) -> None:
+    """Refuses a long stretch in which a participant's rare transitions outnumber the common ones.
+
+    Common less rare is a random walk, which falls by k from a given trial with a chance of (rare/common)^k.
+    """
+    group = _mappings(done)
+    walk = pd.Series(np.where(is_common, 1, -1)).groupby(group).cumsum()
+    rates = pd.Series(is_common).groupby(codes(done["condition"])).transform("mean").to_numpy()
+    if done["condition"].nunique() > 1:  # a condition may have a probability of its own
+        probability = np.clip(np.minimum(rates, probability), 0.55, 1)
+    per_step = np.log(probability / (1 - probability))
+    peak = np.maximum(walk.groupby(group).cummax(), 0)
+    fall, by_group = (peak - walk).to_numpy(), pd.Series(group)
+    at_an_end = (peak == 0).to_numpy() | (~by_group.duplicated(keep="last")).to_numpy()
+    chances = np.where(at_an_end, 2 * (group.max() + 1), len(done) / 5) * np.exp(-per_step * fall)
+    if chances.min() > 1e-3:
+        return
+    end = int(chances.argmin())
+    rows = np.flatnonzero((group == group[end]) & (np.arange(len(done)) <= end))
+    at_peak = rows[fall[rows] == 0]
+    turn = rows[rows > at_peak[-1]][0] if len(at_peak) else end
+    trial = done.iloc[turn]
+    number = trial["trial"] if "trial" in done else int((rows < turn).sum()) + 1
+    raise InputError(
+        f"{origin.place(turn)}: participant {trial['participant']!r}'s transitions seem to reverse at about "
+        f"trial {number}: the choice that mostly led to one final state then mostly leads to the other. Add "
+        "a column 'common' that says which transitions were common, or give each part its own visit."
+    )
 
 
 def stated_destinations(done: pd.DataFrame, routes: list[list[str]], final_states: list[str]) -> Ints:
@@ -62,25 +111,39 @@ def stated_destinations(done: pd.DataFrame, routes: list[list[str]], final_state
 
 def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
     """From each participant's own counts, because labs counterbalance the mapping."""
-    _check_not_even(done, origin)
+    probability = _check_not_even(done, origin)
     group, state = _mappings(done), codes(done["initial_state"])
     route = codes(done["choice"]) ^ codes(done["final_state"])
     lead, size = _lead(group, route)
     destination = (lead > 0).astype(np.int64)
     decided = np.abs(lead) >= DECISIVE_LEAD
     first = np.unique(group, return_index=True)[1]
+    _check_no_reversal(done, origin, route == destination[group], probability)
+    undecided = []
     for unsure in np.flatnonzero(~decided):
         others = destination[decided & (state[first] == state[first[unsure]])]
         if len(others) < UNANIMOUS or others.min() != others.max():
-            trial = done.iloc[first[unsure]]
-            where = f" from {trial['initial_state']}" if trial["initial_state"] else ""
-            raise InputError(
-                f"{origin.place(first[unsure])}: the counts can't decide which transitions{where} were "
-                f"common for participant {trial['participant']!r} ({(size[unsure] + lead[unsure]) // 2} "
-                f"trials one way, {(size[unsure] - lead[unsure]) // 2} the other). Add a column 'common', "
-                "give common_routes under [design] in a layout, or leave this participant out."
-            )
-        destination[unsure] = others[0]
+            undecided.append(unsure)
+        else:
+            destination[unsure] = others[0]
+    if undecided:
+        unsure = undecided[0]
+        trial, ids = done.iloc[first[unsure]], list(done["participant"].iloc[first[undecided]].unique())
+        where = f" from {trial['initial_state']}" if trial["initial_state"] else ""
+        text = (
+            f"{origin.place(first[unsure])}: the counts can't decide which transitions{where} were common "
+            f"for participant {trial['participant']!r} ({(size[unsure] + lead[unsure]) // 2} trials one way, "
+            f"{(size[unsure] - lead[unsure]) // 2} the other)."
+        )
+        options = [Option(f"Leave out {listed(ids)}", changes={"rows": {"without": ids}})]
+        if decided.any() and done["initial_state"].nunique() == 1 and np.ptp(destination[decided]) == 0:
+            choice, final = names(done["choice"])[0], names(done["final_state"])[destination[decided][0]]
+            shared = {"design": {"common_routes": [[choice, final]]}}
+            options.insert(0, Option(f"For everyone, {choice} commonly leads to {final}", changes=shared))
+        raise NeedsDecision(
+            Question("mapping", text, options),
+            "Add a column 'common', give common_routes under [design] in a layout, or leave them out.",
+        )
     account.notes.append(
         "The files don't say which transitions were common, so each participant's own counts decided."
     )
@@ -92,19 +155,32 @@ def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
     return route == destination[group]
 
 
+def _in_short_stretches(destination: Ints, group: Ints) -> Bools:
+    """The trials whose mapping differs from their group's usual one, unless it holds for a long stretch."""
+    changed = pd.Series(destination).groupby(group).diff().ne(0)
+    stretch = changed.groupby(group).cumsum().to_numpy()
+    length = changed.groupby([group, stretch]).transform("size").to_numpy()
+    usual = destination == (_lead(group, destination)[0] > 0)[group]
+    short = length < SHORTEST_MAPPING
+    unusual = short & ~usual
+    between = (
+        short & (stretch > 1) & (stretch < pd.Series(stretch).groupby(group).transform("max").to_numpy())
+    )
+    return unusual if unusual.any() else between
+
+
 def check_common(done: pd.DataFrame, origin: Origin, cells: Cells | None) -> None:
     """`cells` are those of the files' own column, if they have one."""
     common, group = done["common"].to_numpy(np.int64), _mappings(done)
     destination = codes(done["choice"]) ^ codes(done["final_state"]) ^ (1 - common)
-    against = destination != (_lead(group, destination)[0] > 0)[group]
+    against = _in_short_stretches(destination, group)
     if cells is None or against.any():
         _check_not_even(done, origin)
     if cells is not None:
         cells.reject(
             against,
             "contradicts the choice and final state: in this participant's other trials the same route is "
-            "marked the other way. Check these three columns and the initial state. A mapping that changes "
-            "needs a new visit.",
+            "marked the other way. Check these three columns and the initial state.",
         )
     # Reversed for everyone, or for one participant alone.
     for by, chance in ((np.zeros_like(group), 0.01), (codes(done["participant"]), 1e-4)):

@@ -16,7 +16,7 @@ from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
 from mfwm.models.request import Fit, Request
 from mfwm.reading import published
-from mfwm.reading.layout import built_in, from_toml
+from mfwm.reading.layout import from_toml, is_built_in
 from mfwm.sharing import anonymity
 from mfwm.sharing.anonymity import Aliases
 from mfwm.store.datasets import About
@@ -87,7 +87,7 @@ def covariates_used(settings: object, data: DataSet) -> list[str]:
 def _built_in_layout(toml: str) -> str:
     """A lab's own layout stays behind: its file names, row filters and columns can all name people."""
     with suppress(InputError):
-        if toml and from_toml(toml.encode(), "The stored layout") in built_in().values():
+        if toml and is_built_in(from_toml(toml.encode(), "The stored layout")):
             return toml
     return ""
 

@@ -1,6 +1,7 @@
 """The layouts that the user has confirmed, kept for the next upload."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,3 +30,18 @@ def save(layout: Layout) -> None:
         archive.write_whole(
             root() / f"{stem}-{digest_of(layout.to_toml())[:4]}.toml", layout.to_toml().encode()
         )
+
+
+def remove(file_name: str) -> None:
+    """`file_name` is a key of `saved()`. Data sets keep their own record of their layout."""
+    (root() / Path(file_name).name).unlink(missing_ok=True)
+
+
+def release(toml: str, still_used: Iterable[str]) -> None:
+    """Removes the saved layout of a data set that is going, unless another data set was read by it."""
+    if toml and toml not in still_used:
+        with suppress(InputError):
+            going = from_toml(toml.encode(), "The data set's layout")
+            for file_name, layout in saved().items():
+                if layout == going:
+                    remove(file_name)

@@ -1,0 +1,229 @@
+"""Reads grids into a data set, by a layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mfwm.errors import InputError, listed
+from mfwm.reading import copies, covariates, identity, outcomes, transitions
+from mfwm.reading.cells import Cells, Origin
+from mfwm.reading.fields import Fields
+from mfwm.reading.grids import Grid
+from mfwm.reading.layout import Layout
+from mfwm.reading.rows import Account, Sheet, trial_rows, trial_sheets
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import MAX_ROWS, SEQUENCE, VISIT, Bools, codes, names, trial_table
+
+RUNNING = {"blocks": False, "running": True, None: None}
+
+
+@dataclass(frozen=True)
+class Reading:
+    data: DataSet
+    layout: Layout
+    left_out: pd.DataFrame  # file, rows, count, reason
+    notes: list[str]
+
+
+def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
+    if layout.undecided:
+        raise InputError(
+            f"This layout is a draft. Still undecided: {layout.undecided[0]} Run `mfwm layout` with "
+            "--answer, or check the layout and delete its line `undecided`."
+        )
+    account = Account()
+    people = covariates.participants_table(grids, layout, account)
+    beside = [sheet.grid for sheet in people.rows.sheets] if people else []
+    sheets = trial_sheets([grid for grid in grids if grid not in beside], layout, account)
+    sheets, equal_files = _without_equal_files(sheets, account)
+    fields = _narrowed(Fields(trial_rows(sheets, layout, account), layout, people), account)
+
+    frame, origin = identity.who(fields, account)
+    if len(frame) > MAX_ROWS:
+        raise InputError(f"There are {len(frame):,} trials, past the limit of {MAX_ROWS:,}. Split the study.")
+    missed, times = outcomes.missed_trials(fields, account)
+    frame = frame.assign(missed=missed, **times)
+    common = _add_outcomes(frame, fields, origin, account)
+    trial = _add_trial_numbers(frame, fields)
+    found = _covariates(frame, fields, account)
+
+    is_copy, copied = copies.find(frame, origin, account)
+    if (equal_files or copied) and layout.rows.copies == "refuse":
+        raise copies.refusal([*equal_files, *copied])
+    account.leave_rows(origin.take(is_copy), "a copy of other trials")
+    played = (~frame["missed"]).groupby(frame["participant"]).transform("any").to_numpy()
+    account.leave_rows(origin.take(~played), "this participant completed no trial")
+    kept = np.flatnonzero(played & ~is_copy)
+    restarts = bool(layout.trial and layout.trial.restarts)
+    numbers = trial.take(kept) if trial else None
+    order = kept[identity.playing_order(_taken(frame, kept), origin.take(kept), numbers, restarts)]
+    frame = _taken(frame, order)
+    _add_common(frame, layout, common.take(order) if common else None, origin.take(order), account)
+
+    trials = trial_table(frame)
+    transitions.check_reward_probabilities(trials[~trials["missed"]])
+    simulated = fields.raw("simulated")
+    data = DataSet(
+        trials,
+        name,
+        simulated=simulated is not None and bool(simulated.among(outcomes.YES).any()),
+        covariates=found,
+        stated_common_probability=_stated_probability(layout, names(trials["condition"])),
+        running_conditions=RUNNING[layout.design.conditions],
+    )
+    return Reading(data, layout, account.table(), account.notes)
+
+
+def _taken(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return frame.take(rows).reset_index(drop=True)
+
+
+def _without_equal_files(sheets: list[Sheet], account: Account) -> tuple[list[Sheet], list[str]]:
+    first: dict[tuple[bytes, str], Sheet] = {}
+    equal = []
+    for sheet in sheets:
+        original = first.setdefault((sheet.grid.file.content, sheet.grid.sheet), sheet)
+        if original is not sheet:
+            equal.append(f"{sheet.grid.name} is the same as {original.grid.name}")
+            account.leave_file(sheet.grid, "a copy of another file")
+    return list(first.values()), equal
+
+
+def _narrowed(fields: Fields, account: Account) -> Fields:
+    """Without the participants and the unmarked practice that the layout leaves out."""
+    layout = fields.layout
+    if layout.rows.without:
+        named = fields.in_each_row("participant").among(layout.rows.without)
+        rows = fields.rows.leave(named, "the layout leaves this participant out", account)
+        fields = Fields(rows, layout, fields.people)
+    if layout.rows.practice and layout.trial:
+        sitting = [fields.rows.origin.file]
+        sitting += [fields.in_each_row(name).code for name in VISIT if name in layout.meanings]
+        number = pd.Series(fields.in_each_row("trial").numbers()).groupby(sitting).ffill()
+        restarted = (number.groupby(sitting).diff() < 0).groupby(sitting).cummax()
+        before = (~restarted & restarted.groupby(sitting).transform("any")).to_numpy()
+        rows = fields.rows.leave(before, "practice, before the trial numbers start again", account)
+        fields = Fields(rows, layout, fields.people)
+    return fields
+
+
+def _stated_probability(layout: Layout, conditions: list[str]) -> float | dict[str, float] | None:
+    stated = layout.design.common_probability
+    if not isinstance(stated, dict):
+        return stated
+    spelled = {condition.casefold(): condition for condition in conditions}
+    if unknown := [condition for condition in stated if condition.casefold() not in spelled]:
+        raise InputError(
+            f"The layout gives a common probability for {listed(unknown)}, but the conditions are "
+            f"{listed(conditions)}."
+        )
+    return {spelled[condition.casefold()]: probability for condition, probability in stated.items()}
+
+
+def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: Account) -> Cells | None:
+    """Returns the cells that say which transitions were common, if the files have them."""
+    missed: Bools = frame["missed"].to_numpy()
+    meanings, sequence = fields.layout.meanings, frame.groupby(SEQUENCE).ngroup().to_numpy()
+    cells = {
+        name: fields.decoded(name, raw, skip=missed)  # what a missed row still holds is never read
+        for name in [*outcomes.RESPONSES, "common", "best_state"]
+        if (raw := fields.raw(name)) is not None
+    }
+    for name in ("choice", "final_state"):
+        if name in cells:
+            frame[name] = outcomes.two_labels(cells[name], name, meanings[name], sequence)
+    for name in ("reward", "common"):
+        if name in cells:
+            frame[name] = outcomes.flags(fields, name, cells[name])
+    frame["initial_state"] = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([""]))
+    if (raw := fields.raw("initial_state")) is not None:
+        frame["initial_state"] = outcomes.initial_states(fields.decoded("initial_state", raw), missed)
+    if "common" in cells:
+        cells["common"].reject(
+            cells["common"].blank & ~missed,
+            "doesn't say whether the transition was common, on a trial that wasn't missed.",
+        )
+    if "final_state" in cells:
+        transitions.check_two_states(frame[~missed], origin, cells["final_state"])
+    else:
+        _work_out_final_states(frame, fields.layout.design.common_routes, account)
+
+    final_states = names(frame["final_state"])
+    if "second_choice" in cells:
+        final = codes(frame["final_state"])
+        frame["second_choice"] = outcomes.second_choices(
+            cells["second_choice"], meanings["second_choice"], final, sequence
+        )
+    if "best_state" in cells:
+        frame["best_state"] = outcomes.best_states(cells["best_state"], final_states)
+    for name, values in outcomes.reward_probabilities(fields, final_states, missed).items():
+        frame[name] = values
+    return cells.get("common")
+
+
+def _work_out_final_states(frame: pd.DataFrame, routes: list[list[str]], account: Account) -> None:
+    if "common" not in frame or (not routes and len(names(frame["initial_state"])) > 1):
+        raise InputError(
+            "The final state can't be worked out. Name its column, or give common and common_routes."
+        )
+    done: Bools = ~frame["missed"].to_numpy()
+    states = sorted({route[-1] for route in routes}) if routes else names(frame["choice"])
+    if len(states) < 2:
+        states.append("other")
+    destination = transitions.stated_destinations(frame[done], routes, states) if routes else 0
+    final = np.full(len(frame), -1)
+    final[done] = destination ^ codes(frame["choice"])[done] ^ (frame["common"][done] == 0).to_numpy()
+    frame["final_state"] = pd.Categorical.from_codes(final, pd.Index(states))
+    account.notes.append(
+        "Final states were worked out from the choice and the transition, so nothing can check that "
+        "the choice column holds the stimulus and not the key."
+    )
+
+
+def _add_common(
+    frame: pd.DataFrame, layout: Layout, cells: Cells | None, origin: Origin, account: Account
+) -> None:
+    """Infers which transitions were common, if need be, and checks them. `frame` is in playing order."""
+    done: Bools = ~frame["missed"].to_numpy()
+    played, origin = frame[done], origin.take(done)
+    if cells is None:
+        if routes := layout.design.common_routes:
+            destination = transitions.stated_destinations(played, routes, names(frame["final_state"]))
+            is_common = codes(played["choice"]) ^ codes(played["final_state"]) == destination
+        else:
+            is_common = transitions.infer_common(played, origin, account)
+        frame["common"] = pd.Series(is_common, played.index, float)
+    transitions.check_common(frame[done], origin, cells.take(done) if cells else None)
+
+
+def _add_trial_numbers(frame: pd.DataFrame, fields: Fields) -> Cells | None:
+    if (raw := fields.raw("trial")) is None:
+        return None
+    cells = fields.decoded("trial", raw)
+    number = cells.numbers()
+    cells.reject(~((number % 1 == 0) & (np.abs(number) < 1e15)), "is not a whole trial number.")
+    frame["trial"] = number.astype(np.int64)
+    return cells
+
+
+def _covariates(frame: pd.DataFrame, fields: Fields, account: Account) -> pd.DataFrame:
+    """A row for each participant and visit, from the unused columns and the participants table."""
+    visit = frame.groupby(VISIT).ngroup().to_numpy()
+    first = np.unique(visit, return_index=True)[1]
+    index = pd.MultiIndex.from_frame(frame[VISIT].take(first).astype(str))
+    found = {}
+    for name in fields.unused_columns():
+        if not fields.rows.is_ambiguous(name):
+            cells = covariates.one_a_visit(fields.column(name), visit)
+            if cells and (values := covariates.as_covariate(cells, account)) is not None:
+                found[name] = values
+    if fields.people and (written := fields.raw("participant")) is not None:
+        ids = fields.decoded("participant", written)  # as in the files, before a condition was added to them
+        own = [ids[row] for row in first]
+        found |= covariates.from_table(fields.people, own, list(index.get_level_values("visit")), account)
+    found = {name: values for name, values in found.items() if values.nunique() > 1}
+    if unused := [name for name in fields.unused_columns() if name not in found]:
+        account.notes.append(f"Columns not used: {listed(unused, 20)}.")
+    return pd.DataFrame(found, index=range(len(index))).set_axis(index)

@@ -1,0 +1,105 @@
+"""Turns the bytes of a text file into rows of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+import charset_normalizer
+
+SEPARATORS = "\t;|,"
+SAMPLE_LINES = 400
+EPRIME_START = "*** Header Start ***"
+
+csv.field_size_limit(1 << 26)  # jsPsych puts whole pages of HTML in a cell
+
+
+def decode(content: bytes) -> str | None:
+    """None if it isn't text. Whatever is valid UTF-8 is UTF-8."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return content.decode("utf-8-sig")
+    encodings = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+    found = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1).best()
+    return None if found is None or "\0" in str(found) else str(found)
+
+
+def _sample(text: str) -> list[str]:
+    return [line for line in text[:100_000].splitlines()[:SAMPLE_LINES] if line.strip()]
+
+
+def _widths(sample: list[str], separator: str) -> Counter[int]:
+    return Counter(map(len, csv.reader(sample, delimiter=separator, skipinitialspace=True)))
+
+
+def _separator(sample: list[str]) -> str:
+    """The one that gives most rows the same, large, number of cells. Spaces only if no other does."""
+
+    def regular_cells(separator: str) -> int:
+        widths = _widths(sample, separator)
+        return max((width * rows for width, rows in widths.items() if width > 1), default=0)
+
+    present = [mark for mark in SEPARATORS if sum(mark in line for line in sample) > len(sample) / 4]
+    return present[0] if len(present) == 1 else max(present, key=regular_cells, default=" ")
+
+
+def looks_like_a_table(text: str) -> bool:
+    """Whether many lines have the same number of cells, unlike a script, a manual or a program's log."""
+    sample = _sample(text)
+    separator = _separator(sample)
+    widths = _widths(sample, separator)
+    width, rows = widths.most_common(1)[0] if widths else (0, 0)
+    is_log = separator == "\t" and bool(
+        re.search(r"^[\d.]+ *\t(EXP|DATA|INFO|WARNING) *\t", text[:2000], re.M)
+    )
+    return width >= 3 and rows >= max(3, len(sample) / 2) and not is_log
+
+
+def looks_like_a_log(content: bytes) -> bool:
+    """Whether most lines are a rising time stamp and then the name of an event."""
+    sample = _sample(content[:100_000].decode(errors="ignore"))
+    stamped = re.compile(r"\W*(?:[A-Z] )?(\d+\.\d+|\d{3,})[\s,;:\"]+[A-Za-z_]")
+    times = [float(found[1]) for line in sample if (found := stamped.match(line))]
+    return len(times) >= max(10, 0.6 * len(sample)) and times == sorted(times) and times[0] < times[-1]
+
+
+def delimited_rows(text: str) -> Iterator[list[str]]:
+    stated = re.match(r"sep=([\t;|,])\r?\n", text)  # Excel's hint
+    separator = stated[1] if stated else _separator(_sample(text))
+    if '" ' in text:  # a stray space after a closing quote
+        text = re.sub(rf'(?<!")" +(?=[{separator}\r\n]|$)', '"', text)
+    lines = io.StringIO(text.replace("\r\r\n", "\n"), newline="")
+    # Strict, so that an unclosed quote can't swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        head = list(islice(reader, 50))
+        if _has_row_names(head):
+            head[0].insert(0, "row name")
+        yield from chain(head, reader)
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num}: {error}; look for a stray quote there or above") from None
+
+
+def _has_row_names(head: list[list[str]]) -> bool:
+    """R's write.table starts each row with its number, and gives that column no name."""
+    if len(head) < 10 or any(len(row) != len(head[0]) + 1 for row in head[1:]):
+        return False
+    numbers = [row[0] for row in head[1:]]
+    counted = all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
+    return counted and any(row[-1].strip() for row in head[1:])
+
+
+def eprime_records(text: str) -> list[dict[str, str]]:
+    """E-Prime's own text file: a record for each frame, each with the header's subject and session."""
+    records: list[dict[str, str]] = []
+    for line in text.splitlines():
+        name, colon, value = line.strip().partition(":")
+        if name.endswith("Start ***"):
+            records.append({})
+        elif colon and records and name != "Level":
+            records[-1][name] = value.strip()
+    shared = {name: records[0][name] for name in ("Subject", "Session") if name in records[0]}
+    return [shared | record for record in records[1:]]
