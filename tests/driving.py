@@ -1,6 +1,7 @@
 """Starts the real server, and works its pages as a user would."""
 
 import os
+import re
 import socket
 import subprocess
 
@@ -41,9 +42,7 @@ def settle(page):
 def upload(page, server, path):
     page.goto(server.url + "upload")
     page.locator("input[type=file]").nth(int(path.is_dir())).set_input_files(path)
-    expect(
-        page.get_by_role("heading", name="What the columns mean").or_(button(page, "Open the study"))
-    ).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("^(Save|Open the study)")).first).to_be_visible()
     settle(page)
 
 

@@ -72,7 +72,14 @@ def test_a_coefficient_table_pastes_into_a_manuscript():
 
 @pytest.mark.parametrize(
     ("lower", "upper", "expected"),
-    [(0.1, 0.5, "positive"), (-0.5, -0.1, "negative"), (-0.2, 0.3, "unclear"), (-0.01, 0.52, "borderline"), (0.01, 0.52, "borderline"), (np.nan, np.nan, "not estimable")],
+    [
+        (0.1, 0.5, "positive"),
+        (-0.5, -0.1, "negative"),
+        (-0.2, 0.3, "unclear"),
+        (-0.01, 0.52, "borderline"),
+        (0.01, 0.52, "borderline"),
+        (np.nan, np.nan, "not estimable"),
+    ],
 )
 def test_an_interval_is_judged_against_zero(lower, upper, expected):
     row = pd.Series({"mean": (lower + upper) / 2, "lower": lower, "upper": upper, "ess_tail": 2000})

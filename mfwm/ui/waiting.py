@@ -107,7 +107,7 @@ def _status(jobs: Sequence[Job], done: int, expected: int) -> tuple[float, str]:
         return 1.0, "Finishing"
     job = next((job for job in jobs if job.state == "running"), jobs[0])
     total = max(done + len(jobs), expected)
-    text = f"{job.work.title}: {job.message}"
+    text = f"{job.work.title}. {job.message}"
     if total > 1:
         text = f"Fit {done + 1} of {total}. {text}"
     if job.seconds_left is not None and job.seconds_left >= 3:

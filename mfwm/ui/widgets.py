@@ -168,6 +168,10 @@ def specification(figure: Figure) -> dict[str, Any]:
         spec = charts.style.specification(charts.style.drawn(figure.draw, figure.width))
         if tables := spec.get("datasets"):
             spec["datasets"] = {name: convert_anything_to_arrow_bytes(rows) for name, rows in tables.items()}
+        if "values" in spec.get("data", {}):
+            # Streamlit would send these apart and draw the chart empty first, which a grid of plots can't be.
+            outer = {key: spec.pop(key) for key in ("config", "background", "autosize", "padding")}
+            spec = {**outer, "vconcat": [spec]}
         _specifications[figure] = spec
     return dict(_specifications[figure])
 

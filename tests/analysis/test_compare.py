@@ -85,7 +85,9 @@ def test_a_term_that_the_trials_cannot_estimate_gets_no_number():
     analysis = Compare(regression=MODEL)
     section = analysis.section(data, fitted(analysis, data))
     assert "the reward effect is not estimable" in section.findings[0] and "[" not in section.findings[0]
-    assert section.printed.set_index("term").loc[["reward", "reward_x_transition"], ESTIMATE].isna().all().all()
+    assert (
+        section.printed.set_index("term").loc[["reward", "reward_x_transition"], ESTIMATE].isna().all().all()
+    )
     assert "can't be estimated" in style.render(section.parts[1].draw(), "svg").decode()
 
 

@@ -25,7 +25,9 @@ def store(tmp_path_factory):
             ("large", agents(count=1500, trials=30)),
         ):
             model = Regression(varying="all" if name == "large" else "intercept")
-            datasets.save(data, About(name=name.title(), notes=["Beta 5."], regression=model), identifier=name)
+            datasets.save(
+                data, About(name=name.title(), notes=["Beta 5."], regression=model), identifier=name
+            )
         (datasets.root() / ".examples-added").touch()
         server = Server(home)
         yield server

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import requests
-from driving import FIRST_FIT, marks, settle
+from driving import FIRST_FIT, button, marks, settle
 from playwright.sync_api import expect
 
 from mfwm.ui.shell import HOME, PAGES
@@ -25,10 +25,11 @@ def test_the_wheel_serves_every_page_and_fits(page, serve, tmp_path):
 
     server = serve(command=[installed / "bin/mfwm", "--no-browser", "--port"], cwd=tmp_path)
     page.goto(server.url)
-    expect(marks(page, "coefficients", "symbol")).to_have_count(24, timeout=FIRST_FIT)
+    button(page, "See an example study").click()
+    expect(marks(page, "coefficients-same-letters", "symbol")).to_have_count(8, timeout=FIRST_FIT)
     for name, title in (each for pages in PAGES.values() for each in pages):
-        page.goto(server.url + name * (name != HOME))
-        expect(page.locator("h1")).to_have_text(title)
+        page.goto(server.url if name == HOME else server.url + name)
+        expect(page.locator("h1")).to_contain_text(title)
         settle(page)
         assert page.locator(".mfwm-notice.error").all_inner_texts() == []
         for chart in page.get_by_test_id("stVegaLiteChart").all():
@@ -37,8 +38,8 @@ def test_the_wheel_serves_every_page_and_fits(page, serve, tmp_path):
 
 def test_streamlit_run_listens_on_loopback_and_answers_only_its_own_pages(page, serve):
     server = serve(command=[sys.executable, "-m", "streamlit", "run", "app.py", "--server.port"], cwd=ROOT)
-    page.goto(server.url + "simulate")
-    expect(marks(page, "pattern", "rect")).to_have_count(20)
+    page.goto(server.url + "extrapolation")
+    expect(marks(page, "extrapolation-accuracy", "line")).to_have_count(1)
     sockets = psutil.Process(server.process.pid).net_connections()
     assert {address.ip for each in sockets for address in (each.laddr, each.raddr) if address} == {
         "127.0.0.1"

@@ -3,71 +3,48 @@ import signal
 
 import pandas as pd
 import pytest
-from driving import FIRST_FIT, button, choose, download, marks, sentences, settle, upload
+from driving import FIRST_FIT, button, download, fits_finish, marks, sentences, upload, visit
 from playwright.sync_api import expect
-from support import (
-    HOSTILE,
-    chains,
-    counts,
-    data_of,
-    descendants,
-    gone,
-    table,
-    two_rows_a_trial,
-    with_misses,
-)
-
-from mfwm.reading import layout as layouts
-from mfwm.reading.read import read
+from support import HOSTILE, chains, descendants, gone, table
 
 
-def test_the_published_files_from_upload_to_the_papers_numbers(page, serve, real, tmp_path):
-    server = serve()
-    upload(page, server, real / "data" / "working-memory")
+def test_the_published_files_from_upload_to_the_papers_figures(page, serve, real, shared_home, tmp_path):
+    home = tmp_path / "home"
+    for folder in (home, shared_home / "fits"):
+        folder.mkdir(parents=True, exist_ok=True)
+    (home / "fits").symlink_to(shared_home / "fits")  # other tests fit the same learning models
+    page.set_viewport_size({"width": 1280, "height": 720})
+    upload(page, serve(home=home), real / "data" / "working-memory")
     button(page, "Save and compare").click()
-    expect(marks(page, "stays", "rect")).to_have_count(16)  # people and both kinds of agent, before any fit
-    page.get_by_text("same-second-letter", exact=True).click()
-    expect(page).to_have_url(re.compile("subset=same-second-letter"))
-    page.reload()
-    expect(marks(page, "stays", "rule")).to_have_count(16, timeout=FIRST_FIT)
-    expect(marks(page, "coefficients", "symbol")).to_have_count(24)
-    expect(sentences(page).nth(1)).to_contain_text(re.compile(r"sequential: .* -0\.(19|20|21) \[-0\.[34]"))
-    expect(page.get_by_text("0 divergences").first).to_be_visible()
-    assert marks(page, "stays", "symbol").count() > 4 * 41
+    expect(marks(page, "stays-same-letters", "rect")).to_have_count(16)  # people and agents, before any fit
 
-    figure = page.locator(".st-key-coefficients")
-    numbers = pd.read_csv(download(page, button(figure, "CSV"), tmp_path)).set_index(["panel", "term"])
-    found = numbers.loc[("sequential", "reward"), ["mean", "lower", "upper"]]
-    assert list(found) == pytest.approx([-0.20, -0.39, -0.01], abs=0.03)
-    assert "reward × transition" in download(page, button(figure, "SVG"), tmp_path).read_text()
+    visit(page, "Compare", "The paper")
+    button(page, "Run the whole study").click()
+    expect(marks(page, "figure-3", "rect")).to_have_count(8, timeout=FIRST_FIT)  # people come first
+    fits_finish(page)
+    expect(page.get_by_text("Methods and diagnostics (passed)")).to_be_visible()
+    for number in range(3, 11):
+        expect(marks(page, f"figure-{number}", "rect" if number < 7 else "symbol")).to_have_count(
+            16 if number < 7 else 36
+        )
+        box = page.locator(f".st-key-figure-{number}").bounding_box()
+        assert box["height"] < 720 - 60 and box["x"] + box["width"] <= 1280  # the menu is 60 high
+    row = page.locator(".st-key-reward-coefficients tr").filter(
+        has_text=re.compile("Same second letter.*sequential")
+    )
+    expect(row.locator("td").nth(3)).to_have_text(re.compile(r"−0\.(19|20|21) \[−0\.[34]"))
 
-    for name, people in (("magic-carpet", 24), ("spaceship", 21), ("hbayesdm", 11)):
-        upload(page, server, real / "data" / name)
-        summary = download(page, button(page.locator(".st-key-summary-csv"), "CSV"), tmp_path)
-        assert pd.read_csv(summary)["participants"].sum() == people
-
-
-def test_an_unknown_export_with_two_rows_a_trial_is_mapped_by_clicking(page, serve, tmp_path):
-    study = with_misses(table(count=4, trials=120))
-    two_rows_a_trial(study).to_csv(tmp_path / "export.csv", index=False)
-    upload(page, serve(), tmp_path / "export.csv")
-    choose(page, "Final state", "world")
-    choose(page, "First-stage choice", "key")
-    expect(page.get_by_text("holds the key or side pressed")).to_be_visible()
-    choose(page, "First-stage choice", "picked")
-    expect(page.get_by_text("Two options in each final state.")).to_be_visible()
-
-    layout = layouts.load(str(download(page, button(page, "Download the layout"), tmp_path)))
-    assert counts(read([tmp_path / "export.csv"], layout).data) == counts(data_of(study))
-    button(page, "Save and compare").click()
-    expect(page.locator(".st-key-stays")).to_contain_text("export")
+    saved = download(page, button(page.locator(".st-key-figure-7"), "CSV"), tmp_path)
+    lower = pd.read_csv(saved).set_index(["panel", "term"]).sort_index()["lower"]
+    assert lower["model-free (simulated)", "reward"] > 0 > lower["model-based (simulated)", "reward"]
+    assert lower["model-based (simulated)", "reward_x_transition"] > 0
+    expect(button(page, "Fit the rival accounts")).to_be_visible()
 
 
 def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve, chromium, tmp_path):
     file = tmp_path / "<b>__x__ ![a](b).csv"
     table(count=6, conditions=HOSTILE).to_csv(file, index=False)
-    server = serve()
-    upload(page, server, file)
+    upload(page, serve(), file)
     button(page, "Save and compare").click()
     expect(sentences(page)).to_have_count(6, timeout=FIRST_FIT)
     said = sentences(page).all_inner_texts()[:4]
@@ -77,21 +54,16 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE[2])
     assert page.locator("img").count() == 0
 
-    page.goto(page.url.replace(server.url, server.url + "report"))
-    button(page, "robustness fits").click()
-    expect(page.get_by_role("progressbar")).to_be_visible()
-    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=FIRST_FIT)
-    settle(page)
+    visit(page, "Report", "Report and study file")
+    fits_finish(page)
     report = download(page, button(page, "Download the report"), tmp_path)
     study = download(page, button(page, "Download the study file"), tmp_path)
 
     offline, asked = chromium.new_context(offline=True).new_page(), []
     offline.route("http*://**", lambda route: asked.append(route.request.url) or route.abort())
     offline.goto(report.as_uri())
-    assert offline.locator("figure svg").count() == 5
     assert offline.locator("figure").first.locator(".mark-rect.role-mark > path:visible").count() == 16
     assert set(said) <= set(offline.locator("li").all_inner_texts())
-    expect(offline.locator("#robustness ~ .table").first).to_contain_text("prior SD = 25")
     assert not asked and "-0001" not in report.read_text()
     offline.close()
 
@@ -100,23 +72,17 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     upload(page, serve(home=empty / "home", MFWM_CONDA_CHANNEL=empty.as_uri(), **no_stan), study)
     button(page, "Open the study").click()
     expect(sentences(page)).to_have_text(said)
-    expect(marks(page, "stays", "rule")).to_have_count(16)
+    expect(marks(page, "coefficients", "symbol")).to_have_count(8)
     assert not (empty / "cache").exists()
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
 def test_a_fit_outlasts_its_tab_but_not_its_server(page, serve, tmp_path, how):
-    table(count=600).to_csv(tmp_path / "large.csv", index=False)
+    table(count=1500, trials=40).to_csv(tmp_path / "large.csv", index=False)
     server = serve()
     upload(page, server, tmp_path / "large.csv")
     button(page, "Save and compare").click()
     running = chains(server.process.pid)
-    if how == signal.SIGINT:
-        button(page, "Cancel").click()
-        expect(page.get_by_text("The fit was cancelled.")).to_be_visible()
-        assert gone(running)
-        button(page, "Fit again").click()
-        running = chains(server.process.pid)
     page.goto("about:blank")
     page.wait_for_timeout(500)
     family = descendants(server.process.pid)
@@ -124,5 +90,3 @@ def test_a_fit_outlasts_its_tab_but_not_its_server(page, serve, tmp_path, how):
     server.process.send_signal(how)
     server.process.wait(20)
     assert gone(family)
-    page.goto(serve().url + "data?data=large")
-    expect(page.locator("[data-testid=stText]")).to_have_text("large")

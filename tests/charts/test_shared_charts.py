@@ -21,7 +21,9 @@ from mfwm.trials.pairs import participant_stays
 def drawn(chart, kind):
     """The elements that Vega drew for one kind of mark."""
     root = ElementTree.fromstring(style.render(chart, "svg"))
-    return [mark for group in root.iter() if f"mark-{kind} role-mark" in group.get("class", "") for mark in group]
+    return [
+        mark for group in root.iter() if f"mark-{kind} role-mark" in group.get("class", "") for mark in group
+    ]
 
 
 def words(chart):

@@ -6,14 +6,16 @@ import pytest
 from streamlit.testing.v1 import AppTest
 from support import data_of, table
 
+from mfwm.analysis.compare import Compare
 from mfwm.engine import fits
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.report import html
-from mfwm.sharing import study
+from mfwm.sharing import door, study
 from mfwm.store import datasets
 from mfwm.store.datasets import About
 from mfwm.ui import widgets
+from mfwm.ui.shell import PAGES
 
 
 def always_stays():
@@ -42,16 +44,20 @@ ODD = {
 def test_pages_report_and_study(home, name, caplog, monkeypatch):
     model = Regression(varying="intercept")
     entry = datasets.save(data_of(ODD[name]()), About(name=name, regression=model))
+    (datasets.root() / ".examples-added").touch()
     request = Request(entry.analysed(), model.but(subset=entry.subsets[0]))
     fit = fits.fit(request) if name != "no pairs" else None
     monkeypatch.setattr(fits, "want", lambda *_, **__: [])  # one fit is enough to draw everything
 
-    app = AppTest.from_file(Path(__file__).with_name("wrapper.py"), default_timeout=60).run()
-    for page in ("compare", "data", "assumptions", "learning", "paper", "report"):
+    app = AppTest.from_file(Path(__file__).with_name("wrapper.py"), default_timeout=120).run()
+    for page, _ in (each for pages in PAGES.values() for each in pages):
+        if page in ("home", "upload", "storage", "simulate", "extrapolation"):  # they show no data set
+            continue
         app.switch_page(str(widgets.page_path(page))).run()
         assert app.title and not app.exception and "failed" not in caplog.text, page
         if page == "compare":
             said = " ".join(element.proto.body for element in app.get("html"))
             assert ("no pairs" if not fit else "Reward × transition is" if fit.passed else "FAILED") in said
-    assert "<svg" in html.report(entry.stored(), entry.about, entry.left_out())
-    assert study.read(study.export(entry, model), "a").fits == bool(fit)
+    shared = door.shared(entry.stored(), entry.about, entry.left_out(), [Compare(regression=model)])
+    assert "<svg" in html.report(shared)
+    assert study.read(study.to_bytes(shared), "a").fits == bool(fit)
