@@ -22,8 +22,15 @@ PAGES = {
         ("simulate", "Simulate"),
         ("extrapolation", "Trajectory extrapolation"),
     ],
-    "4 Plan": [("plan", "Plan a study")],
-    "5 Report": [("report", "Report and study file")],
+    "4 People": [
+        ("covariates", "Covariates"),
+        ("scores", "Scores"),
+        ("response_times", "Response times"),
+        ("lags", "Earlier trials"),
+        ("reliability", "Reliability"),
+    ],
+    "5 Plan": [("plan", "Plan a study")],
+    "6 Report": [("report", "Report and study file")],
 }
 HOME = "home"
 BACK_BUTTON = f"<script>{Path(__file__).with_name('history.js').read_text()}</script>"

@@ -1,0 +1,159 @@
+"""How stays, response times or a learning model's parameters differ with what is known about people."""
+
+from typing import Annotated, ClassVar, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from mfwm import charts, labels, tables
+from mfwm.analysis import fitted_scores, slope_wording
+from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.analysis.slope_picture import picture
+from mfwm.analysis.slopes import Slopes, Term
+from mfwm.errors import InputError
+from mfwm.models.learning import Learning
+from mfwm.models.regression import Regression
+from mfwm.models.request import AnyModel, Fit, Request
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import ALL
+
+MOST_SENTENCES = 5  # beyond those on the effect that is drawn, the forest plot tells the rest
+INTERCEPT_ONLY = (
+    "Only the intercept differs between participants in this model, so the other terms' intervals are "
+    "too narrow if people differ in those terms."
+)
+
+
+def leading_term(terms: tuple[Term, ...]) -> Term:
+    """What a study most likely asks about: its highest interaction, or else its first covariate."""
+    return max(terms, key=len)
+
+
+def _outcome(model: AnyModel) -> str:
+    if isinstance(model, Learning):
+        return f"{labels.model(model.name)} model"
+    if isinstance(model, Regression):
+        return "Stays" if model.subset == ALL else f"Stays ({labels.subset(model.subset).lower()})"
+    return "Response times"
+
+
+def _effects(slopes: Slopes) -> pd.DataFrame:
+    """Every effect on one quantity, in each condition and contrast."""
+    parts = [
+        slopes.rows(effect).assign(effect=slope_wording.effect_label(effect, slopes.design))
+        for effect in slopes.design.effects[1:]
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _forest(slopes: Slopes) -> Figure:
+    rows, quantity = _effects(slopes), slopes.quantity
+    if len(slopes.design.conditions) > 2:
+        rows = rows[~rows["contrast"]]
+    column = "condition" if len(slopes.design.conditions) > 1 else None
+    unit = f"{quantity.scale} scale" if quantity.scale else quantity.unit
+    return Figure(
+        f"effects-on-{quantity.name}",
+        f"Every covariate's effect on {quantity.within_sentence}",
+        lambda: charts.intervals.forest(
+            rows, "effect", f"Effect ({unit})" if unit else "Effect", column=column
+        ),
+        "Posterior means with central 95% intervals, all from one model. The intervals are not corrected for "
+        "the number of effects.",
+        rows[["condition", "effect", *fitted_scores.ENDS, "diagnostics"]],
+    )
+
+
+def _manuscript(everything: list[Slopes]) -> Table:
+    parts = []
+    for slopes in everything:
+        quantity = slopes.quantity
+        heading = f"{quantity.label} ({quantity.scale} scale)" if quantity.scale else quantity.axis
+        mean = slopes.rows(slopes.design.effects[0]).assign(effect="Group mean")
+        parts.append(pd.concat([mean, _effects(slopes)]).assign(heading=heading))
+    rows = pd.concat(parts, ignore_index=True)
+    index = ["condition", "effect"] if len(everything[0].design.conditions) > 1 else ["effect"]
+    note = "Posterior means with central 95% intervals."
+    if not everything[0].fit.passed:
+        note += " This fit FAILED its diagnostics."
+    return Table("effects", "All effects", tables.manuscript(rows, index, "heading"), note, folded=True)
+
+
+def _findings(slopes: Slopes, shown: Term) -> list[str]:
+    said = slope_wording.sentences(slopes, shown) + slope_wording.simple_effects(slopes, shown)
+    for term in slopes.fit.model.covariates.terms:
+        more = slope_wording.sentences(slopes, term) if term != shown else []
+        if len(said) + len(more) > MOST_SENTENCES:
+            break
+        said += more
+    return said
+
+
+class Effects(Analysis):
+    place: ClassVar[int] = 30
+    told_apart_by: ClassVar[tuple[str, ...]] = ("kind", "model")
+
+    kind: Literal["covariates"] = "covariates"
+    model: Annotated[AnyModel, Field(discriminator="kind")]
+    quantity: str = ""  # the term or parameter to describe; by default, the one most studies ask about
+    shown: Term = ()  # the covariate or interaction to draw; by default, `leading_term`
+    picture: bool = True  # whether to draw people's scores, which takes a second fit
+
+    def check(self, data: DataSet) -> None:
+        if not self.model.covariates:
+            raise InputError("Choose one or more covariates.")
+        self.model.check(data)
+
+    def requests(self, data: DataSet, fits: Fits) -> list[Request]:
+        models = [self.model]
+        if self.picture:
+            models.append(fitted_scores.without_covariates(self.model, data))
+        return [Request(data, model) for model in models]
+
+    @property
+    def title(self) -> str:
+        terms = self.model.covariates.terms
+        highest = [term for term in terms if not any(set(term) < set(other) for other in terms)]
+        highest.sort(key=len, reverse=True)
+        return f"{_outcome(self.model)} by {labels.joined(' × '.join(term) for term in highest)}"
+
+    def _notes(self, data: DataSet) -> list[str]:
+        model, design = self.model, self.model.design(data)
+        people, cautions = design.people, []
+        if not isinstance(model, Learning):
+            people, cautions = model.cells(data).people, model.not_estimable(data)
+            if model.varying == "intercept":
+                cautions.append(INTERCEPT_ONLY)
+        return [f"The model has {labels.count(people, 'participant')}.", *design.notes(), *cautions]
+
+    def _methods(self, fit: Fit, plain: Fit | None, slopes: Slopes) -> list[str]:
+        said = list(fit.description)
+        if slopes.quantity is fitted_scores.SLOWING:
+            said.append("Slowing is rare minus common, which is −2 times the transition's coefficient.")
+        if plain:
+            said.append(f"The points in the figure are fitted scores. {fitted_scores.METHOD}")
+        return said
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        design = self.model.design(data)
+        fit, *others = (fits.get(request) for request in self.requests(data, fits))
+        if fit is None:
+            return Section(self.title, notes=design.notes())
+        plain = others[0] if others else None
+        everything = {name: Slopes(fit, design, each) for name, each in fitted_scores.quantities(fit).items()}
+        slopes = everything.get(self.quantity) or next(iter(everything.values()))
+        terms = self.model.covariates.terms
+        shown = self.shown if self.shown in terms else leading_term(terms)
+
+        printed = fit.table().drop(columns="contrast")
+        parts: list[Figure | Table] = []
+        if self.picture and (figure := picture(slopes, shown, plain, data)):
+            parts.append(figure)
+        parts += [
+            _forest(slopes),
+            _manuscript(list(everything.values())),
+            Table("estimates", "The model's estimates and diagnostics", printed, folded=True),
+        ]
+        methods = self._methods(fit, plain, slopes)
+        findings = _findings(slopes, shown)
+        return Section(self.title, findings, parts, self._notes(data), methods, fit.equations, printed)

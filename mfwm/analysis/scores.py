@@ -1,0 +1,262 @@
+"""One table with a row for each participant, condition and visit, and any of its columns against another."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import ClassVar, Literal
+
+import pandas as pd
+
+from mfwm import charts, labels
+from mfwm.analysis import fitted_scores, raw_scores
+from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.models.learning import Learning
+from mfwm.models.regression import Regression
+from mfwm.models.request import Fit, Request
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import pairs
+from mfwm.trials.table import SEQUENCE, VISIT
+
+MOST_GROUPS = 12  # that a figure can show side by side
+SPSS_WORDS = ["all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"]
+R_WORDS = ["if", "else", "repeat", "while", "function", "for", "next", "break", "in"]
+R_CONSTANTS = ["true", "false", "null", "inf", "nan", "na"]
+WORDS = {
+    "stay_rewarded_common": "Stay proportion, rewarded and common",
+    "stay_rewarded_rare": "Stay proportion, rewarded and rare",
+    "stay_unrewarded_common": "Stay proportion, unrewarded and common",
+    "stay_unrewarded_rare": "Stay proportion, unrewarded and rare",
+    "raw_intercept": "Mean stay proportion",
+    "rt2_common": "Response time after a common transition (s)",
+    "rt2_rare": "Response time after a rare transition (s)",
+    "slowing": "Slowing after a rare transition (s)",
+    "missed_share": "Share of trials missed",
+}
+
+
+def plain_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Headings that R and SPSS keep as they are: "Age (years)" becomes Age_years. SPSS ignores case."""
+    used, plain = {*(name.lower() for name in taken), *SPSS_WORDS, *R_WORDS, *R_CONSTANTS}, []
+    for name in names:
+        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")
+        if not stem[:1].isalpha():
+            stem = f"covariate_{stem}".strip("_")
+        candidate, number = stem[:60], 1
+        while candidate.lower() in used:
+            number += 1
+            candidate = f"{stem[:60]}_{number}"
+        used.add(candidate.lower())
+        plain.append(candidate)
+    return plain
+
+
+def _with_intervals(
+    scores: pd.DataFrame, lower: pd.DataFrame, upper: pd.DataFrame, prefix: str
+) -> pd.DataFrame:
+    columns = {}
+    for name in scores.columns:
+        columns[f"{prefix}{name}"] = scores[name]
+        columns[f"{prefix}{name}_lower"] = lower[name]
+        columns[f"{prefix}{name}_upper"] = upper[name]
+    return pd.DataFrame(columns)
+
+
+def _counts(data: DataSet) -> pd.DataFrame:
+    trials = data.trials[SEQUENCE].assign(
+        completed_trials=~data.trials["missed"], missed_trials=data.trials["missed"] + data.absent
+    )
+    counts = trials.groupby(SEQUENCE).sum()
+    return counts.assign(missed_share=counts["missed_trials"] / counts.sum(axis=1))
+
+
+def _raw(data: DataSet, regression: Regression) -> list[pd.DataFrame]:
+    found = pairs(data, regression.subset, regression.missed)
+    stays, totals = raw_scores.cell_counts(found, SEQUENCE)
+    scores, (lower, upper) = raw_scores.raw_scores(found, SEQUENCE), raw_scores.raw_intervals(found, SEQUENCE)
+    return [
+        totals.sum(axis=1).to_frame("pairs"),
+        stays / totals,
+        _with_intervals(scores, lower, upper, "raw_"),
+    ]
+
+
+def _fitted(fit: Fit, data: DataSet) -> pd.DataFrame:
+    long = fitted_scores.scores(fit, data)
+    wide, order = long.pivot(index=SEQUENCE, columns="quantity"), list(long["quantity"].unique())
+    prefix = "" if isinstance(fit.model, Learning) else "fitted_"
+    return _with_intervals(wide["score"][order], wide["lower"], wide["upper"], prefix)
+
+
+@lru_cache(maxsize=8)
+def _table(
+    data: DataSet, regression: Regression, fits: tuple[Fit, ...]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The scores, and the covariates' headings in it by their own names."""
+    parts = [_counts(data), *_raw(data, regression), *(_fitted(fit, data) for fit in fits)]
+    if len(trials := raw_scores.timed(data)):
+        parts.append(raw_scores.response_times(trials, SEQUENCE))
+    table = fitted_scores.units(data)
+    for part in parts:
+        table = table.merge(part.reset_index().astype(dict.fromkeys(SEQUENCE, str)), "left", SEQUENCE)
+    table["pairs"] = table["pairs"].fillna(0).astype(int)
+    if not all(fit.passed for fit in fits):
+        table["diagnostics"] = next(fit.diagnostics.verdict for fit in fits if not fit.passed)
+    if data.simulated:
+        table["simulated"] = 1
+    own = list(data.covariates.columns)
+    headings = dict(zip(own, plain_names(own, table.columns), strict=True))
+    covariates = data.covariates.rename(columns=headings)
+    for name, column in covariates.select_dtypes("number").items():
+        if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
+            covariates[name] = column.astype("Int64")  # a CSV file would round a long one
+    return table.join(covariates, on=VISIT), headings
+
+
+def column_label(name: str, data: DataSet) -> str:
+    """A column of the scores, or a covariate, in words."""
+    if name in data.covariates:
+        return name
+    for ending in ("lower", "upper"):
+        if name.endswith(f"_{ending}"):
+            return f"{column_label(name.removesuffix(f'_{ending}'), data)}, 95% {ending} end"
+    kind, _, term = name.partition("_")
+    if kind in ("raw", "fitted") and name not in WORDS:
+        return f"{labels.term(term)} ({kind})"
+    return WORDS.get(name, labels.parameter(name))
+
+
+class Scores(Analysis):
+    place: ClassVar[int] = 64
+
+    kind: Literal["scores"] = "scores"
+    regression: Regression = Regression()
+    fitted: bool = True  # whether the regression is fitted, or the raw scores stand alone
+    learning: str | None = None  # the learning model whose parameters are added
+    # The figure's columns. Covariates go by their own names, so that only these two or three are shared.
+    x: str = "raw_reward"
+    y: str = "raw_reward_x_transition"
+    colour: str | None = None
+
+    def settings(self) -> dict[str, object]:
+        chosen = {"subset": self.regression.subset, "missed_rule": self.regression.missed}
+        return {**chosen, "learning_model": self.learning} if self.learning else dict(chosen)
+
+    def requests(self, data: DataSet, fits: Fits) -> list[Request]:
+        models: list[Regression | Learning] = [self.regression] if self.fitted else []
+        if self.learning:
+            # Conditions that one person plays apart get parameters of their own. A running task has one set.
+            apart = data.paired and not data.runs_on
+            models.append(Learning(name=self.learning, by_condition=apart, seed=self.regression.seed))
+        return [Request(data, fitted_scores.without_covariates(model, data)) for model in models]
+
+    def _finished(self, data: DataSet, fits: Fits) -> tuple[Fit, ...]:
+        return tuple(fits[request] for request in self.requests(data, fits) if request in fits)
+
+    def columns(self, data: DataSet, fits: Fits) -> pd.DataFrame:
+        """The scores with the covariates under their own names, and only the columns that can be drawn."""
+        table, headings = _table(data, self.regression, self._finished(data, fits))
+        free = {heading: name for name, heading in headings.items() if name == heading or name not in table}
+        table = table.astype(dict.fromkeys(table.select_dtypes("number").columns, float)).rename(columns=free)
+        counts = table.nunique()
+        drawn = [
+            name
+            for name, column in table.items()
+            if counts[name] > 1 and (pd.api.types.is_numeric_dtype(column) or counts[name] <= MOST_GROUPS)
+        ]
+        return table[list(dict.fromkeys(["participant", *drawn]))]
+
+    def _plot(self, table: pd.DataFrame, data: DataSet) -> tuple[list[str], list[Figure | Table]]:
+        x, y = self.x, self.y
+        if x not in table or y not in table:
+            return [], []
+        numbers = table.select_dtypes("number").columns
+        if x in numbers and y not in numbers:
+            x, y = y, x
+        x_title, y_title = column_label(x, data), column_label(y, data)
+        if y not in numbers:
+            counts = table.groupby([table[x].rename("row"), table[y].rename("column")])[
+                "participant"
+            ].nunique()
+            crossed = counts.unstack(fill_value=0).rename_axis(index=f"{x_title} (rows)", columns=None)
+            return [], [
+                Table("scores-counted", f"Participants by {x_title} and {y_title}", crossed.reset_index())
+            ]
+        series = table.get(self.colour, "")
+        rows = pd.DataFrame(
+            {"participant": table["participant"], "x": table[x], "y": table[y], "series": series}
+        )
+        if rows.dropna().empty:
+            return [f"Nobody has both {x_title} and {y_title}."], []
+        drawn = _against_number if x in numbers else _by_group
+        findings, figure = drawn(rows.dropna(), x_title, y_title)
+        return findings, [figure]
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        finished = self._finished(data, fits)
+        table, headings = _table(data, self.regression, finished)
+        findings, parts = self._plot(self.columns(data, fits), data)
+        note = (
+            "There is a row for each participant, condition and visit. R and SPSS read the CSV file as it is."
+        )
+        parts.append(Table("scores", "Every participant's scores", table, note))
+
+        notes = []
+        if renamed := [f"{name} is {heading}" for name, heading in headings.items() if name != heading]:
+            notes.append(f"For R and SPSS, some covariates have plainer headings: {'; '.join(renamed)}.")
+        if empty := int(table["raw_intercept"].isna().sum()):
+            notes.append(f"Raw scores are empty in {labels.count(empty, 'row')}, where a cell has no pairs.")
+        methods = [
+            raw_scores.METHOD,
+            "A raw score's 95% interval is the normal one for independent proportions, with half a stay and "
+            "half a switch added to each cell.",
+        ]
+        if "slowing" in table:
+            methods.append(raw_scores.SLOWING_METHOD)
+        if finished:
+            methods.append(fitted_scores.METHOD)
+            methods.append(
+                "Coefficients are posterior means, and learning parameters are posterior medians, each with "
+                "its central 95% interval."
+            )
+        for fit in finished:
+            methods += fit.description
+        equations = [equation for fit in finished for equation in fit.equations]
+        return Section("Participants' scores", findings, parts, notes, methods, equations, table)
+
+
+def _against_number(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:
+    # One person's visits are not independent, so each person counts once.
+    people = rows.groupby("participant")[["x", "y"]].mean()
+    found = pd.Series(raw_scores.correlation(people["x"], people["y"]))
+    who = labels.count(len(people), "participant")
+    if len(people) < len(rows):
+        who += ", each with the mean of their rows"
+    sentence = f"Correlation of {y_title} with {x_title}: {labels.estimate(found)} in {who}."
+    points = rows.sort_values("series", kind="stable")
+    figure = Figure(
+        "scores-plotted",
+        f"{y_title} against {x_title}",
+        lambda: charts.people.scatter(points, x_title, y_title),
+        "A point is one participant in one condition and visit. The correlation is Pearson's, with its 95% "
+        "interval, and is adjusted for nothing.",
+    )
+    return ([sentence], figure)
+
+
+def _by_group(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:
+    rows = rows.rename(columns={"x": "level", "series": "panel"})
+    points = rows.groupby(["panel", "level", "participant"])["y"].mean().reset_index()
+    means = raw_scores.means(points, ["panel", "level"], "y")
+    names = (means["panel"].astype(str) + " " + means["level"].astype(str)).str.strip()
+    each = [f"{names[place]} {labels.estimate(row)}" for place, row in means.iterrows()]
+    figure = Figure(
+        "scores-plotted",
+        f"{y_title} by {x_title}",
+        lambda: charts.people.groups(points, means, x_title, y_title),
+        "Small points are participants, and lines join one person's points. Large points are the means, "
+        "with their 95% intervals.",
+        means.drop(columns="panel") if means["panel"].nunique() == 1 else means,
+    )
+    return [f"Mean of {y_title}: {'; '.join(each)}."] if 0 < len(each) <= MOST_GROUPS else [], figure

@@ -1,0 +1,60 @@
+"""Commands about how people differ: their scores, the scores' reliability, and the lagged regression."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mfwm.analysis.lags import Lags
+from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.scores import Scores
+from mfwm.cli import options, output
+from mfwm.trials.pairs import ALL
+
+subset = click.option("--subset", default=ALL, metavar="NAME", help="The pairs of trials that count.")
+learning = click.option("--model", type=options.RULE, help="A learning model, whose parameters are added.")
+raw = click.option("--raw", is_flag=True, help="Fit no regression. Without --model, this needs no Stan.")
+scoring = options.together(
+    options.data, subset, learning, raw, options.varying, options.missed, options.controls, options.seed
+)
+
+
+@click.command()
+@scoring
+@options.rules
+def scores(paths: list[Path], layout: str | None, model: str | None, raw: bool, **_: Any) -> None:
+    """A row of scores for each participant, condition and visit, ready for R or SPSS."""
+    loaded = options.load(paths, layout)
+    output.show(Scores(regression=loaded.about.regression, fitted=not raw, learning=model), loaded.data)
+
+
+@click.command()
+@scoring
+@click.option(
+    "--visits", type=(int, int), default=(1, 2), metavar="N N", help="The two visits to compare, by number."
+)
+@options.rules
+def reliability(
+    paths: list[Path], layout: str | None, model: str | None, raw: bool, visits: tuple[int, int], **_: Any
+) -> None:
+    """Split-half reliability, and retest reliability where there are two visits."""
+    loaded = options.load(paths, layout)
+    analysis = Reliability.checked(
+        regression=loaded.about.regression, fitted=not raw, learning=model, between=visits
+    )
+    output.show(analysis, loaded.data)
+
+
+@click.command()
+@options.data
+@click.option(
+    "--agent", "agents", type=options.RULE, multiple=True, help="Add simulated agents. May be repeated."
+)
+@click.option("--fitted", is_flag=True, help="Give the agents the participants' fitted parameters.")
+@options.seed
+@options.rules
+def lags(
+    paths: list[Path], layout: str | None, agents: tuple[str, ...], fitted: bool, seed: int, **_: Any
+) -> None:
+    """How each of the last five trials bears on a choice. Needs no Stan."""
+    output.show(Lags.checked(agents=agents, fitted=fitted, seed=seed), options.load(paths, layout).data)

@@ -1,0 +1,19 @@
+import streamlit as st
+
+from mfwm.analysis.response_times import Slowing
+from mfwm.models.response_times import ResponseTimes
+from mfwm.ui import covariates, sections, selection, widgets
+
+widgets.heading(
+    "Response times",
+    "People who know the transitions are surprised by a rare one, and take longer over the second choice.",
+)
+data = selection.current().data
+sections.show(Slowing(), data)
+
+if covariates.offered(data):
+    st.subheader("Who slows more?", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = covariates.picker(data)
+    if chosen:
+        covariates.show(ResponseTimes(covariates=chosen), data)
