@@ -3,7 +3,8 @@
 import streamlit as st
 
 from mfwm.reading import published
-from mfwm.reading.read import read
+from mfwm.reading.grids import to_grids
+from mfwm.reading.read import read_grids
 from mfwm.store import datasets
 from mfwm.ui import selection, widgets
 
@@ -16,5 +17,5 @@ def button(label: str, then: str, primary: bool = True) -> None:
     if entry is None:
         files = published.download(widgets.progress_bar())
         with st.spinner("Reading the files"):
-            entry = datasets.save_reading(read(files), published.NAME, files)
+            entry = datasets.save_reading(read_grids(to_grids(files)), published.NAME, files)
     selection.go(then, entry)

@@ -8,14 +8,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import read_files
 
-from mfwm.analysis import earlier
+from mfwm.analysis import earlier, registry
+from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.compare import Compare
+from mfwm.analysis.covariates import Effects
+from mfwm.analysis.learning import Estimates
+from mfwm.analysis.scores import Scores
 from mfwm.engine import fits, results
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
-from mfwm.reading.read import read
+from mfwm.report import html
 from mfwm.sharing import door, study
 from mfwm.store import datasets, layouts, space
 
@@ -65,7 +71,8 @@ def test_data_sets_keep_their_trials_covariates_and_settings(lab):
     assert entry.about.exclusions.by_hand == ("agent-03",) and entry.about.regression.varying == "independent"
     assert entry.stored().covariates.loc[("agent-02", "")].to_dict() == {"age": 27, "student_number": 5501}
     for each in lab.values():
-        assert read(each.original_files()).data.trials.equals(each.stored().trials)
+        originals = {file.name: file.content for file in each.original_files()}
+        assert read_files(originals).data.trials.equals(each.stored().trials)
     datasets.update(entry, name="Renamed")
     assert datasets.find(entry.id).about == entry.about.but(name="Renamed")
 
@@ -101,6 +108,24 @@ def test_a_study_file_opens_whole_and_keeps_its_agents_fits(home):
         }
         titles = sorted(each.title.split(":")[0] for each in results.earlier_for(data))
         assert titles == ["Hybrid with perseveration", "The paper's simulated agents"]
+
+
+def test_todays_analyses_and_report_show_its_fits(home):
+    entry = study.read((LAB / "letters.mfwm").read_bytes(), "letters.mfwm").add_to_store()
+    assert [registry.parse(each) for each in entry.about.analyses] == [Effects(model=entry.about.regression)]
+    analyses = [
+        Compare(regression=INTERCEPT, subsets=("same-letters",)),
+        Effects(model=STILL_ANSWER["Letters: age"]),
+        Accounts(names=("model-free", "model-based")),
+        Estimates(model=Learning(name="model-free")),
+        Scores(regression=Regression(varying="independent"), learning="model-based"),
+    ]
+    shared = door.shared(entry.stored(), entry.about, entry.left_out(), analyses)
+    for analysis in analyses:
+        found = registry.gather(analysis, shared.data, shared.fits.get).fits
+        assert found and analysis.section(shared.data, found).parts
+    report = html.report(shared)
+    assert "Earlier fit: Hybrid with perseveration" in report and "could not be done" not in report
 
 
 def test_a_stores_agent_fits_can_still_be_read(lab):
