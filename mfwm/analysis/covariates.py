@@ -102,7 +102,7 @@ class Effects(Analysis):
     def check(self, data: DataSet) -> None:
         if not self.model.covariates:
             raise InputError("Choose one or more covariates.")
-        self.model.check(data)
+        self.model.design(data)  # not `check`, which needs the rule file even where a study has the fit
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         models = [self.model]

@@ -51,8 +51,6 @@ def fit_all(requests: Iterable["Request"]) -> "dict[Request, Fit]":
     from mfwm.engine import fits
 
     requests = list(requests)
-    for request in requests:
-        request.model.check(request.data)
     # All at once, so that a machine with more cores runs several.
     jobs = {job.work.key: job for job in fits.want(requests, again=True)}
     found = {}

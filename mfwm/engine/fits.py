@@ -51,8 +51,14 @@ class _Fitting:
 
 
 def want(requests: Iterable[Request], unasked: bool = False, again: bool = False) -> list[Job]:
-    """Queues those that aren't stored, and returns at once."""
+    """Queues those that aren't stored, and returns at once.
+
+    Only those are checked, because a study's fit answers even where its author's rule file is absent.
+    """
     to_do = [request for request in requests if not results.load(request)]
+    if not unasked:
+        for request in to_do:
+            request.model.check(request.data)
     for data in {request.data for request in to_do}:
         datasets.note_fitted(data)
     return queue.want(map(_Fitting, to_do), unasked, again)
@@ -71,7 +77,6 @@ def delete_data_set(entry: datasets.Entry) -> None:
 
 def fit(request: Request, progress: Progress = silent) -> Fit:
     """The stored result, or else a new one, waited for."""
-    request.model.check(request.data)
     for job in want([request], again=True):
         wait(job, progress)
     if found := results.load(request):

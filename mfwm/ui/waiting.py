@@ -52,8 +52,6 @@ class Run:
         new = [
             request for request in gather(self.analysis, self.data).missing if request.key not in self.jobs
         ]
-        for request in new:
-            request.model.check(request.data)
         with self._changing:
             if not self.cancelled:
                 self.jobs = self.jobs | {job.work.key: job for job in fits.want(new, again=True)}

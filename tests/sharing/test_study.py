@@ -161,7 +161,7 @@ def test_a_fit_of_the_authors_own_rule_answers_without_its_file(home):
         return {**members, "fits/0.zip": rewritten(members["fits/0.zip"], defined)}
 
     data = study.read(rewritten(content, with_a_definition), "a").add_to_store().analysed()
-    assert results.load(Request(data, theirs)).description == tuple(fit.description)
+    assert fits.fit(Request(data, theirs)).description == tuple(fit.description)
 
 
 def test_its_fits_never_answer_for_the_users_own_data(exported, home):
