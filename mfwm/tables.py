@@ -21,9 +21,14 @@ def as_text(value: object) -> object:
 
 
 def manuscript(rows: pd.DataFrame, row: str | list[str], column: str) -> pd.DataFrame:
-    """Estimates as a journal prints them: "mean [lower, upper]", with a column for each value of `column`."""
+    """Estimates as a journal prints them: "mean [lower, upper]", with a column for each value of `column`.
+
+    A column "mark" in `rows` is put after each estimate, for a footnote.
+    """
     index = [row] if isinstance(row, str) else row
-    cells = rows.assign(cell=[labels.estimate(estimate) for _, estimate in rows.iterrows()])
+    cells = rows.assign(
+        cell=[labels.estimate(estimate) + estimate.get("mark", "") for _, estimate in rows.iterrows()]
+    )
     wide = cells.pivot_table("cell", index, column, aggfunc="first", sort=False, fill_value="")
     table = wide.rename_axis(columns=None).reset_index(allow_duplicates=True)
     table.attrs["own_headings"] = list(wide.columns)
@@ -61,7 +66,7 @@ def to_html(shown: pd.DataFrame) -> str:
     for name, values in shown.items():
         decimals = decimals_for(values) if pd.api.types.is_float_dtype(values) else 0
         cells = [_cell(value, decimals) for value in values.tolist()]
-        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %]*", cell) for cell in cells)
+        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %†]*", cell) for cell in cells)
         kind = ' class="number"' if numeric else ""
         headings.append(f"<th{kind}>{escape(str(name))}</th>")
         columns.append([f"<td{kind}>{escape(cell)}</td>" for cell in cells])

@@ -28,3 +28,10 @@ def judged(row: pd.Series) -> str:
     if found == "borderline":
         return f"borderline, {labels.estimate(row)} (the interval ends within sampling error of zero)"
     return f"{'not clearly different from zero' if found == 'unclear' else found}, {labels.estimate(row)}"
+
+
+def footnoted(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The rows with their borderline estimates marked for `tables.manuscript`, and the footnote if any is."""
+    marks = [" †" if verdict(row) == "borderline" else "" for _, row in rows.iterrows()]
+    footnote = " † Borderline: the interval ends within sampling error of zero." if any(marks) else ""
+    return rows.assign(mark=marks), footnote

@@ -78,11 +78,12 @@ def _domain(rows: pd.DataFrame, zero: bool) -> list[float]:
 
 def _ticks(domain: list[float], most: int) -> list[float]:
     """Round values. They are multiples of one step, so zero is among them whenever it is in view."""
-    least = (domain[1] - domain[0]) / most
-    power = 10 ** np.floor(np.log10(least))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
-    multiples = np.arange(np.ceil(domain[0] / step), np.floor(domain[1] / step) + 1)
-    return [float(f"{multiple * step:.10g}") + 0.0 for multiple in multiples]
+    power = 10 ** np.floor(np.log10((domain[1] - domain[0]) / most))
+    choices = []
+    for step in power * np.array([1, 2, 2.5, 5, 10, 20]):
+        multiples = np.arange(np.ceil(domain[0] / step), np.floor(domain[1] / step) + 1)
+        choices.append([float(f"{multiple * step:.10g}") + 0.0 for multiple in multiples])
+    return next(ticks for ticks in choices if len(ticks) <= most)
 
 
 def _layers(rows: pd.DataFrame, x: Spec, y: Spec, zero: bool, numbers_at: int | None) -> list[Spec]:

@@ -181,9 +181,13 @@ def _save_options(figure: Figure, source: Source) -> None:
     widths = {
         f"{name} ({millimetres} mm)": millimetres for name, millimetres in style.JOURNAL_COLUMNS.items()
     }
-    chosen = st.radio("Width", [AS_SHOWN, *widths], key=f"{figure.name}-width", horizontal=True)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        options = [AS_SHOWN, *widths]
+        chosen = st.radio(
+            "Width", options, key=f"{figure.name}-width", horizontal=True, label_visibility="collapsed"
+        )
+        titled = bool(figure.title) and st.checkbox("With its title", key=f"{figure.name}-titled")
     millimetres = widths.get(chosen)
-    titled = bool(figure.title) and st.checkbox("With its title", key=f"{figure.name}-titled")
     name = source.file_name(f"{figure.name}-{millimetres}mm" if millimetres else figure.name)
 
     def made(kind: str) -> bytes:

@@ -96,6 +96,7 @@ def test_a_figure_is_saved_at_a_journals_width_with_legible_text(millimetres):
 
 
 def test_finding_the_analyses_imports_no_chart_library():
-    code = "import sys; from mfwm.analysis import registry; print(list(registry.kinds())[:2], 'altair' in sys.modules)"
+    code = "from mfwm.analysis.registry import kinds; import sys; "
+    code += "print([*kinds()][:2], 'altair' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "['compare', 'paper'] False"
