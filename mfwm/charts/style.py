@@ -9,6 +9,7 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
+from pydantic_core import to_json
 
 from mfwm import labels
 from mfwm.models.request import FAILED
@@ -107,7 +108,10 @@ def specification(chart: Chart, background: str = "transparent") -> dict[str, An
 def _svg(spec: dict[str, Any]) -> str:
     import vl_convert
 
-    return vl_convert.vegalite_to_svg(json.dumps(spec).replace(f'"{INK}"', '"#1a1a1a"'), allowed_base_urls=[])
+    text = to_json(
+        spec, inf_nan_mode="null", fallback=float
+    ).decode()  # Altair leaves NaN in the gaps of a text column
+    return vl_convert.vegalite_to_svg(text.replace(f'"{INK}"', '"#1a1a1a"'), allowed_base_urls=[])
 
 
 def _size(svg: str) -> tuple[float, float]:
