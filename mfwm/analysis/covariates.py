@@ -1,5 +1,6 @@
 """How stays, response times or a learning model's parameters differ with what is known about people."""
 
+from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal
 
 import pandas as pd
@@ -17,7 +18,6 @@ from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import ALL
 
-MOST_SENTENCES = 5  # beyond those on the effect that is drawn, the forest plot tells the rest
 INTERCEPT_ONLY = (
     "Only the intercept differs between participants in this model, so the other terms' intervals are "
     "too narrow if people differ in those terms."
@@ -51,12 +51,13 @@ def _forest(slopes: Slopes) -> Figure:
     if len(slopes.design.conditions) > 2:
         rows = rows[~rows["contrast"]]
     column = "condition" if len(slopes.design.conditions) > 1 else None
+    drawn = rows.assign(effect=rows["effect"].str.replace(") × ", ")\n× "))
     unit = f"{quantity.scale} scale" if quantity.scale else quantity.unit
     return Figure(
         f"effects-on-{quantity.name}",
         f"Every covariate's effect on {quantity.within_sentence}",
         lambda: charts.intervals.forest(
-            rows, "effect", f"Effect ({unit})" if unit else "Effect", column=column
+            drawn, "effect", f"Effect ({unit})" if unit else "Effect", column=column
         ),
         "Posterior means with central 95% intervals, all from one model. The intervals are not corrected for "
         "the number of effects.",
@@ -79,13 +80,10 @@ def _manuscript(everything: list[Slopes]) -> Table:
     return Table("effects", "All effects", tables.manuscript(rows, index, "heading"), note, folded=True)
 
 
-def _findings(slopes: Slopes, shown: Term) -> list[str]:
-    said = slope_wording.sentences(slopes, shown) + slope_wording.simple_effects(slopes, shown)
-    for term in slopes.fit.model.covariates.terms:
-        more = slope_wording.sentences(slopes, term) if term != shown else []
-        if len(said) + len(more) > MOST_SENTENCES:
-            break
-        said += more
+def _sentences(slopes: Slopes, terms: Iterable[Term]) -> list[str]:
+    said = []
+    for term in terms:
+        said += slope_wording.sentences(slopes, term) + slope_wording.simple_effects(slopes, term)
     return said
 
 
@@ -149,11 +147,14 @@ class Effects(Analysis):
         parts: list[Figure | Table] = []
         if self.picture and (figure := picture(slopes, shown, plain, data)):
             parts.append(figure)
-        parts += [
-            _forest(slopes),
-            _manuscript(list(everything.values())),
-            Table("estimates", "The model's estimates and diagnostics", printed, folded=True),
-        ]
+        parts.append(_forest(slopes))
+        findings, rest = _sentences(slopes, [shown]), _sentences(slopes, [t for t in terms if t != shown])
+        if not self.picture:
+            findings += rest
+        elif rest:  # they would push the picture off the screen
+            rows = pd.DataFrame({"finding": rest})
+            parts.append(Table("other-effects", "The other effects in words", rows, folded=True))
+        parts.append(_manuscript(list(everything.values())))
+        parts.append(Table("estimates", "The model's estimates and diagnostics", printed, folded=True))
         methods = self._methods(fit, plain, slopes)
-        findings = _findings(slopes, shown)
         return Section(self.title, findings, parts, self._notes(data), methods, fit.equations, printed)

@@ -157,7 +157,8 @@ class Reliability(Analysis):
             else:
                 sentence = (
                     f"{_label(term)} has a split-half reliability of "
-                    f"{labels.estimate(rows['spearman_brown'])} (Spearman-Brown, from r = {labels.number(half['mean'])})."
+                    f"{labels.estimate(rows['spearman_brown'])} (Spearman-Brown, from r = "
+                    f"{labels.number(half['mean'])})."
                 )
             if "retest" in rows and pd.notna(rows["retest"]["mean"]):
                 sentence += (

@@ -95,7 +95,7 @@ def _caption(slopes: Slopes, term: Term, with_people: bool) -> str:
     else:
         said = ["Large points are the model's estimates for the typical participant, with 95% intervals."]
     if rest := [name for name in slopes.design.codings if name not in term]:
-        said.append(f"They hold {labels.joined(rest)} at the average.")
+        said.append(f"The estimates hold {labels.joined(rest)} at the average.")
     for name in filter(slopes.is_number, others):
         said.append(f"Low and high {name} are one SD below and above its mean, at which people are split.")
     if with_people:

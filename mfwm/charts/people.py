@@ -11,7 +11,7 @@ from mfwm import labels
 from mfwm.charts import style
 from mfwm.charts.style import GREY, INK, Chart, in_order
 
-HEIGHT = 310
+HEIGHT = 280
 NAME_HEIGHT = 16  # pixels between the names at the ends of lines
 
 
@@ -143,7 +143,7 @@ def groups(points: pd.DataFrame, means: pd.DataFrame, x_title: str, y_title: str
     person = pd.factorize(points["participant"])[0]
     scattered = np.random.default_rng(0).uniform(-0.13, 0.13, len(points))[person]
     place = {level: number for number, level in enumerate(levels)}
-    people = points[["panel", "participant", "y"]].assign(x=points["level"].map(place) + scattered - 0.05)
+    people = points[["panel", "participant", "y"]].assign(x=points["level"].map(place).astype(float) + scattered - 0.05)
     centres = means[["panel", "mean", "lower", "upper"]].assign(
         x=means["level"].map(place) + 0.2, text=[labels.estimate(row) for _, row in means.iterrows()]
     )

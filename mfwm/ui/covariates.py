@@ -10,11 +10,11 @@ import streamlit as st
 from mfwm import labels
 from mfwm.analysis import fitted_scores
 from mfwm.analysis.covariates import Effects, leading_term
-from mfwm.analysis.registry import gather
 from mfwm.analysis.slopes import Term
+from mfwm.engine import results
 from mfwm.errors import InputError
 from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number
-from mfwm.models.request import AnyModel, Request
+from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.rules import names_for
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import names
@@ -152,24 +152,32 @@ def learning_model(
     return picked or None
 
 
-def show(model: AnyModel, data: DataSet, titled: bool = False) -> None:
-    """The effects of a model's covariates. Once it is fitted, lists choose what is described and drawn."""
+def _focus(analysis: Effects, fit: Fit) -> Effects:
+    """Lists of what to describe and draw, which read as a sentence."""
+    quantities, terms = fitted_scores.quantities(fit), fit.model.covariates.terms
+    words = {_words(term): term for term in [leading_term(terms), *terms]}
+    inline = {"width": 320, "label_visibility": "collapsed", **widgets.KEPT}
+    st.markdown("Show", width="content")
+    quantity = st.selectbox(
+        "Show",
+        list(quantities),
+        format_func=lambda name: quantities[name].label,
+        key=f"show-{fit.model.kind}",
+        **inline,
+    )
+    shown = terms[0]
+    if len(terms) > 1:
+        st.markdown("against", width="content")
+        shown = words[st.selectbox("against", list(words), key="against", **inline)]
+    return analysis.but(quantity=quantity, shown=shown)
+
+
+def show(model: AnyModel, data: DataSet) -> None:
+    """The effects of a model's covariates. It waits for a button, since people pick them one by one."""
     analysis = Effects(model=model)
     analysis.check(data)
-    row = st.container(horizontal=True, vertical_alignment="bottom")
-    if fit := gather(analysis, data).fits.get(Request(data, model)):
-        quantities, terms = fitted_scores.quantities(fit), model.covariates.terms
-        quantity = row.selectbox(
-            "Show",
-            list(quantities),
-            format_func=lambda name: quantities[name].label,
-            key=f"show-{model.kind}",
-            width=320,
-            **widgets.KEPT,
-        )
-        shown = leading_term(terms)
-        if len(terms) > 1:
-            options = {_words(term): term for term in [shown, *terms]}
-            shown = options[row.selectbox("against", list(options), key="against", width=320, **widgets.KEPT)]
-        analysis = analysis.but(quantity=quantity, shown=shown)
-    sections.show(analysis, data, button="Fit this model", titled=titled)
+    fit = results.load(Request(data, model))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if fit:
+            analysis = _focus(analysis, fit)
+    sections.show(analysis, data, button=None if fit else "Fit this model")

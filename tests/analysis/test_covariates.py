@@ -53,7 +53,7 @@ def svg(figure):
 
 def test_an_interaction_is_a_difference_of_differences():
     section = finished(Effects(model=FACTORIAL))
-    first, simple, *others = section.findings
+    first, simple = section.findings
     assert first.startswith(
         "The effect of drug (on minus off) on reward × transition is higher when group is patient than "
         "when it is control, by"
@@ -62,7 +62,7 @@ def test_an_interaction_is_a_difference_of_differences():
     assert holds(estimates(first)[0], 0.8)
     control, patient = estimates(simple)
     assert holds(control, 0) and holds(patient, 0.8)
-    assert any("averaged over the levels of drug" in sentence for sentence in others)
+    assert any("averaged over the levels of drug" in sentence for sentence in section.parts[2].rows["finding"])
 
     cells = section.parts[0].numbers.set_index(["group", "value"])["mean"].unstack()
     effect = section.printed.set_index("term").loc[f"{MAIN}_x_group_x_drug", "mean"]
@@ -86,6 +86,14 @@ def test_a_slope_is_told_for_each_sd_and_drawn_as_that_line():
         table[f"{MAIN}_x_age"], abs=1e-4
     )
     assert "mark-area" in svg(section.parts[0])
+
+
+@pytest.mark.parametrize("shown", [("age",), ("group", "drug")])
+def test_the_answer_is_drawn_before_peoples_scores_are_fitted(shown):
+    request = Request(CLINIC, FACTORIAL)
+    section = Effects(model=FACTORIAL, shown=shown).section(CLINIC, {request: fits.fit(request)})
+    assert "Reward × transition" in svg(section.parts[0])
+    assert "Small points" not in section.parts[0].caption
 
 
 def test_those_who_lack_a_value_are_counted_and_named_before_any_fit():
