@@ -11,6 +11,7 @@ from mfwm.errors import InputError, MfwmError, printable
 
 # Each command and its module in this folder, which is imported only when the command is used.
 COMMANDS = {
+    "layout": "layout",
     "stays": "stays",
     "regress": "regress",
     "fit": "learning",

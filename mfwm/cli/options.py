@@ -103,7 +103,7 @@ def regression(command: Command) -> Command:
 files = together(
     click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."),
     click.option(
-        "--layout", metavar="FILE", help="A layout file, or a built-in layout's name. [default: recognised]"
+        "--layout", metavar="FILE", help="A layout file, or a built-in layout's name. [default: worked out]"
     ),
 )
 data = together(
@@ -208,7 +208,9 @@ class Loaded:
 
 
 def read_files(paths: Sequence[Path], layout: str | None) -> Reading:
-    return read(paths, layouts.load(layout) if layout else None)
+    from mfwm.store.layouts import saved
+
+    return read(paths, layouts.load(layout) if layout else None, saved().values())
 
 
 def _open_study(paths: Sequence[Path]) -> Loaded:

@@ -184,8 +184,9 @@ class Cells:
         return numbers
 
     def flags(self, yes: Sequence[str], no: Sequence[str], advice: str) -> Floats:
-        """1, 0, and NaN where empty."""
-        is_yes, is_no = self.among(yes), self.among(no)
+        """1, 0, and NaN where empty. As a no, "*" is every other value."""
+        is_yes = self.among(yes)
+        is_no = self.among(no) | (~self.blank if "*" in no else False)
         self.reject(~is_yes & ~is_no & ~self.blank, f"is neither {yes[0]} nor {no[0]}. {advice}")
         return np.select([is_yes, is_no], [1.0, 0.0], np.nan)
 

@@ -72,6 +72,7 @@ class Files(Part):
     exclude: Texts = Field(default_factory=list)
     header: bool = True  # without one, columns are called 1, 2, 3...
     width: int = 0  # without a header, only tables with this many columns hold trials
+    seen: Texts = Field(default_factory=list)  # the files' columns, by which a saved layout is recognised
     start_after: str = ""  # the trials begin after the last row with a cell that reads this
 
 
@@ -187,8 +188,12 @@ class Layout(Part):
         names += [*self.rows.keep, *self.rows.drop, self.stages.column if self.stages else ""]
         return [name for name in dict.fromkeys(names) if name]
 
+    def values(self) -> dict[str, Any]:
+        """All that differs from the defaults, as `from_values` takes it."""
+        return {"format": self.format, **self.model_dump(exclude_defaults=True)}
+
     def to_toml(self) -> str:
-        return tomli_w.dumps({"format": self.format, **self.model_dump(exclude_defaults=True)})
+        return tomli_w.dumps(self.values())
 
 
 @lru_cache(maxsize=4096)

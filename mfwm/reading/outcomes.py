@@ -38,7 +38,11 @@ def graded_rewards(cells: Cells) -> InputError:
 
 def flags(fields: Fields, name: str, cells: Cells) -> Floats:
     yes, no = spellings(name, fields.layout.meanings[name])
-    if name == "reward" and len(cells.take(cells.numeric & ~cells.among([*yes, *no])).counts()) > 2:
+    if (
+        name == "reward"
+        and "*" not in no
+        and len(cells.take(cells.numeric & ~cells.among([*yes, *no])).counts()) > 2
+    ):
         raise graded_rewards(cells)
     advice = f"If it has a meaning, list it as yes, no or missing under [{name}] in a layout."
     return cells.flags(yes, no, advice)
@@ -61,9 +65,11 @@ def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Fl
             reasons[f"flagged in {cells.source}"] = flagged | reasons.get(f"flagged in {cells.source}", False)
     for name in RESPONSES:
         if (cells := fields.raw(name)) is not None:
-            reasons[f"with no {name.replace('_', ' ')}"] = cells.blank | cells.among(
-                fields.layout.meanings[name].missing
-            )
+            meaning = fields.layout.meanings[name]
+            codes = (
+                meaning.missing if "" in meaning.no else ["", *meaning.missing]
+            )  # empty may mean no reward
+            reasons[f"with no {name.replace('_', ' ')}"] = cells.among(codes)
     for name in ("rt1", "rt2"):
         if (cells := fields.raw(name)) is not None:
             meaning = fields.layout.meanings[name]

@@ -1,5 +1,6 @@
 """What the files can't show, put as a question with its possible answers."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,6 +47,7 @@ class Interview:
 
     def ask(self, key: str, text: str, options: Iterable[Option]) -> int:
         """The position of the chosen option. Until there is an answer, the first stands in."""
+        key = re.sub(r"[^\w.]+", "-", key).strip("-")  # as it is typed on a command line
         question = Question(key, text, list(options))
         self.asked.append(question)
         return self.answers[key] - 1 if self._is_answered(question) else 0

@@ -1,276 +1,249 @@
-"""The form in which a user says what a lab's columns mean. It starts from a proposal."""
+"""The form in which a user corrects a layout. It has a control for each of a layout's keys."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import glob
 from typing import Any
 
 import streamlit as st
+import tomli_w
 
-from mfwm.errors import listed
-from mfwm.reading import propose
-from mfwm.reading.fields import USUAL_STAGE
-from mfwm.reading.grids import Grid
-from mfwm.reading.layout import Files
-from mfwm.reading.propose import FEW, Preview
-from mfwm.ui import widgets
+from mfwm.errors import InputError
+from mfwm.reading import layout as layouts
+from mfwm.reading.layout import Files, heading, name_matches
+from mfwm.reading.proposal import tables
+from mfwm.reading.rows import Rows, find_header, reason_to_skip
+from mfwm.trials.dataset import DataSet
+from mfwm.ui import mapping_columns, widgets
+from mfwm.ui.mapping_form import Form, stage_names, values_in
+from mfwm.ui.upload import AUTOMATIC, Upload
 
-ABSENT = "(not in the files)"
-MEANINGS = {
-    "participant": "Participant",
-    "condition": "Condition",
-    "visit": "Visit or session",
-    "trial": "Trial number",
-    "initial_state": "Initial state",
-    "choice": "First-stage choice (the stimulus, not the key)",
-    "final_state": "Final state",
-    "common": "Transition",
-    "second_choice": "Second-stage choice (the stimulus)",
-    "reward": "Reward",
-    "missed": "Missed-trial flag",
-    "best_state": "The better final state",
-    "rt1": "First-stage response time",
-    "rt2": "Second-stage response time",
-}
-FLAGS = {
-    "common": ("Common", "Rare"),
-    "reward": ("Rewarded", "Not rewarded"),
-    "missed": ("Missed", "Not missed"),
-}
-ABOUT_PEOPLE = ("participant", "condition", "visit")
+OR = " | "  # between values that mark the same stage
 
 
-def _pick(
-    label: str, options: Sequence[str], proposed: str | None, key: str, absent: str = ABSENT
-) -> str | None:
-    options = [absent, *options]
-    chosen = st.selectbox(label, options, options.index(proposed) if proposed in options else 0, key=key)
-    return None if chosen == absent else chosen
+def _rows(form: Form) -> Rows | None:
+    """Of the tables that the layout reads, or else of the largest set of like tables."""
+    files = Files.model_validate(form.get(("files",), {}))
+    grids = [grid for grid in form.upload.grids if grid.columns and not reason_to_skip(grid, files)]
+    wanted = [column for name in ("choice", "reward") for column in form.get((name, "column"), [])]
+    for family in tables.families(grids)[:20]:
+        needed = [name for name in family.grids[0].header if name] if files.header else []
+        sheets = [find_header(grid, files, needed)[0] for grid in family.grids[:40]]
+        if all(sheet.names for sheet in sheets) and set(map(heading, wanted)) <= set(sheets[0].headings):
+            return Rows.of(sheets)
+    return None
 
 
-def _several(label: str, options: Sequence[str], proposed: Sequence[str], key: str) -> list[str]:
-    options = list(dict.fromkeys([*options, *proposed]))
-    return st.multiselect(
-        label, options, list(proposed), key=key, accept_new_options=True, placeholder="none", select_all=False
-    )
-
-
-def _files(grids: Sequence[Grid], key: str) -> Files:
-    proposed = propose.propose_files(grids)
-    left, right = st.columns(2, vertical_alignment="bottom")
-    with left:
-        exclude = _several(
-            "Leave out files named", propose.name_patterns(grids), proposed.exclude, f"{key}-exclude"
-        )
-    with right:
-        header = st.checkbox("The files have a row of column names", proposed.header, key=f"{key}-header")
-        mark = (
-            None
-            if header
-            else _pick(
-                "Trials start after the row with",
-                propose.preamble_marks(grids),
-                None,
-                f"{key}-mark",
-                "(found by the rows' shape)",
-            )
-        )
-    return Files(exclude=exclude, header=header, start_after=mark or "")
-
-
-def _rows(preview: Preview, proposal: dict[str, Any], values: dict[str, Any], key: str) -> Preview:
-    names, keep = preview.rows.names, {}
-    proposed = list(proposal["rows"]["keep"].items())
-    for number in range(3):
-        left, right = st.columns(2)
-        first, wanted = proposed[number] if number < len(proposed) else (None, [])
-        with left:
-            column = _pick(
-                "Keep only rows whose column" if not number else "and whose column",
-                names,
-                first,
-                f"{key}-keep{number}",
-                "(keep every row)",
-            )
-        if not column:
-            break
-        with right:
-            if kept := _several(
-                "is one of",
-                preview.values(column),
-                wanted if column == first else [],
-                f"{key}-keep{number}-{column}",
-            ):
-                keep[column], preview = kept, preview.keeping(column, kept)
-    values["rows"] = {"keep": keep}
-
-    stages = proposal.get("stages", {})
-    left, middle, right = st.columns([2, 1, 1])
-    with left:
-        column = _pick(
-            "Two rows a trial: the column that tells the stage",
-            names,
-            stages.get("column"),
-            f"{key}-stages",
-            "(one row a trial)",
-        )
-    if column:
-        chosen: dict[str, Any] = {"column": column}
-        for place, stage in ((middle, "first"), (right, "second")):
-            with place:
-                chosen[stage] = _several(
-                    f"{stage.title()} stage",
-                    preview.values(column),
-                    stages[stage] if column == stages.get("column") else [],
-                    f"{key}-{stage}-{column}",
-                )
-        if chosen["first"] and chosen["second"]:
-            values["stages"], preview = chosen, replace(preview, stages=chosen)
-    return preview
-
-
-def _participants(grids: Sequence[Grid], preview: Preview, values: dict[str, Any], key: str) -> list[str]:
-    """The participants table's columns, if the user names one."""
-    used = {sheet.grid for sheet in preview.rows.sheets}
-    others = {grid.name.rpartition("/")[2]: grid for grid in grids if grid.columns and grid not in used}
-    if not others:
-        return []
+def _files(form: Form) -> None:
+    grids = [grid for grid in form.upload.grids if grid.columns or grid.damage]
+    patterns = [
+        f"*{word}*" for word in tables.PRACTICE_WORDS if any(word in grid.name.lower() for grid in grids)
+    ]
+    patterns += [glob.escape(grid.name.rpartition("/")[2]) for grid in grids[:300]]
     left, right = st.columns(2)
     with left:
-        file = _pick(
-            "A table of participants, with groups or covariates", list(others), None, f"{key}-side", "(none)"
+        form.several("Leave out files named", ("files", "exclude"), patterns)
+    with right:
+        form.several("Read only files named", ("files", "include"), patterns)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        form.switch("The files have no row of column names", ("files", "header"), on=False)
+        if not form.get(("files", "header"), True):
+            widths = sorted({grid.width for grid in grids if grid.columns and not grid.header})
+            form.one_of(
+                "Read tables of",
+                ("files", "width"),
+                {"any width": None} | {f"{n} columns": n for n in widths},
+            )
+        form.text("Trials start after the row with this cell", ("files", "start_after"))
+
+
+def _filters(form: Form, rows: Rows, kind: str, label: str) -> None:
+    filters = form.get(("rows", kind), {})
+    for name in filters:
+        form.several(f"{label} {widgets.literal(name)} is", ("rows", kind, name), values_in(rows, name))
+    key = f"map-{form.upload.key}-new-{kind}"
+    free = [name for name in rows.names if name not in filters]
+    if name := st.selectbox(f"{label} this column", free, None, key=key, placeholder="choose a column"):
+        form.several(f"{label} {widgets.literal(name)} is", ("rows", kind, name), values_in(rows, name))
+
+
+def _row_choices(form: Form, rows: Rows, data: DataSet | None) -> None:
+    left, right = st.columns(2)
+    with left:
+        _filters(form, rows, "drop", "Drop the rows whose")
+        form.several("Leave out these participants", ("rows", "without"), data.participants if data else [])
+    with right:
+        _filters(form, rows, "keep", "Keep only the rows whose")
+        form.switch("Drop copies of a session, and keep the first", ("rows", "copies"), on="drop")
+        form.switch(
+            "Drop the practice before the trial numbers start again",
+            ("rows", "practice"),
+            on="before-restart",
         )
-    if not file:
+
+
+def _stages(form: Form, rows: Rows) -> None:
+    options: dict[str, Any] = {"One row": None, "The rows that share a trial number": {}}
+    for name in rows.names:
+        options[f"Several rows, told apart by {name}"] = {"column": name}
+    column = form.get(("stages", "column"))
+    current = f"Several rows, told apart by {column}" if column else None
+    left, right = st.columns(2)
+    with left:
+        form.one_of("A trial is", ("stages",), options, current if current in options else None)
+    if column:
+        shown = [OR.join(kind) for kind in stage_names(form) if kind]
+        bound = form.bound(
+            ("stages",),
+            shown,
+            lambda chosen: {"column": column, "order": [kind.split(OR) for kind in chosen]},
+            "order",
+        )
+        choices = list(dict.fromkeys([*shown, *values_in(rows, column)]))
+        right.multiselect(
+            "A trial's rows, in their order", choices, accept_new_options=True, select_all=False, **bound
+        )
+
+
+def _participants(form: Form, rows: Rows) -> list[str]:
+    """Returns the participants table's columns."""
+    used = {sheet.grid for sheet in rows.sheets}
+    others = [grid for grid in form.upload.grids if grid.header and grid not in used][:300]
+    file = form.get(("participants", "file"), "")
+    chosen = next((grid for grid in others if name_matches(grid.name, [file])), None)
+    options: dict[str, Any] = {"(none)": None}
+    for grid in others:
+        columns = [name for name in grid.header if name]
+        name = grid.name.rpartition("/")[2]
+        options[name] = {
+            "file": glob.escape(name),
+            "id": columns[0],
+            "columns": columns[1:5],
+            "optional": True,
+        }
+    if not others:
         return []
-    columns = Preview.of([others[file]], Files()).rows.names
-    values["participants"] = {
-        "file": file,
-        "id": right.selectbox("Its column of ids", columns, key=f"{key}-side-{file}"),
-    }
+    columns = [name for name in chosen.header if name] if chosen else []
+    with st.container(horizontal=True):
+        form.one_of(
+            "A table of participants, with groups or covariates",
+            ("participants",),
+            options,
+            chosen and chosen.name.rpartition("/")[2],
+        )
+        if chosen:
+            form.one_of("Its column of ids", ("participants", "id"), {name: name for name in columns})
+            form.one_of(
+                "Its column of visits",
+                ("participants", "visit"),
+                {"(none)": None} | {name: name for name in columns},
+            )
     return columns
 
 
-def _spelling(name: str, column: str, preview: Preview, key: str) -> dict[str, Any]:
-    """What the values of a chosen column mean."""
-    stage = USUAL_STAGE.get(name)
-    counts = preview.counts(column, stage)
-    counts = counts if len(counts) else preview.counts(column)
-    seen, proposed = list(counts.index[: 4 * FEW]), propose.propose_values(name, counts)
-    entry: dict[str, Any] = {}
-    if name in FLAGS:
-        for side, label in zip(("yes", "no"), FLAGS[name], strict=True):
-            entry[side] = _several(label, seen, proposed[side], f"{key}-{side}")
-    if name == "final_state" and len(counts) > 3:
-        first = [value for value, state in proposed.get("labels", {}).items() if state == "A"]
-        if first := _several("Implied by the second choice: state A is", seen, first, f"{key}-labels"):
-            entry["labels"] = {value: "A" if value in first else "B" for value in seen}
-    if name in ("rt1", "rt2"):
-        entry["unit"] = st.selectbox("Unit", ["s", "ms"], int(proposed["unit"] == "ms"), key=f"{key}-unit")
-    if "missing" in proposed and name != "missed":
-        entry["missing"] = _several("No response", seen, proposed["missing"], f"{key}-missing")
-    if (
-        name in ("choice", "final_state", "second_choice")
-        and len(counts) - len(entry["missing"]) > 2 + 2 * (name == "second_choice")
-        and "labels" not in entry
-    ):
-        entry["per_participant"] = st.checkbox("Labels differ between participants", key=f"{key}-own")
-    if name == "trial":
-        entry["restarts"] = st.checkbox("Numbers start again in each block", key=f"{key}-restarts")
-    if name == "initial_state" and (
-        second := _pick("Second symbol's column", preview.rows.names, None, f"{key}-second")
-    ):
-        entry["column"] = [column, second]
-    if name in ABOUT_PEOPLE and preview.rows.column(column).blank.any():
-        entry["fill"] = st.checkbox("Fill empty cells from above", key=f"{key}-fill")
-    if preview.stages and stage and name != "choice":
-        rows = {"the usual row": None, "first-stage row": 1, "second-stage row": 2}
-        entry["stage"] = rows[st.selectbox("Read from", rows, key=f"{key}-stage")]
-    return entry
+def _parsed_routes(text: str) -> list[list[str]] | None:
+    return [[step.strip() for step in route.split(">")] for route in text.split(",") if route.strip()] or None
 
 
-def _meanings(
-    preview: Preview, proposal: dict[str, Any], side: list[str], values: dict[str, Any], key: str
-) -> None:
-    columns = {name: {"column": [name]} for name in preview.rows.names}
-    in_table = {f"{name} (participants table)": {"source": "participants", "column": [name]} for name in side}
-    for name, label in MEANINGS.items():
-        sources: dict[str, dict[str, Any]] = {**columns}
-        if name in ABOUT_PEOPLE:
-            sources |= preview.name_parts()
-        if name in ("condition", "visit", "best_state"):
-            sources |= in_table
-        proposed = proposal.get(name, {})
-        first = next((text for text, source in sources.items() if source.items() <= proposed.items()), None)
-        left, right = st.columns([1, 2], vertical_alignment="bottom")
-        with left:
-            chosen = _pick(label, list(sources), first, f"{key}-{name}")
-        if chosen:
-            values[name] = dict(sources[chosen])
-            if "source" not in values[name]:
-                with right, st.container(horizontal=True, vertical_alignment="bottom"):
-                    if name not in FLAGS:
-                        with st.container(width=200):
-                            widgets.small(listed(preview.counts(chosen, USUAL_STAGE.get(name)).index, 4))
-                    values[name] |= _spelling(
-                        name, chosen, preview, f"{key}-{name}-{chosen}-{preview.stages}"
-                    )
+def _design(form: Form, rows: Rows, data: DataSet | None) -> None:
+    given = form.get(("reward_probabilities",), {})
+    states = (
+        list(given) if len(given) == 2 else list(data.trials["final_state"].cat.categories) if data else []
+    )
+    with st.container(horizontal=True):
+        for state in states:
+            form.several(
+                f"Reward probabilities of final state {widgets.literal(state)}, by option",
+                ("reward_probabilities", state),
+                rows.names,
+            )
+    path, conditions = ("design", "common_probability"), data.conditions if data else ["all"]
+    stated = form.get(path, {})
+    each = stated if isinstance(stated, dict) else dict.fromkeys(conditions, stated)
+    with st.container(horizontal=True):
+        for condition in conditions:
 
+            def stored(value: float | None, condition: str = condition) -> Any:
+                changed = {name: p for name, p in (each | {condition: value}).items() if p}
+                return (changed or None) if len(conditions) > 1 else value
 
-def _design(preview: Preview, values: dict[str, Any], key: str) -> None:
-    source = values.get("final_state") or (values.get("choice", {}) if "common" in values else {})
-    states = sorted(set(source["labels"].values())) if "labels" in source else []
-    if not states and "column" in source:
-        states = [
-            state
-            for state in preview.values(source["column"][0], None if "final_state" in values else 1)
-            if state not in source["missing"]
-        ]
-    if len(states) == 2:
-        chosen = {}
-        for place, state, which in zip(st.columns(2), states, ("first", "second"), strict=True):
-            with place:
-                chosen[state] = st.multiselect(
-                    f"Reward probabilities of the {which} final state",
-                    preview.rows.names,
-                    max_selections=2,
-                    key=f"{key}-p-{which}",
-                    placeholder="unknown",
-                )
-                widgets.small(
-                    f"State {state}: one column, or one for each option in the order of their labels."
-                )
-        if any(chosen.values()):
-            values["reward_probabilities"] = chosen
-    if "condition" in values:
+            where = f" in {widgets.literal(condition)}" if len(conditions) > 1 else ""
+            bound = form.bound(path, each.get(condition), stored, condition)
+            st.number_input(
+                f"Probability of a common transition{where}",
+                0.51,
+                1.0,
+                None,
+                0.05,
+                placeholder="as observed",
+                **bound,
+            )
+    with st.container(horizontal=True):
+        routes = ", ".join(" > ".join(route) for route in form.get(("design", "common_routes"), []))
+        bound = form.bound(("design", "common_routes"), routes, _parsed_routes)
+        st.text_input(
+            "Common routes, as choice > final state", placeholder="inferred for each participant", **bound
+        )
         rules = {
-            "(no id is in two conditions)": None,
-            "one person who did both": "same-person",
-            "different people, numbered afresh": "different-people",
+            "(no id is in two)": None,
+            "One person": "same-person",
+            "Different people": "different-people",
         }
-        values["design"] = {
-            "repeated_ids": rules[st.selectbox("The same id in two conditions is", rules, key=f"{key}-ids")]
-        }
+        form.one_of("The same id in two conditions is", ("design", "repeated_ids"), rules)
 
 
-def form(grids: Sequence[Grid], key: str) -> dict[str, Any]:
-    """`key` names this upload, so that another upload starts afresh."""
-    st.markdown("##### Files and rows")
-    files = _files(grids, key)
-    key = f"{key}-{files.model_dump_json()}"
-    if st.session_state.get("proposal", ("",))[0] != key:
-        st.session_state["proposal"] = key, Preview.of(grids, files), propose.propose(grids, files)
-    _, preview, proposal = st.session_state["proposal"]
-    widgets.small(
-        f"The first rows of {preview.rows.sheets[0].grid.name}. Files like it: {len(preview.rows.sheets):,}."
+def running_or_blocks(upload: Upload, data: DataSet) -> None:
+    """Offered only where the condition changes within a visit."""
+    if data.conditions_share_visits:
+        options = {"One running task": "running", "Blocks that each start afresh": "blocks"}
+        bound = Form(upload).bound(
+            ("design", "conditions"), list(options)[0 if data.runs_on else 1], options.get
+        )
+        st.radio("The conditions within a visit are", list(options), horizontal=True, **bound)
+
+
+def _as_text(upload: Upload) -> None:
+    with st.form(f"toml-{upload.key}", border=False):
+        text = tomli_w.dumps(upload.values)
+        typed = st.text_area("The layout as TOML", text, height=360)
+        if st.form_submit_button("Use this layout"):
+            try:
+                upload.edit((), layouts.from_toml(typed.encode(), "The layout").values())
+            except InputError as error:
+                widgets.notice(str(error), "error")
+            else:
+                st.rerun()
+
+
+def form(upload: Upload, data: DataSet | None) -> None:
+    key = f"map-{upload.key}-start"
+    starts = [AUTOMATIC, *upload.known()]
+    st.session_state[key] = upload.start if upload.start in starts else AUTOMATIC
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Start from", starts, key=key, on_change=lambda: upload.restart(st.session_state[key]), width=360
+        )
+        st.button("Undo my corrections", on_click=upload.edits.clear, disabled=not upload.edits)
+    editing = Form(upload)
+    rows = _rows(editing)
+    columns, files, design, toml = st.tabs(
+        ["Columns", "Files and rows", "Design", "As TOML"], key="mapping-tab", on_change="rerun"
     )
-    st.dataframe(preview.head(), hide_index=True, height=215)
-    values: dict[str, Any] = {"files": files.model_dump()}
-    side = _participants(grids, preview, values, key)
-    preview = _rows(preview, proposal, values, key)
-    st.markdown("##### Columns and values")
-    st.caption(
-        "These are proposals: check each one. Empty cells, NA, null and negative response times always "
-        "count as no response."
-    )
-    _meanings(preview, proposal, side, values, key)
-    _design(preview, values, key)
-    return values
+    with files:
+        _files(editing)
+        if rows:
+            _row_choices(editing, rows, data)
+            _stages(editing, rows)
+        in_table = _participants(editing, rows) if rows else []
+    if rows is None:
+        with columns:
+            widgets.notice(
+                "No table has these columns. Under Files and rows, say whether the files have column names."
+            )
+    elif columns.open:
+        with columns:
+            mapping_columns.meanings(editing, rows, in_table)
+    elif design.open:
+        with design:
+            _design(editing, rows, data)
+    if toml.open:
+        with toml:
+            _as_text(upload)

@@ -5,24 +5,126 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
+from mfwm import charts, labels
+from mfwm.analysis.section import Figure
+from mfwm.analysis.stays import observed
+from mfwm.errors import listed
+from mfwm.tables import to_html
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import MissedRule
+from mfwm.trials.pairs import ALL, MissedRule, filled_subsets
+from mfwm.trials.table import names
 from mfwm.ui import widgets
+
+CHART_WIDTH = 520
+MOST_PANELS = 3  # with more conditions the chart stands under the summary, not beside it
+SHOWN = ["participant", "condition", "visit", "trial", "initial_state", "choice", "final_state"]
+
+
+def headline(data: DataSet) -> str:
+    people = labels.count(
+        len(data.participants), "simulated participant" if data.simulated else "participant"
+    )
+    sentence = f"{people}, {labels.count(len(data.completed), 'completed trial')}"
+    missed = len(data.trials) - len(data.completed) + int(data.absent.sum())
+    return f"{sentence} and {missed:,} missed" if missed else sentence
+
+
+def _people(data: DataSet) -> list[str]:
+    """Sentences on visits and on the groups that covariates make."""
+    lengths = data.trials.groupby(["participant", "visit"]).size()
+    span = (
+        f"{lengths.min():,}" if lengths.min() == lengths.max() else f"{lengths.min():,} to {lengths.max():,}"
+    )
+    visits = names(data.trials["visit"])
+    if len(visits) > 1:
+        sentences = [f"There are {span} trials in a visit. The visits are {listed(visits, 4)}."]
+    else:
+        sentences = [f"Each participant has {span} trials."]
+    sentences.append(f"The ids are {listed(data.participants, 4)}.")
+    for name, column in list(data.covariates.select_dtypes("category").items())[:3]:
+        sizes = column.reset_index(level="visit", drop=True).rename("level").reset_index().drop_duplicates()
+        counts = sizes["level"].value_counts(sort=False)
+        sentences.append(f"{name}: {listed((f'{level} ({count:,})' for level, count in counts.items()), 6)}.")
+    return sentences
+
+
+def _stay_figure(data: DataSet, missed: MissedRule) -> Figure:
+    means, people = (
+        table.assign(panel=table["condition"].astype(str).map(labels.condition))
+        for table in observed(data, ALL, missed)
+    )
+    return Figure(
+        "stay-pattern",
+        "How often people repeated their aim",
+        lambda: charts.stays.stay_chart(means, people, height=190),
+        "By the previous trial's reward and transition. Bars are the participants' mean, with its 95% "
+        "interval.",
+        width=CHART_WIDTH if len(data.conditions) <= MOST_PANELS else None,
+    )
+
+
+def left_out_sentences(left_out: pd.DataFrame) -> list[str]:
+    sentences = []
+    for reason, rows in left_out.groupby("reason", sort=False):
+        is_whole = (rows["rows"] == "whole file").all()
+        amount = labels.count(len(rows), "file") if is_whole else labels.count(rows["count"].sum(), "row")
+        example = f" ({listed((name.rpartition('/')[2] for name in rows['file']), 2)})" if is_whole else ""
+        sentences.append(f"{amount}{example}: {reason}.")
+    return sentences
+
+
+def summary(data: DataSet, left_out: pd.DataFrame, missed: MissedRule) -> None:
+    """What someone who ran the study needs in order to see that it was read rightly."""
+    with st.container(horizontal=True, gap="medium"):
+        with st.container(gap="xsmall", width=600):
+            widgets.lines([*_people(data), " ".join(overview.design(data))])
+            widgets.table(overview.by_condition(data), "summary", source=widgets.Source(data.name))
+            if sentences := left_out_sentences(left_out):
+                more = (
+                    [f"{len(sentences) - 3:,} more reasons are listed below."] if len(sentences) > 4 else []
+                )
+                widgets.title("Left out")
+                widgets.lines([*sentences[: 3 if more else 4], *more])
+        if ALL in filled_subsets(data, missed):
+            widgets.part(_stay_figure(data, missed), saved=False)
+
+
+def _first_trials(data: DataSet) -> pd.DataFrame:
+    trials = data.trials.head(5)
+    shown = trials[[name for name in SHOWN if name == "trial" or names(trials[name]) not in ([""], ["all"])]]
+    shown = shown.assign(
+        transition=trials["common"].map({1: "common", 0: "rare"}),
+        second_choice=trials["second_choice"],
+        reward=trials["reward"].map({1: "rewarded", 0: "unrewarded"}).mask(trials["missed"], "(missed)"),
+        rt1=trials["rt1"],
+        rt2=trials["rt2"],
+    )
+    return shown.dropna(axis=1, how="all")
+
+
+def first_trials(data: DataSet) -> None:
+    widgets.title("The first trials, as they were read")
+    st.html(to_html(labels.readable(_first_trials(data))))
+
+
+def details(data: DataSet, notes: Sequence[str], left_out: pd.DataFrame, missed: MissedRule) -> None:
+    source = widgets.Source(data.name)
+    widgets.lines(notes)
+    with st.expander(
+        "Trial pairs, transitions and all that was left out", on_change="rerun", key="details"
+    ) as more:
+        if more.open:
+            widgets.title("Pairs of trials in each subset")
+            widgets.table(overview.pairs_by_subset(data, missed), "pairs", source=source)
+            widgets.title("Where each participant's choices commonly lead")
+            widgets.table(overview.mappings(data), "mappings", source=source)
+            if len(left_out):
+                widgets.title("Files and rows that were left out")
+                widgets.table(left_out, "left-out", source=source)
 
 
 def show(data: DataSet, notes: Sequence[str], left_out: pd.DataFrame, missed: MissedRule) -> None:
-    widgets.lines([" ".join(overview.design(data)), *notes])
-    widgets.table(overview.by_condition(data), "summary")
-    st.markdown(f"**Pairs in each subset**, with missed trials by the rule *{missed}*")
-    widgets.table(overview.pairs_by_subset(data, missed), "pairs")
-    if len(left_out):
-        whole = int((left_out["rows"] == "whole file").sum())
-        rows = int(left_out.loc[left_out["rows"] != "whole file", "count"].sum())
-        st.markdown(f"**Left out:** {whole:,} whole files, and {rows:,} rows of the others")
-        widgets.table(left_out, "left-out", most_rows=5)
-    with st.expander(
-        "Where each participant's choices commonly lead", on_change="rerun", key="mappings-open"
-    ) as mappings:
-        if mappings.open:
-            widgets.table(overview.mappings(data), "mappings")
+    widgets.title(headline(data))
+    summary(data, left_out, missed)
+    details(data, notes, left_out, missed)

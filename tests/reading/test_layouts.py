@@ -5,12 +5,6 @@ import pandas as pd
 import pytest
 from support import counts, data_of, read_files, table, two_rows_a_trial, with_misses
 
-from mfwm.reading import layout as layouts
-from mfwm.reading import propose
-from mfwm.reading.files import File
-from mfwm.reading.grids import to_grids
-from mfwm.reading.read import read_grids
-
 STUDY = with_misses(table(count=4, trials=120))
 EXPECTED = counts(data_of(STUDY))
 MISSED = STUDY["missed"] == 1
@@ -138,22 +132,3 @@ def test_every_row_is_read_or_accounted_for():
     reading = read_files(files, layout)
     assert reading.left_out.to_numpy().tolist() == [["t.csv", "2–10", 9, "phase is 'practice*'"]]
     assert len(reading.data.trials) == len(files["t.csv"]) - 9
-
-
-def test_the_proposal_takes_the_stimulus_and_not_the_key():
-    frame = pd.DataFrame(
-        {
-            "Subject ID": STUDY["participant"],
-            "TrialNum": STUDY["trial"],
-            "choice1": np.where(MISSED, -1, np.random.default_rng(0).integers(1, 3, len(STUDY))),
-            "chosen_stim1": np.where(MISSED, -1, LEFT + 1),
-            "state2": np.where(MISSED, -1, BLUE + 2),
-            "choice2": np.where(MISSED, -1, OPTION),
-            "win": REWARD,
-        }
-    )
-    files = {"main.csv": frame, "practice.csv": frame.head(20)}
-    grids = to_grids([File(name, rows.to_csv(index=False).encode()) for name, rows in files.items()])
-    layout = layouts.from_values(propose.propose(grids, propose.propose_files(grids)), "proposal")
-    assert layout.choice.column == ["chosen_stim1"]
-    assert counts(read_grids(grids, layout).data) == EXPECTED

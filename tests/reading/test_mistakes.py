@@ -87,10 +87,11 @@ def test_bad_layouts(layout, message):
         read_files({"t.csv": STUDY}, layout)
 
 
-def test_unknown_columns_name_the_nearest_layout(tmp_path):
+def test_unknown_columns_are_worked_out_with_a_note(tmp_path):
     STUDY.rename(columns={"reward": "coins"}).to_csv(tmp_path / "t.csv", index=False)
-    with pytest.raises(InputError, match="nearest, trial-table, it lacks: reward"):
-        read([tmp_path])
+    reading = read([tmp_path])
+    assert reading.layout.reward.column == ["coins"]
+    assert "the reward from coins" in reading.notes[0]
 
 
 def test_limits(monkeypatch):

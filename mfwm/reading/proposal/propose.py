@@ -1,0 +1,281 @@
+"""Works out a layout for files that no known one fits."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mfwm.errors import InputError, listed
+from mfwm.reading import text
+from mfwm.reading.describe import what_it_takes
+from mfwm.reading.grids import Grid
+from mfwm.reading.layout import Layout, from_values
+from mfwm.reading.proposal import (
+    extras,
+    misses,
+    numbering,
+    outcome,
+    people,
+    screens,
+    tables,
+    transition,
+    words,
+)
+from mfwm.reading.proposal.columns import Column, NoTrials, Trials
+from mfwm.reading.proposal.draft import Draft
+from mfwm.reading.proposal.tables import Family
+from mfwm.reading.questions import Interview, Option, merge
+from mfwm.reading.rows import find_header, reason_to_skip
+from mfwm.trials.table import Bools
+
+MOST_FAMILIES = 8
+ENDING = 30  # the last trials by which a participant is recognised in another set of files
+NAME = "proposed"
+
+
+@dataclass
+class Candidate:
+    """A set of tables that holds trials, and how to read it."""
+
+    family: Family
+    draft: Draft
+    endings: set[bytes] = field(default_factory=set)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(question.key in ("choice", "by-values") for question in self.draft.interview.asked)
+
+
+def propose(grids: Sequence[Grid], interview: Interview) -> dict[str, Any]:
+    """A layout's values. Where `interview` is left with open questions, they hold the likeliest answers."""
+    practice = tables.practice_tables(grids, interview)
+    families = tables.families([grid for grid in grids if grid not in set(practice)] if practice else grids)
+    found: list[Candidate] = []
+    refusals: list[InputError] = []
+    for family in families[:MOST_FAMILIES]:
+        if not any(_reads_too(candidate, family) for candidate in found):
+            try:
+                found.append(_candidate(family, interview.answers))
+            except NoTrials as error:
+                refusals.append(NoTrials(f"{family.grids[0].name}: {error}"))
+            except InputError as error:
+                refusals.append(error)
+    # A set of tables whose very choice is in doubt counts only if nothing better was found.
+    sure = [one for one in found if not one.is_in_doubt]
+    if not sure and (reason := _why_none(grids, refusals, is_needed=not found)):
+        raise reason
+    chosen = _choose(sure or found[:1], interview)
+    interview.asked += chosen.draft.interview.asked
+    interview.notes += chosen.draft.interview.notes
+    values = {"name": NAME, **chosen.draft.values}
+    merge(values, {"files": chosen.family.files})
+    rivals = [grid for candidate in sure if candidate is not chosen for grid in candidate.family.grids]
+    if unwanted := [
+        *practice,
+        *rivals,
+        *_in_the_way(grids, chosen.family, from_values(values, "The proposal")),
+    ]:
+        merge(values, {"files": {"exclude": tables.wildcards(unwanted, chosen.family.grids)}})
+    return values
+
+
+def _candidate(family: Family, answers: dict[str, int]) -> Candidate:
+    """Names that lead nowhere may be wrong, so the values then get a second try alone."""
+    try:
+        return _work_out(family, Draft.of(family.rows, Interview(answers)))
+    except NoTrials as error:
+        with suppress(NoTrials):
+            second = (
+                _work_out(family, Draft.of(family.rows, Interview(answers), named=False))
+                if family.headings
+                else None
+            )
+            if second and not second.is_in_doubt:
+                text = (
+                    "The columns' names don't suit a two-step task, but their values do. Is the reading "
+                    "shown right?"
+                )
+                second.draft.interview.ask(
+                    "by-values", text, [Option("Yes", what_it_takes(from_values(second.draft.values, NAME)))]
+                )
+                return second
+        raise error
+
+
+def _work_out(family: Family, draft: Draft) -> Candidate:
+    if len(draft.columns) < 3:
+        raise NoTrials("it has too few columns for a choice, a final state and a reward")
+    people.find_people(draft)
+    cycle = screens.find_cycle(draft)
+    screens.drop_marked_practice(draft)
+    number = screens.repeated_trial_number(draft)
+    trials = screens.joined_rows(draft, cycle, number) if cycle or number else None
+    if trials is None:
+        screens.keep_trial_screens(draft)
+        trials = screens.one_row_each(draft)
+    outcome.refuse_graded(trials)
+    trials, number = numbering.find_numbering(draft, trials)
+
+    views = transition.candidates(trials)
+    moves = transition.find_transition(draft, trials, views)
+    reward = outcome.find_reward(draft, trials, views, moves)
+    option = outcome.find_second_choice(draft, trials, views, moves, reward)
+    responses = {name: view for name, view in moves.views.items() if name != "common"} | {"reward": reward}
+    if option:
+        responses["second_choice"] = option
+    complete = misses.settle_codes(draft, responses) & (moves.aim >= 0)
+    if complete.sum() < 5:
+        raise NoTrials("hardly any row has a choice, a final state and a reward together")
+    used = [*(view.column for view in [*responses.values(), *moves.views.values()]), *moves.also_used]
+    _check_whole(draft, trials, complete, number, [view.column for view in responses.values()])
+    times = extras.find_times(draft, trials, moves, complete)
+    for time in times:
+        complete = complete & ~(time.numbers < 0)
+    used += misses.find_flags(draft, trials, complete, reward, used)
+    used += extras.find_probabilities(draft, trials, moves, reward, option, complete)
+    used += extras.find_labels(draft, trials, moves, used)
+    screens.settle_stages(draft, [*used, *times], ~np.all([column.blank for column in used], axis=0))
+
+    events = (2 * (moves.aim == moves.state) + reward.code)[complete].astype(np.int8)
+    by_unit = np.split(events, np.flatnonzero(np.diff(trials.unit[complete])) + 1)
+    return Candidate(family, draft, {run[-ENDING:].tobytes() for run in by_unit if len(run) >= ENDING})
+
+
+def _check_whole(
+    draft: Draft, trials: Trials, complete: Bools, number: Column | None, responses: list[Column]
+) -> None:
+    """Asks about whatever suggests that a row isn't one trial of one participant."""
+    interview, origin = draft.interview, responses[0].cells.origin
+    silent = np.all([column.blank for column in responses], axis=0)
+    unnumbered = np.isnan(number.numbers) if number else np.zeros(len(trials), bool)
+    if number and (stray := unnumbered & ~silent).any():
+        options = [
+            Option("They are practice, or no trials", changes={"rows": {"keep": {number.name: ["*"]}}}),
+            Option("They are trials: go by the rows' order"),
+        ]
+        text = (
+            f"{stray.sum():,} rows have a response but no number in {number.label} "
+            f"({origin.place(int(stray.argmax()))}). What are they?"
+        )
+        if changes := interview.choose("unnumbered", text, options):
+            written = draft.rows.column(number.name)
+            draft.add(
+                changes
+                | {
+                    "rows": changes["rows"]
+                    | {"drop": {number.name: list(written.take(~written.numeric).counts().index)}}
+                }
+            )
+            draft.values["rows"]["drop"] = {
+                name: values for name, values in draft.values["rows"]["drop"].items() if values
+            }
+        else:
+            del draft.values["trial"]
+    counted = ~(silent & unnumbered)
+    if complete[counted].mean() < 0.65:
+        text = f"Read this way, {1 - complete[counted].mean():.0%} of the trials were missed. Is that right?"
+        interview.ask("many-missed", text, [Option("Yes, they were missed")])
+    events = sum(
+        column.cells.code[complete].astype(np.int64) * 100**place for place, column in enumerate(responses)
+    )
+    if complete.sum() >= 40 and np.mean(np.diff(events) == 0) > 0.6:
+        text = (
+            "Most rows repeat the row above, as if a trial had several rows. Is each row a trial of its own?"
+        )
+        interview.ask("repeated-rows", text, [Option("Yes, each row is a trial")])
+    if (
+        "column" not in draft.values["participant"]
+        and np.bincount(trials.unit).max() > 1000
+        and "trial" not in draft.values
+    ):
+        text = (
+            f"No column names the participant. Are all {np.bincount(trials.unit).max():,} trials of "
+            f"{origin.files[0]} one person's?"
+        )
+        interview.ask("one-person", text, [Option("Yes, they are one person's")])
+
+
+def _reads_too(candidate: Candidate, family: Family) -> bool:
+    """Whether the candidate's layout finds its columns in these tables too, as in a later version."""
+    layout = from_values(candidate.draft.values, "The proposal")
+    has_names = bool(family.headings and candidate.family.headings)
+    return has_names and not find_header(family.grids[0], layout.files, layout.columns(needed_only=True))[1]
+
+
+def _choose(found: list[Candidate], interview: Interview) -> Candidate:
+    if len(found) == 1:
+        return found[0]
+    everyone = set.union(*(candidate.endings for candidate in found))
+    whole = [candidate for candidate in found if everyone and candidate.endings == everyone]
+    if whole:
+        best = min(
+            whole,
+            key=lambda one: (len(one.draft.interview.asked), not one.family.headings, -len(one.draft.values)),
+        )
+        others = listed(candidate.family.option().label for candidate in found if candidate is not best)
+        interview.notes.append(f"The same trials are also in {others}, which is left out.")
+        return best
+    text = (
+        "Several sets of files hold trials, each in a form of its own. Which is to be read? The others can "
+        "be data sets of their own."
+    )
+    return found[interview.ask("files", text, [candidate.family.option() for candidate in found])]
+
+
+def _in_the_way(grids: Sequence[Grid], family: Family, layout: Layout) -> list[Grid]:
+    """Files of other kinds on which the reader would stop: summaries with some of the columns, and damage."""
+    needed, own = layout.columns(needed_only=True), set(family.grids)
+    kinds = {grid.file.suffix for grid in own}
+    found = []
+    for grid in grids:
+        if grid in own or reason_to_skip(grid, layout.files):
+            continue
+        if grid.damage:
+            is_in_the_way = grid.file.suffix not in kinds
+        else:
+            lacking = find_header(grid, layout.files, needed)[1]
+            is_summary = grid.height < 30 or grid.file.suffix not in kinds or len(family.grids) == 1
+            is_in_the_way = 0 < len(lacking) < len(needed) / 2 and is_summary
+        if is_in_the_way:
+            found.append(grid)
+    return found
+
+
+def _why_none(grids: Sequence[Grid], refusals: list[InputError], is_needed: bool) -> InputError | None:
+    """What the files are instead. Unless a reason `is_needed`, only one that is plain to see."""
+    for error in refusals:
+        if not isinstance(error, NoTrials):
+            return error
+    for file in list(dict.fromkeys(grid.file for grid in grids))[:200]:
+        if is_needed and text.looks_like_a_log(file.content):
+            return InputError(
+                f"{file.name} is a log of events, with a time and an event on each line. Only its task's "
+                "authors know which events are the choice and the reward. Make a table of it with one row a "
+                "trial and the columns participant, choice, final_state and reward; docs/data.md describes "
+                "it."
+            )
+    for grid in grids[:200]:
+        said = [words.words_of(name) for name in grid.header]
+        if {"stay"} in said and not any(words.suggests(name, "choice") for name in said):
+            return NoTrials(
+                f"{grid.name} says whether each trial was a stay, but not what was chosen. mfwm needs the "
+                "choices themselves, so give it the files from which this table was made."
+            )
+    if not is_needed:
+        return None
+    if not refusals:
+        reasons = listed(
+            (
+                f"{grid.name}: {grid.damage or grid.not_a_table or 'it has too few rows or columns'}"
+                for grid in grids
+            ),
+            3,
+        )
+        return InputError(f"There is no table of trials to read. {reasons or 'The folder is empty'}.")
+    return NoTrials(
+        f"No trials of a two-step task were found. In {refusals[0]}. A trial needs the stimulus chosen at "
+        "the first stage, the final state or the kind of transition, and the reward. If the files have "
+        "them, map the columns on the dashboard's Upload page, or give a layout with --layout."
+    )

@@ -1,0 +1,380 @@
+"""Finds the first choice and the final state: two columns of which one leads to the other, mostly."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import combinations, islice, permutations, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mfwm.reading.cells import fold
+from mfwm.reading.fields import joined_cells
+from mfwm.reading.outcomes import COMMON, NO, RARE, YES
+from mfwm.reading.proposal import evidence, words
+from mfwm.reading.proposal.columns import FEW, Column, NoTrials, Trials, View, views_of
+from mfwm.reading.proposal.draft import Draft
+from mfwm.reading.proposal.evidence import Link
+from mfwm.reading.questions import Option
+from mfwm.trials.table import Ints
+
+SAMPLE = 8_000  # trials on which columns are compared; whole studies would only take longer
+SAME = 0.998  # two columns that agree this often say the same
+MOST_TRIES = 1_500
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    choice: View
+    state: View
+    link: Link
+    initial: list[Column] = field(default_factory=list)  # on which the mapping depends
+
+    @property
+    def named(self) -> int:
+        """How strongly the names agree; 0 unless both do."""
+        choice, state = self.choice.suggests("choice"), self.state.suggests("final_state")
+        return choice + state if choice and state else 0
+
+    @property
+    def is_in_order(self) -> bool:
+        """False if the state is written in an earlier row of the trial than the choice."""
+        return min(self.choice.column.filled_in, default=0) <= max(self.state.column.filled_in, default=0)
+
+    def option(self) -> Option:
+        given = f", given {' and '.join(column.label for column in self.initial)}" if self.initial else ""
+        label = (
+            f"{self.choice.column.label} is the choice, and {self.state.column.label} gives the final "
+            f"state{given}"
+        )
+        return Option(label, f"{self.choice.column.sample()} and {self.state.column.sample()}")
+
+
+@dataclass(frozen=True)
+class Transition:
+    """What was found. The codes are -1 on trials that lack a choice or a state."""
+
+    views: dict[str, View]  # by meaning
+    aim: Ints  # the state to which the choice commonly leads
+    state: Ints
+    also_used: list[Column]
+
+
+def candidates(trials: Trials) -> list[View]:
+    """The two-valued readings of every column, but for those that copy another trial's."""
+    found = [view for column in trials.columns for view in views_of(column, trials.unit)]
+    most = max(
+        (view.valid.sum() for view in found if evidence.switch_rate(view.code, trials.unit) > 0.05), default=0
+    )
+    found = [view for view in found if view.valid.sum() >= 0.3 * most]
+    starts, ends = trials.starts[:SAMPLE], np.roll(trials.starts, -1)
+    copies = set()
+    for later, earlier in permutations(found[:60], 2):
+        if evidence.is_copy_of_last_trial(later.code[:SAMPLE], earlier.code[:SAMPLE], starts):
+            looks_ahead = earlier.valid[ends].mean() < 0.2 and later.valid[trials.starts].mean() > 0.5
+            copies.add(earlier if looks_ahead or "next" in earlier.column.words else later)
+    return [view for view in found if view not in copies]
+
+
+def same(first: View, second: View, group: Ints) -> bool:
+    return (
+        first is second
+        or evidence.agreement(first.code[:SAMPLE], second.code[:SAMPLE], group[:SAMPLE]) >= SAME
+    )
+
+
+def _groups(unit: Ints, initial: list[Column]) -> Ints:
+    group = unit
+    for column in initial:
+        group = np.where(column.blank | (group < 0), -1, group * len(column.tally) + column.cells.code)
+    return group
+
+
+def _pair(choice: View, state: View, initial: list[Column], unit: Ints) -> Pair:
+    group = _groups(unit, initial)[:SAMPLE]
+    return Pair(
+        choice, state, evidence.link(choice.code[:SAMPLE], state.code[:SAMPLE], group, unit[:SAMPLE]), initial
+    )
+
+
+def _pairs(views: list[View], trials: Trials) -> list[Pair]:
+    unit = trials.unit
+    lively = [view for view in views if evidence.switch_rate(view.code, unit) > 0.02]
+    lively.sort(key=lambda view: -view.suggests("choice") - view.suggests("final_state"))
+    choices = [view for view in lively[:40] if not view.is_halved]
+    pairs = [
+        _pair(choice, state, [], unit)
+        for choice, state in product(choices, lively[:40])
+        if choice.column is not state.column
+    ]
+    pairs = [pair for pair in pairs if (pair.link.rate < 0.97 or pair.named >= 5) and pair.is_in_order]
+    if any(pair.link.is_clear and pair.choice.suggests("choice") for pair in pairs):
+        return pairs
+    # The mapping may depend on an initial state, or on which side each stimulus was.
+    # What a plain pair explains is left alone, since the same columns would fit again in another order.
+    clear = _contenders([pair for pair in pairs if pair.link.is_clear], unit, [])
+    are_states = [view for view in lively if any(same(view, pair.state, unit) for pair in clear)]
+    are_choices = [view for view in lively if any(same(view, pair.choice, unit) for pair in clear)]
+    taken = {view.column for view in [*are_states, *are_choices]}
+    choices = [view for view in choices if view.suggests("choice")] or choices
+    states = [view for view in lively if view.suggests("final_state")] or lively
+    tries = product(
+        [initial for initial in _initial_states(trials) if taken.isdisjoint(initial)],
+        [view for view in choices if view.column not in taken],
+        [view for view in states if view not in are_states],
+    )
+    for initial, choice, state in islice(tries, MOST_TRIES):
+        if len({choice.column, state.column, *initial}) == 2 + len(initial):
+            pair = _pair(choice, state, initial, unit)
+            if pair.link.is_clear or (initial[0].suggests("initial_state") and pair.named):
+                pairs.append(pair)
+    # Of two ways to explain one pair of columns, the simpler stands unless the other is far better.
+    return [
+        pair
+        for pair in pairs
+        if not any(
+            len(other.initial) < len(pair.initial) and other.link.score > 0.8 * pair.link.score - 3
+            for other in (pairs if pair.initial else [])
+            if other.choice is pair.choice and other.state is pair.state
+        )
+    ]
+
+
+def _initial_states(trials: Trials) -> list[list[Column]]:
+    """Columns, or two symbols' columns, that change from trial to trial as a random draw does."""
+    found = []
+    for column in trials.columns:
+        is_spoken_for = any(
+            column.suggests(name) >= 2
+            for name in ("choice", "second_choice", "final_state", "common", "reward")
+        )
+        if 2 <= column.levels <= FEW and not is_spoken_for:
+            changes = evidence.switch_rate(np.where(column.blank, -1, column.cells.code), trials.unit)
+            if column.suggests("initial_state") or (
+                changes > 0.4 and column.tally.max() < 0.62 * column.tally.sum()
+            ):
+                found.append(column)
+    found.sort(key=lambda column: -column.suggests("initial_state"))
+    symbols = [column for column in found if column.levels == 2][:8]
+    return [[column] for column in found] + [list(two) for two in combinations(symbols, 2)]
+
+
+def _distinct(pairs: list[Pair], unit: Ints) -> list[Pair]:
+    """One of each set of pairs that say the same: that which marks most misses, then the best named."""
+    kept: list[Pair] = []
+    for pair in sorted(pairs, key=_preference, reverse=True):
+        if not any(
+            same(pair.choice, other.choice, unit) and same(pair.state, other.state, unit) for other in kept
+        ):
+            kept.append(pair)
+    return kept
+
+
+def _preference(pair: Pair) -> tuple[bool, int, int, int, int]:
+    coded = pair.choice.coded_misses + (0 if pair.state.is_halved else pair.state.coded_misses)
+    named = pair.choice.suggests("choice") + pair.state.suggests("final_state")
+    return (
+        not pair.state.is_halved,
+        coded,
+        named,
+        int(pair.choice.valid.sum() + pair.state.valid.sum()),
+        round(pair.link.score),
+    )
+
+
+def _contenders(pairs: list[Pair], unit: Ints, views: list[View]) -> list[Pair]:
+    """The clear pairs, without those that are only a better one turned round, or far weaker."""
+    clear = [pair for pair in pairs if pair.link.is_clear]
+    best = max((pair.link.score for pair in clear), default=0)
+    clear = [pair for pair in clear if pair.link.score >= 0.4 * best]
+
+    @cache
+    def foreseeable(pair: Pair) -> float:
+        """A choice answers to the last trial's reward, whichever column that is. A transition doesn't."""
+        codes = pair.choice.code[:SAMPLE], pair.state.code[:SAMPLE], _groups(unit, pair.initial)[:SAMPLE]
+        rewards = [view.code[:SAMPLE] for view in views[:40] if not view.is_halved]
+        return max(pair.link.history, evidence.foresight(*codes, unit[:SAMPLE], rewards), 0)
+
+    def is_turned_round(pair: Pair, other: Pair) -> bool:
+        is_reverse = same(other.choice, pair.state, unit) and same(other.state, pair.choice, unit)
+        return is_reverse and foreseeable(pair) > 2 * foreseeable(other) + 5
+
+    return [pair for pair in clear if not any(is_turned_round(pair, other) for other in clear)]
+
+
+def _names_of(pair: Pair, among: list[Pair], unit: Ints) -> int:
+    return max(
+        other.named
+        for other in among
+        if same(other.choice, pair.choice, unit) and same(other.state, pair.state, unit)
+    )
+
+
+def _choose(draft: Draft, views: list[View], trials: Trials) -> Pair | None:
+    unit, pairs = trials.unit, _pairs(views, trials)
+    contenders = _contenders(pairs, unit, views)
+    running = contenders or [pair for pair in pairs if pair.named]
+    distinct = _distinct(running, unit)
+    if contenders and len(distinct) == 1:
+        pair = distinct[0]
+        column = pair.choice.column
+        misnamed = column.suggests("final_state") or column.suggests("reward") or column.words & words.DERIVED
+        if not misnamed or _names_of(pair, running, unit):
+            return pair
+    elif distinct:
+        if not contenders:  # too few trials to be sure, but enough to rule some readings out
+            best = max(pair.link.score for pair in distinct)
+            distinct = [pair for pair in distinct if pair.link.score > best - 6]
+        named = {pair: _names_of(pair, running, unit) for pair in distinct}
+        distinct.sort(key=lambda pair: (-named[pair], -pair.link.score))
+        if named[distinct[0]] and (len(distinct) == 1 or named[distinct[0]] > named[distinct[1]]):
+            return distinct[0]
+    elif any(view.suggests("common") for view in views) and any(view.suggests("choice") for view in views):
+        return None
+    else:
+        possible = [pair for pair in pairs if pair.link.score > 1 and pair.link.rate >= 0.6]
+        distinct = sorted(_distinct(possible, unit), key=lambda pair: -pair.link.score)
+    if not distinct:
+        raise NoTrials("no column of two values leads to another, as a first choice leads to a final state")
+    text = "Which column is the first-stage choice, and which is the final state that it leads to?"
+    return distinct[draft.interview.ask("choice", text, [pair.option() for pair in distinct[:6]])]
+
+
+def find_transition(draft: Draft, trials: Trials, views: list[View]) -> Transition:
+    pair = _choose(draft, views, trials)
+    if pair is None:
+        return _without_states(draft, trials, views)
+    choice, state = pair.choice, pair.state
+    draft.add({"choice": choice.entry, "final_state": state.entry})
+    if pair.initial:
+        _add_initial_state(draft, pair)
+    for column in [] if pair.initial else trials.columns:  # one that doesn't bear on the mapping
+        if column.suggests("initial_state") and 2 <= column.take(choice.valid & state.valid).levels <= FEW:
+            draft.values["initial_state"] = column.entry
+    group = _groups(trials.unit, pair.initial)
+    valid = choice.valid & state.valid & (group >= 0)
+    route = np.where(valid, choice.code ^ state.code, -1)
+    found = {"choice": choice, "final_state": state}
+    is_common = np.zeros(len(route), np.int64)
+    is_common[valid] = route[valid] == evidence.usual(route[valid], group[valid])
+    if common := _transition_column(views, route, group, [choice, state]):
+        side = _common_side(common, valid)
+        draft.add({"common": _flags(common, side)})
+        found["common"] = common
+        is_common = np.where(common.valid, common.code == side, is_common)
+    aim = np.where(valid, state.code ^ (1 - is_common), -1)
+    return Transition(found, aim, np.where(valid, state.code, -1), pair.initial)
+
+
+def _add_initial_state(draft: Draft, pair: Pair) -> None:
+    """One column of two values may instead give the stimuli's sides, with the key as the choice."""
+    first = pair.initial[0]
+    as_state = {"initial_state": first.entry | {"column": [column.name for column in pair.initial]}}
+    if (
+        len(pair.initial) > 1
+        or first.levels > 2
+        or first.suggests("initial_state")
+        or first.stage not in (None, pair.choice.column.stage)
+    ):
+        draft.add(as_state)
+        return
+    if not first.words & words.SIDE:
+        text = f"Where the choice leads depends on {first.label}. What does that column hold?"
+        options = [Option("Which side each stimulus was on", first.sample()), Option("The initial state")]
+        if draft.interview.ask("initial-state", text, options):
+            draft.add(as_state)
+            return
+    both = joined_cells(pair.choice.column.cells, first.cells, "_")
+    side = (first.cells.code == first.tally.argmax()).astype(np.int64)
+    stimulus = pd.Series(np.where(pair.choice.valid, pair.choice.code ^ side, -1)).groupby(both.code).first()
+    meant = {both.values[code]: value for code, value in stimulus.items() if both.values[code]}
+    draft.values["choice"] = pair.choice.column.entry | {
+        "column": [pair.choice.column.name, first.name],
+        "labels": {value: "AB"[code] for value, code in meant.items() if code >= 0},
+        "missing": [value for value, code in meant.items() if code < 0],
+    }
+    draft.interview.notes.append(
+        f"The chosen stimulus was worked out from the key in {pair.choice.column.label} and the sides in "
+        f"{first.label}."
+    )
+
+
+def _transition_column(views: list[View], route: Ints, group: Ints, taken: list[View]) -> View | None:
+    """One that agrees with the choice and the state, even where the mapping changes now and then."""
+    found = []
+    for view in views:
+        both = view.valid & (route >= 0)
+        if view in taken or view.is_halved or view.per_participant or both.sum() < (route >= 0).sum() * 0.9:
+            continue
+        changes = evidence.switch_rate(np.where(both, view.code ^ route, -1), group)
+        is_lopsided = abs(view.code[both].mean() - 0.5) > 0.05 or view.suggests("common")
+        # One that is named so is taken even if a few rows contradict it, and the reader then names those.
+        if is_lopsided and (
+            changes == 0 or (changes < (0.06 if view.suggests("common") else 0.02) and both.sum() > 50)
+        ):
+            found.append((both.sum() == (route >= 0).sum(), view.suggests("common"), -changes, view))
+    best = max(found, key=lambda item: item[:3], default=None)
+    return best[3] if best and best[0] else None
+
+
+def _common_side(view: View, valid: np.ndarray) -> int:
+    """Which of the two values means common: what the words say, else the commoner, unless that is close."""
+    values = [fold(side[0]) for side in view.sides]
+    for side in (0, 1):
+        if values[side] in COMMON or values[1 - side] in RARE:
+            return side
+    code = view.code[valid & view.valid]
+    is_close = abs(code.mean() - 0.5) < 1.5 / np.sqrt(len(code))
+    if is_close and values[0] in NO and values[1] in YES and view.suggests("common"):
+        return int(not view.column.words & {"rare", "uncommon"})
+    return int(code.mean() > 0.5)
+
+
+def _flags(view: View, yes: int) -> dict[str, Any]:
+    return view.column.entry | {
+        "yes": view.sides[yes],
+        "no": view.sides[1 - yes],
+        "missing": [*view.missing, *view.odd],
+    }
+
+
+def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transition:
+    """Files that give the choice and the kind of transition. Nothing can check them, so names must."""
+    unit = trials.unit
+    common = max((view for view in views if view.suggests("common")), key=lambda view: view.valid.sum())
+    side = _common_side(common, common.valid)
+    if np.mean(common.code[common.valid] == side) < 0.55 and common.valid.sum() > 200:
+        raise NoTrials(
+            f"{common.column.label} has each value about half the time, so no transition is the common one"
+        )
+    choices: list[View] = []
+    for view in sorted(views, key=lambda view: (-view.suggests("choice"), -view.coded_misses)):
+        if view.suggests("choice") and not any(same(view, other, unit) for other in choices):
+            choices.append(view)
+    # People repeat a stimulus. They repeat a key only where the stimuli keep their sides.
+    repeats = [
+        (0.5 - evidence.switch_rate(view.code, unit)) * 2 * np.sqrt(view.valid.sum()) for view in choices
+    ]
+    is_named = choices[0].suggests("choice") >= 2 and all(
+        view.suggests("choice") < choices[0].suggests("choice") for view in choices[1:]
+    )
+    at_chance = abs(repeats[0]) < 3 and (choices[0].valid.sum() > 1000 or not is_named)
+    choice = choices[0]
+    if at_chance or max(repeats) > 2 * abs(repeats[0]) + 3 or (not is_named and len(choices) > 1):
+        choices = [view for _, view in sorted(zip(repeats, choices, strict=True), key=lambda item: -item[0])]
+        text = (
+            "Which column holds the stimulus chosen at the first stage? The key pressed won't do if the "
+            "stimuli swap sides."
+        )
+        choice = choices[draft.interview.ask("choice", text, [view.column.option() for view in choices])]
+    draft.add({"choice": choice.entry, "common": _flags(common, side)})
+    valid = choice.valid & common.valid
+    state = np.where(valid, choice.code ^ (common.code != side), -1)
+    if (~common.valid & choice.valid).any():  # the reader needs a transition on every completed trial
+        draft.add(
+            {
+                "missed": common.column.entry
+                | {"yes": ["", *common.missing, *common.odd], "no": [*common.sides[0], *common.sides[1]]}
+            }
+        )
+    return Transition({"choice": choice, "common": common}, np.where(valid, choice.code, -1), state, [])
