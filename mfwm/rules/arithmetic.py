@@ -24,6 +24,18 @@ def where(condition: Number, yes: Number, no: Number) -> Number:
     return _apply("where", np.where, condition, yes, no)
 
 
+def pick(index: Number, *options: Number) -> Number:
+    """The option that each agent's index names, counted from 0."""
+    return _apply("pick", _pick_on_arrays, index, *options)
+
+
+def _pick_on_arrays(index: Number, *options: Number) -> Number:
+    found = options[0]
+    for number in range(1, len(options)):
+        found = np.where(index == number, options[number], found)
+    return found
+
+
 def maximum(a: Number, b: Number) -> Number:
     return _apply("maximum", np.maximum, a, b)
 

@@ -72,6 +72,18 @@ def _times(slope: sympy.Expr, derivative: sympy.Expr) -> sympy.Expr:
     return slope * derivative
 
 
+def _total(terms: list[sympy.Expr]) -> str:
+    """Terms that hang on the same flag share one Where."""
+    plain = [term for term in terms if not isinstance(term, Where)]
+    masked: dict[Flag, list[Where]] = defaultdict(list)
+    for term in terms:
+        if isinstance(term, Where):
+            masked[term.args[0]].append(term)
+    for flag, wheres in masked.items():
+        plain.append(Where(flag, sum(each.args[1] for each in wheres), sum(each.args[2] for each in wheres)))
+    return _code(sympy.Add(*plain))
+
+
 def _downstream(trial: TracedTrial, sources: Iterable[sympy.Symbol], through_cells: bool = False) -> Symbols:
     """The sources, and every step that depends on one."""
     found, size = set(sources), -1
@@ -121,7 +133,7 @@ class _Writer:
         lines = []
         for name in reversed(steps):
             if name in self.differentiable and slopes[name]:
-                lines += _declared([_slope(name)], [_code(sympy.Add(*slopes[name]))])
+                lines += _declared([_slope(name)], [_total(slopes[name])])
                 expression = self.trial.steps[name]
                 for source in sorted(expression.free_symbols & self.differentiable, key=str):
                     slopes[source].append(_times(_slope(name), expression.diff(source)))
@@ -142,8 +154,8 @@ class _Writer:
         back = self.backward(each_trial, slopes)
         carried = [cell.before for cell in self.cells if cell.before in self.differentiable]
         summed = [name for name in [*parameters, *once] if name in self.differentiable and slopes[name]]
-        back += [f"sum_{name} += {_code(sympy.Add(*slopes[name]))};" for name in summed]
-        back += [f"const Real next_{name} = all({_code(sympy.Add(*slopes[name]))});" for name in carried]
+        back += [f"sum_{name} += {_total(slopes[name])};" for name in summed]
+        back += [f"const Real next_{name} = all({_total(slopes[name])});" for name in carried]
         back += [f"{_slope(name)} = next_{name};" for name in carried]
 
         # The way back reads learnt values from a tape, and works the trial's own facts out again.
@@ -154,7 +166,7 @@ class _Writer:
         slopes = defaultdict(list, {name: [sympy.Symbol(f"sum_{name}")] for name in summed})
         last = self.backward(once, slopes)
         last += [
-            f"gradient[{k}] = all({_code(sympy.Add(*slopes[name]))});" for k, name in enumerate(parameters)
+            f"gradient[{k}] = all({_total(slopes[name])});" for k, name in enumerate(parameters)
         ]
         return {
             "TAPE": [f"{'Bits' if isinstance(name, Flag) else 'Real'} {name};" for name in taped],

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from mfwm.rules.arithmetic import Number, where
+from mfwm.rules.arithmetic import Number, pick, where
 
 Cells = Any  # a number, or a list of such lists or numbers
 
@@ -22,10 +22,7 @@ def _either(condition: Number, yes: Cells, no: Cells) -> Cells:
 def _row(rows: Cells, index: Number) -> Cells:
     if isinstance(index, int):
         return rows[index]
-    found = rows[0]
-    for number in range(1, len(rows)):
-        found = _either(index == number, rows[number], found)
-    return found
+    return each(lambda *cells: pick(index, *cells), *rows)
 
 
 def _with_cell(rows: Cells, indices: tuple[Number, ...], value: Number) -> Cells:

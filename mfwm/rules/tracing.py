@@ -67,7 +67,16 @@ class Trace:
         if not isinstance(condition, Traced):
             return yes if condition else no
         flag = condition if condition.is_flag else condition != 0
+        made_by = self.steps.get(flag.symbol)
+        if made_by is not None and isinstance(made_by.args[0], Flag) and made_by.args[2] == 0:  # "not"
+            return self.step(Where(made_by.args[0], self.number(no), self.number(yes)))
         return self.step(Where(flag.symbol, self.number(yes), self.number(no)))
+
+    def pick(self, index: Number, *options: Number) -> Number:
+        """Past two options, a sum of masked ones. Its slopes then merge with those of writing to that cell."""
+        if len(options) <= 2:
+            return self.where(index == 0, options[0], options[-1])
+        return sum(self.where(index == number, option, 0) for number, option in enumerate(options))
 
     def maximum(self, a: Number, b: Number) -> Number:
         return self.where(b > a, b, a)
