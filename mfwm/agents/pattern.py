@@ -28,8 +28,9 @@ def _proportions(stay: Bools, cell: Ints, unit: Ints, units: int) -> tuple[Float
 
 
 def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], seed: int) -> pd.DataFrame:
-    """draw, subset, condition, reward, transition, pooled, mean_of_participants. `values` are (sequences, draws).
+    """draw, subset, condition, reward, transition, pooled and mean_of_participants.
 
+    `values` are (sequences, draws).
     Each draw is one repeat of the study. Its agents meet the participants' own states and reward
     probabilities, and are counted on the same pairs of trials, across any missed ones. Anyone whose
     values are NaN is left out.

@@ -1,4 +1,4 @@
-"""A rule's values and prediction errors on each of the participants' trials, as regressors for fMRI or EEG."""
+"""A rule's values and prediction errors on each of people's trials, as regressors for fMRI or EEG."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,7 @@ def _signals(
 
 
 def trial_values(data: DataSet, rule: type[Rule], values: Mapping[str, Floats | float]) -> pd.DataFrame:
-    """A row for each of the data's trials. `values` has a number, or one for each sequence, for each parameter.
+    """A row for each trial. Each parameter in `values` is a number, or has one for each sequence.
 
     Values are as they stood before the trial's outcome. A missed trial has none, nor has anyone whose
     parameters are NaN. A skipped first trial has its values, and no log likelihood.

@@ -61,9 +61,9 @@ def sample(
         return Chains(stan, model.stan_input(data, earlier), effort, seed, cores)
 
     draws = None
-    if model.pilot:
-        chains = new_chains(model.pilot, model.seed, None)
-        chains.run(model.pilot.draws, "Tuning the sampler", progress)
+    for number, pilot in enumerate(model.pilots, start=1):
+        chains = new_chains(pilot, model.seed, draws)
+        chains.run(pilot.draws, f"Tuning the sampler (step {number} of {len(model.pilots)})", progress)
         draws = chains.draws
     for attempt, effort in enumerate(efforts):
         message = f"Starting again with smaller steps (try {attempt + 1} of {len(efforts)})"

@@ -36,10 +36,13 @@ PATTERN_DRAWS = 100
 
 class Learning(Model):
     program = Program("learning.stan", "rule.hpp", ("kernel.hpp",))
-    pilot = Effort(warmup=75, draws=100, max_treedepth=5)
+    pilots = (
+        Effort(warmup=60, draws=40, adapt_delta=0.7, max_treedepth=5),
+        Effort(warmup=30, draws=130, adapt_delta=0.7, max_treedepth=5, learns_metric=False),
+    )
     efforts = (
-        Effort(warmup=150, draws=600, most_draws=3000, adapt_delta=0.9),
-        Effort(warmup=300, draws=750, most_draws=3000, adapt_delta=0.97),
+        Effort(warmup=75, draws=500, most_draws=3000, adapt_delta=0.93, learns_metric=False),
+        Effort(warmup=100, draws=600, most_draws=3000, adapt_delta=0.97, learns_metric=False),
         Effort(warmup=600, draws=1000, most_draws=3000, adapt_delta=0.995, thin=2),
     )
 
@@ -153,7 +156,7 @@ class Learning(Model):
         }
         rng = np.random.default_rng(self.seed)
         if earlier:
-            inits, inv_metric = warm_start(earlier, groups, rng)
+            inits, inv_metric = warm_start(earlier, given, rng)
         else:
             inits, inv_metric = [_cold_start(groups, hierarchy, rng) for _ in range(CHAINS)], None
         variables = ["own", "group", "sigma"]

@@ -1,4 +1,4 @@
-"""Tunes the sampler's coordinates in stan/learning.stan from earlier draws. None of this moves the posterior."""
+"""Tunes the coordinates of stan/learning.stan from earlier draws. None of this moves the posterior."""
 
 from typing import Any
 
@@ -11,22 +11,15 @@ from mfwm.models.learning_priors import Hierarchy
 from mfwm.models.model import Draws
 from mfwm.trials.table import Floats, Ints
 
-TRUST = 0.5  # a short pilot overstates how much is known, and coordinates that are too tight mix worse
+TRUST = 0.6  # a short pilot overstates how much is known, and coordinates that are too tight mix worse
 EDGE = 0.03  # a rate nearer than this to 0 or 1 is as good as there
 CAUTION = 0.01  # added to each feature's variance, so that one that hardly moved gets a small slope
 MOST_DRAWS = 600
-STAGES = "two"
 
 
 def _stages(hierarchy: Hierarchy) -> list[int]:
     """The last column of each: first the rates, then the rest given the rates."""
     rates, size = len(hierarchy.rates), len(hierarchy.parameters)
-    if STAGES == "each":
-        return list(range(1, size + 1))
-    if STAGES == "one":
-        return [size]
-    if STAGES == "weights":
-        return list(range(max(1, rates), size + 1))
     return sorted({rates, size} - {0})
 
 
@@ -99,23 +92,24 @@ def coordinates(earlier: Draws | None, groups: Design, hierarchy: Hierarchy) -> 
 
 
 def warm_start(
-    earlier: Draws, groups: Design, rng: np.random.Generator
+    earlier: Draws, given: dict[str, Any], rng: np.random.Generator
 ) -> tuple[list[dict[str, Any]], Floats]:
     """Each chain's start, where its earlier run left the group, and a rough variance of every coordinate."""
     names = [name for name in ("logit_mean", "log_concentration", "group", "sigma", "tau") if name in earlier]
-    variances = []
+    variances = {}
     for name in names:
         unconstrained = np.log(earlier[name]) if name in ("sigma", "tau") else earlier[name]
-        variances.append(unconstrained.var(axis=(0, 1)).ravel(order="F") + 1e-8)
-    shapes = {"z": earlier["own"].shape[2:]}
+        variances[name] = unconstrained.var(axis=(0, 1)) + 1e-8
+    # z would have variance 1 if all of the information were trusted.
+    spread = np.median(earlier["tau"] ** 2, axis=(0, 1)) if "tau" in earlier else _population(earlier, given["design"])[1]
     if "tau" in earlier:
-        shapes["z_person"] = (groups.people, earlier["own"].shape[3])
-    variances.append(np.full(sum(rows * columns for rows, columns in shapes.values()), 0.7))
+        variances["z_person"] = np.full((given["people"], given["K"]), (1 + TRUST) / 2)
+    variances["z"] = (1 + given["information"] * spread) / (1 + given["information"] * spread / TRUST)
     starts = [
         {
-            **{name: earlier[name][chain, -1] for name in names},
-            **{name: rng.normal(0, 0.7, shape) for name, shape in shapes.items()},
+            name: earlier[name][chain, -1] if name in earlier else rng.normal(0, 0.7 * np.sqrt(variance))
+            for name, variance in variances.items()
         }
         for chain in range(len(earlier["own"]))
     ]
-    return starts, np.concatenate(variances)
+    return starts, np.concatenate([variance.ravel(order="F") for variance in variances.values()])

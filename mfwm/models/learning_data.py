@@ -42,7 +42,7 @@ def pack(words: Ints, start: Ints, length: Ints, lanes: int) -> Ints:
 def kernel_input(
     rule: type[Rule], order: list[str], data: DataSet, played: Sequences, unit: Ints, lanes: int
 ) -> tuple[str, dict[str, Any]]:
-    """The kernel's C++, and its part of Stan's data. `unit` says whose parameters each sequence uses, or -1."""
+    """The kernel's C++, and its part of Stan's data. `unit` is each sequence's, or -1 if it has none."""
     from mfwm.rules.kernel import kernel  # SymPy is slow to import, and only a fit needs it
 
     written = kernel(rule, max(rule.views(data.initial_states)) + 1, data.has_second_choice, tuple(order))

@@ -64,7 +64,7 @@ class Model(Settings):
 
     program: ClassVar[Program]
     efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
-    pilot: ClassVar[Effort | None] = None  # a short run before them, for `stan_input` to learn from
+    pilots: ClassVar[tuple[Effort, ...]] = ()  # short runs before them, for `stan_input` to learn from
 
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
 

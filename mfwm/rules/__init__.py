@@ -1,4 +1,4 @@
-"""Learning rules, each written once. A rule's file needs only the names below; docs/rules.md explains them."""
+"""Learning rules, each written once. A rule's file needs only these names; see docs/rules.md."""
 
 from mfwm.rules.arithmetic import exp, log, maximum, minimum, where
 from mfwm.rules.finding import names_for, rule_named

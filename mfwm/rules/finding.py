@@ -4,6 +4,8 @@ A name is only ever looked up. The only files that are run are those in the rule
 MFWM_RULES names, so nothing that is uploaded or comes in a study file can be.
 """
 
+import ast
+import copy
 import importlib
 import os
 import pkgutil
@@ -45,13 +47,23 @@ def built_in() -> dict[str, type[Rule]]:
     return {name: found[name] for name in [*FIRST, *sorted(found)]}
 
 
+class _NeverInPlace(ast.NodeTransformer):
+    """Reads `a += b` as `a = a + b`. On arrays, the first would also change every other name for `a`."""
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.Assign:
+        old = copy.deepcopy(node.target)
+        old.ctx = ast.Load()
+        return ast.copy_location(ast.Assign([node.target], ast.BinOp(old, node.op, node.value)), node)
+
+
 @lru_cache(maxsize=64)
 def _run(file: Path, content: bytes) -> list[type[Rule]]:
     from mfwm.rules.trying import try_out  # it needs SymPy, which is slow to import
 
     namespace: dict[str, Any] = {"__name__": "own_rule", "__file__": str(file)}
     with explained([file]):
-        exec(compile(content, file, "exec"), namespace)
+        program = ast.fix_missing_locations(_NeverInPlace().visit(ast.parse(content, str(file))))
+        exec(compile(program, file, "exec"), namespace)
     if not (rules := _defined_in(namespace)):
         raise InputError(f"{file} defines no rule. It needs a subclass of mfwm.rules.Rule that has a name.")
     for rule in rules:

@@ -197,13 +197,13 @@ class _Writer:
 
 @lru_cache(maxsize=64)
 def kernel(rule: type[Rule], states: int, second_choice: bool, order: tuple[str, ...]) -> Kernel:
-    """`states` counts those that the rule tells apart. Parameters come in this `order`, on their links' scales."""
+    """`states` counts those that the rule tells apart. Parameters come in `order`, on their links' scales."""
     trial = traced(rule, states, second_choice)
     writer = _Writer(replace(trial, parameters={name: trial.parameters[name] for name in order}))
     for name, symbol in trial.parameters.items():
         if symbol not in writer.needed:
             raise InputError(
-                f"The parameter {name} of {rule.name} bears on no choice in this task, so it can't be estimated."
+                f"The parameter {name} of {rule.name} bears on no choice here, so it can't be estimated."
             )
     sizes = {"PARAMETERS": len(order), "STAGES": len(trial.logits), "WORDS": 1 + len(writer.numbers)}
     lines = [f"#define {name} {size}" for name, size in sizes.items()]

@@ -84,7 +84,7 @@ class Rule:
         return values[0] - values[1]
 
     def planned_advantage(self, trial: Situation, worth: tuple[Number, Number] | None = None) -> Number:
-        """The same by planning. A final state is `worth` its best option's V, unless the rule says otherwise."""
+        """The same by planning. A final state is `worth` its best option's V, unless told otherwise."""
         a, b = worth or (reduce(maximum, options) for options in self.V.value)
         advantage = trial.reach * (a - b)
         self.record(model_based_value=((a + b + advantage) / 2, (a + b - advantage) / 2))

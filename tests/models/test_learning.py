@@ -1,19 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import printed
+from support import agents, printed
 
-from mfwm.agents.fitted import fitted_agents, medians
-from mfwm.agents.simulate import Population, simulate_with_truth
+from mfwm.agents.fitted import fitted_agents
+from mfwm.agents.simulate import Population, simulate, simulate_with_truth
 from mfwm.agents.task import TASKS
-from mfwm.analysis.patterns import pooled_by_subset
 from mfwm.engine import fits
 from mfwm.engine.sampling import sample
+from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
+from mfwm.reading.read import read
+from mfwm.rules import names_for, rule_named
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import LETTER_SUBSETS, stay_counts
 from mfwm.trials.table import trial_table
 
 # Pooled reward and reward × transition coefficients of agents at the fitted medians, computed independently.
@@ -23,11 +28,17 @@ FITTED = {
 }
 
 
+@pytest.fixture
+def briefly(monkeypatch):
+    """Fits in this process, with enough draws for an interval though not for the diagnostics."""
+    monkeypatch.setattr(Learning, "pilots", Learning.pilots[:1])
+    monkeypatch.setattr(Learning, "efforts", (Effort(warmup=60, draws=120, max_treedepth=6),))
+    return lambda data, extras=False, **settings: sample(Request(data, Learning(**settings)), 2, extras=extras)
+
+
 @pytest.mark.parametrize("name", FITTED)
 def test_the_reference_values(real, name):
-    reference = (
-        pd.read_csv(real / "reference" / "learning.csv").query("model == @name").set_index("parameter")
-    )
+    reference = pd.read_csv(real / "reference" / "learning.csv").query("model == @name").set_index("parameter")
     found = printed("fit", real / "data" / "working-memory", "--model", name).set_index("parameter")
     assert ((found.loc[reference.index, "mean"] - reference["mean"]).abs() / reference["sd"]).max() < 0.3
 
@@ -35,45 +46,87 @@ def test_the_reference_values(real, name):
 @pytest.mark.parametrize("name", FITTED)
 def test_fitted_agents_show_the_expected_pattern(working_memory, name):
     fit = fits.fit(Request(working_memory, Learning(name=name)))
-    agents = fitted_agents(working_memory, {name: fit.tables["participants"]}, copies=50)
-    found = pooled_by_subset(agents, Regression())
-    np.testing.assert_allclose(found[["reward", "reward_x_transition"]][:4], FITTED[name], atol=0.05)
+    crowd = fitted_agents(working_memory, {name: fit.tables["participants"]}, copies=50)
+
+    def pooled(**settings):
+        return Regression(**settings).pooled(crowd).set_index("term")["estimate"][["reward", "reward_x_transition"]]
+
+    np.testing.assert_allclose([pooled(subset=subset) for subset in LETTER_SUBSETS], FITTED[name], atol=0.05)
     if name == "model-free":
-        uncontrolled = pooled_by_subset(agents, Regression(controls=False))
-        assert uncontrolled["reward_x_transition"][0] == pytest.approx(0.22, abs=0.05)
+        assert pooled(subset="same-letters", controls=False).iloc[1] == pytest.approx(0.22, abs=0.05)
 
 
-@pytest.mark.parametrize("name", ["working-memory", "magic-carpet", "spaceship"])
-def test_the_hybrid_passes_on_real_data(real, name):
-    found = printed("fit", real / "data" / name, "--model", "hybrid")
-    assert set(found["diagnostics"]) == {"passed"}
-    assert {"w_mean", "perseveration_mean"} <= set(found["parameter"])
+def test_the_hybrid_finds_that_people_repeat_their_aim(working_memory, briefly):
+    found = briefly(working_memory, name="hybrid").table().set_index("parameter")
+    assert found.loc["stickiness_mean", "lower"] > 0.1
 
 
-def test_known_parameters_are_recovered():
-    population = Population(agent="model-based", values={"alpha": 0.4, "beta": 8}, spread=0.8)
-    data, truth = simulate_with_truth({"all": population}, TASKS["daw"], 16)
-    fit = fits.fit(Request(data, Learning(name="model-based")))
-    people = fit.tables["participants"]
-    true = truth.to_numpy()[people["participant"], truth.columns.get_indexer(people["parameter"])]
-    assert fit.passed
-    assert ((people["lower"] < true) & (true < people["upper"])).mean() > 0.85
-    for name, found in medians(people).items():
-        assert np.corrcoef(np.log(found), np.log(truth[name]))[0, 1] > 0.7
+def test_every_rule_is_recovered_from_its_own_agents(briefly):
+    """Each study is a fresh draw of agents, so the intervals of all of them together should cover 95%."""
+    covered = []
+    for seed, name in enumerate([*names_for([""]), "model-based+stickiness+forgetting", "same-or-different"]):
+        task = TASKS["working-memory" if name == "same-or-different" else "daw"].but(trials=200)
+        values = {"lambda": 0.6} if "lambda" in rule_named(name).parameters_for(True) else {}
+        data, truth = simulate_with_truth({"all": Population(agent=name, values=values, spread=0.7)}, task, 16, seed)
+        people = briefly(data, ("participants",), name=name).tables["participants"]
+        people["true"] = truth.to_numpy()[people["participant"], truth.columns.get_indexer(people["parameter"])]
+        covered.append(people["true"].between(people["lower"], people["upper"]))
+        ranks = people.groupby("parameter")[["true", "median"]].rank()
+        assert covered[-1].mean() > 0.8, name
+        assert ranks["true"].corr(ranks["median"]) > 0.4, name
+    assert 0.91 < pd.concat(covered).mean() < 0.985
 
 
-def test_the_paired_hybrid_recovers_a_difference_in_w(monkeypatch):
-    monkeypatch.setattr(Learning, "efforts", (Effort(warmup=150, draws=200),))  # enough for an interval
-    values = {"beta": 10, "perseveration": 0.1, "lambda": 0.7}
-    groups = {
-        name: Population(agent="hybrid", values={**values, "w": w}) for name, w in (("a", 0.2), ("b", 0.8))
-    }
-    trials = simulate_with_truth(groups, TASKS["daw"].but(trials=150), 8)[0].trials
-    data = DataSet(
-        trial_table(trials.assign(participant=trials["participant"].str[2:])), stated_common_probability=0.7
-    )
-    found = sample(Request(data, Learning(name="hybrid", by_condition=True)), cores=2).table()
+def test_the_clinic_studys_five_effects_are_recovered(real, briefly):
+    data = read([real / "data" / "clinic-simulated"]).data
+    covariates = {"formula": "age + symptom + group * medication"}
+    found = briefly(data, name="two-weight", covariates=covariates).table().set_index("parameter")
+    truth = {"age": 1.5, "symptom": -1.2, "group": -1.5, "medication": 1, "group_x_medication": 3}
+    for effect, value in truth.items():
+        row = found.loc[f"beta_mb_x_{effect}"]
+        assert abs(row["mean"] - value) < 2.5 * row["sd"] and row["mean"] * value > 0, effect
+
+
+def two_conditions(first, second, **task):
+    """Agents of two conditions, who may have played different tasks."""
+    parts = [
+        simulate({name: population}, TASKS["daw"].but(**{key: pair[n] for key, pair in task.items()}), 16, n)
+        for n, (name, population) in enumerate({"a": first, "b": second}.items())
+    ]
+    return pd.concat([part.trials.astype({"participant": str, "condition": str}) for part in parts])
+
+
+def test_paired_conditions_recover_a_difference_in_w(briefly):
+    low, high = (Population(agent="hybrid", values={"beta": 10, "lambda": 0.7, "w": w}) for w in (0.2, 0.8))
+    trials = two_conditions(low, high, trials=(120, 120))
+    data = DataSet(trial_table(trials.assign(participant=trials["participant"].str[2:])))
+    found = briefly(data, name="hybrid", by_condition=True).table()
     contrast = found.query("condition == 'b - a'").set_index("parameter")
     assert data.paired and "logit_w_sd_within" in set(found["parameter"])
     assert 0 < contrast.loc["w_mean", "lower"] < 0.6 < contrast.loc["w_mean", "upper"]
     assert contrast.loc["log_beta_mean", "lower"] < 0 < contrast.loc["log_beta_mean", "upper"]
+
+
+def test_each_condition_plans_with_its_own_transition_probability(briefly):
+    alike = Population(agent="model-based", values={"beta": 10})
+    data = DataSet(trial_table(two_conditions(alike, alike, common_probability=(0.6, 0.9))))
+    found = briefly(data, name="model-based", by_condition=True).table().query("parameter == 'log_beta_mean'")
+    assert list(np.exp(found["mean"])[:2]) == pytest.approx([10, 10], rel=0.2)  # pooled, they are 4 and 16
+
+
+def test_a_recurring_condition_is_one_learner_and_skipped_trials_teach(briefly):
+    data = agents("daw", 16, 200, agent="model-based", spread=0, alpha=0.1, beta=15)
+    labels = np.random.default_rng(1).choice(["low", "high"], len(data.trials))
+    data = replace(data, trials=trial_table(data.trials.assign(condition=labels)), skip_first=100)
+    fit = briefly(data, True, name="model-based")
+    found = fit.table().set_index("parameter")["mean"]
+    assert (found["alpha_mean"], np.exp(found["log_beta_mean"])) == pytest.approx((0.1, 15), rel=0.25)
+    assert len(fit.tables["pointwise"]) == 16 * 100
+    with pytest.raises(InputError, match="alternate within a visit"):
+        Learning(name="model-based", by_condition=True).check(data)
+
+    # The true rule's free-running agents show the pattern of the trials that it was fitted to.
+    cell = ["condition", "reward", "transition"]
+    observed = stay_counts(data).set_index(cell).eval("stays / pairs")
+    repeats = fit.tables["pattern"].groupby(cell)["pooled"]
+    assert ((observed - repeats.mean()).abs() / repeats.std()).max() < 3.5

@@ -34,7 +34,7 @@ class RewardAsCue(Rule):
 
     def learn(self, p: Values, trial: Trial) -> None:
         cell = trial.previous_final, trial.previous_rewarded, trial.choice
-        error = trial.reward - self.Q[cell]
-        self.record(choice_prediction_error=error)
-        self.Q[cell] += where(trial.first, 0.0, p["alpha"] * error)  # the first trial has no cue
+        q = self.Q[cell]
+        self.record(choice_prediction_error=trial.reward - q)
+        self.Q[cell] = where(trial.first, q, q + p["alpha"] * (trial.reward - q))  # the first has no cue
         self.learn_v(trial, p["alpha"])

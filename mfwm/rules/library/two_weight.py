@@ -12,8 +12,8 @@ class TwoWeight(Rule):
     label = "Two-weight hybrid"
     belief = "Planning, model-free values and the previous aim each have a weight of their own."
     equations = (
-        r"\operatorname{logit} P(a) = \beta_\text{mb}\,\Delta Q_\text{mb} + \beta_\text{mf}\,\Delta Q_\text{mf}"
-        r" + \text{stickiness} \cdot \text{rep}",
+        r"\operatorname{logit} P(a) = \beta_\text{mb}\,\Delta Q_\text{mb}"
+        r" + \beta_\text{mf}\,\Delta Q_\text{mf} + \text{stickiness} \cdot \text{rep}",
         PLANNED,
         CACHED,
         REPEAT,

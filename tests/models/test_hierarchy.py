@@ -1,0 +1,108 @@
+"""stan/learning.stan's density against the model as it is written, whatever the sampler's coordinates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+from support import agents
+
+from mfwm.agents.values import trial_values
+from mfwm.engine.chains import compiled, stan_data
+from mfwm.models.covariates import Covariates
+from mfwm.models.learning import Learning
+from mfwm.trials.sequences import sequences
+from mfwm.trials.table import trial_table
+
+# The priors as the manual gives them: the group mean's mean and SD, and the SD's.
+RATE, TEMPERATURE = (0, 1.5, 1), (1.5, 1, 1)
+PRIORS = {"beta": TEMPERATURE, "beta2": TEMPERATURE, "stickiness": (0, 2, 1), "beta_mb": (0, 10, 5), "beta_mf": (0, 10, 5)}
+
+
+def revisited():
+    """Five people, three of whom come twice, and one of whom has no age."""
+    data = agents("daw", 5, 40)
+    second = (data.trials["trial"] > 20) & (data.trials["participant"].cat.codes < 3)
+    ages = pd.DataFrame({"age": [9, 30, 12, np.nan, 21]}, index=data.participants)
+    return replace(data, trials=trial_table(data.trials.assign(visit=np.where(second, "2", "1"))), covariates=ages)
+
+
+def own_values(stan, given, point):
+    settings = {"fixed_param": True, "adapt_engaged": False, "iter_sampling": 1, "show_progress": False}
+    return stan.sample(given, chains=1, inits=point, sig_figs=17, **settings).stan_variable("own")[0]
+
+
+def written_out(model, data, point, own):
+    """The log posterior of the group's and the units' parameters, with the Jacobians of the group's."""
+    hierarchy, groups = model.hierarchy(data), model.design(data)
+    unit = groups.unit_of(sequences(data).keys)
+    values = {
+        each.name: np.where(unit < 0, np.nan, each.link.natural(own[unit, k]))
+        for k, each in enumerate(hierarchy.parameters)
+    }
+    total = trial_values(data, model.rule(data), values)["log_likelihood"].sum()
+    published = model.name in ("model-free", "model-based") and not model.covariates
+    betas = len(hierarchy.rates) if published else 0
+    for k in range(betas):
+        size, mean, rate = np.exp(point["log_concentration"][k]), expit(point["logit_mean"][k]), expit(own[:, k])
+        a, b = size * mean, size * (1 - mean)
+        total += stats.halfnorm.logpdf([a, b], scale=100).sum() + np.log(a * b)
+        total += (stats.beta.logpdf(rate, a, b) + np.log(rate * (1 - rate))).sum()
+    for k, name in enumerate(hierarchy.names[betas:]):
+        mean, sd, between = (0, 100, 100) if published else PRIORS.get(name, RATE)
+        group, sds = point["group"][:, k], [point[key][k] for key in ("sigma", "tau") if key in point]
+        total += stats.norm.logpdf(group[0], mean, sd) + stats.norm.logpdf(group[1:], 0, between).sum()
+        total += (stats.halfnorm.logpdf(sds, scale=between) + np.log(sds)).sum()
+        covariance = sds[0] ** 2 * (groups.person[:, None] == groups.person)
+        covariance += np.eye(len(own)) * sum(sds[1:]) ** 2
+        total += stats.multivariate_normal.logpdf(own[:, betas + k], groups.matrix @ group, covariance)
+    return total
+
+
+def random_coordinates(model, data, rng):
+    given = stan_data(model.stan_input(data))
+    given |= {key: rng.uniform(0, 2, given[key].shape) for key in ("guess", "information")}
+    return given | {"ridge": rng.uniform(-0.2, 0.2, given["ridge"].shape)}
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (Learning(name="model-free"), agents("working-memory", 5, 40)),
+        (Learning(name="model-based"), agents("daw", 5, 40)),
+        (Learning(name="hybrid"), agents("daw", 5, 40)),
+        (Learning(name="model-based", covariates=Covariates(formula="age")), revisited()),
+    ],
+    ids=["the paper's model-free", "the paper's model-based", "hybrid", "a covariate"],
+)
+def test_the_posterior_is_the_written_one(model, data):
+    stan, rng = compiled(Learning.program)[0], np.random.default_rng(2)
+    given, differences = random_coordinates(model, data, rng), []
+    for point in model.stan_input(data).inits[:2]:
+        own = own_values(stan, given, point)
+        # own is triangular in z, and linear in its own column of it, so single steps give the Jacobian.
+        slopes = [
+            own_values(stan, given, {**point, "z": point["z"] + step})[:, k] - own[:, k]
+            for k, step in enumerate(np.eye(own.shape[1]))
+        ]
+        expected = written_out(model, data, point, own) + np.log(slopes).sum()
+        differences.append(stan.log_prob(point, given, sig_figs=17).iloc[0, 0] - expected)
+    assert differences[0] == pytest.approx(differences[1], abs=1e-3)  # Stan drops constants
+
+
+def test_visits_share_a_persons_effects_whatever_the_coordinates():
+    """With no trial scored, the posterior is the prior, whose moments are known."""
+    model, data = Learning(name="model-based", by_visit=True), revisited()
+    given = random_coordinates(model, data, np.random.default_rng(1))
+    given |= {"packed": np.zeros_like(given["packed"]), "information": given["information"] / 4, "ridge": given["ridge"] / 2}
+    run = compiled(Learning.program)[0].sample(given, chains=1, seed=1, iter_sampling=4000, show_progress=False)
+    own, group, sigma, tau = (run.stan_variable(name) for name in ("own", "group", "sigma", "tau"))
+    away = own - group  # (draw, unit, parameter); the first two units are one person's
+    within = (away[:, 0] - away[:, 1]) / (np.sqrt(2) * tau)
+    between = (away[:, 0] + away[:, 1]) / 2 / np.sqrt(sigma**2 + tau**2 / 2)
+    alone = away[:, -1] / np.hypot(sigma, tau)
+    for standard in (within, between, alone):
+        np.testing.assert_allclose([standard.mean(axis=0), standard.std(axis=0) - 1], 0, atol=0.09)
+    np.testing.assert_allclose([sigma.mean(axis=0), tau.mean(axis=0)], np.sqrt(2 / np.pi), atol=0.07)

@@ -1,0 +1,134 @@
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rules.test_kernels import DESIGNS, assert_close, from_kernel, natural, random_point
+from support import agents, mfwm, printed
+
+from mfwm.agents.values import trial_values
+from mfwm.errors import InputError
+from mfwm.models.learning import Learning
+from mfwm.rules import finding, names_for, rule_named
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
+(EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def no_named_files(home, monkeypatch):
+    monkeypatch.setenv(finding.NAMED_FILES, "")
+
+
+def in_the_folder(text, name="mine.py"):
+    finding.folder().mkdir(parents=True, exist_ok=True)
+    (finding.folder() / name).write_text(text)
+
+
+def test_the_manuals_example_is_simulated_and_recovered(tmp_path):
+    (tmp_path / "wins.py").write_text(EXAMPLE)
+    simulate, fit = re.findall(r"^mfwm (.*wins\.py.*)$", MANUAL, re.MULTILINE)
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    arguments, _, out = simulate.partition(" > ")
+    (tmp_path / out).write_text(mfwm(*arguments.split(), "--spread=0.3", cwd=tmp_path, env=environment).stdout)
+    found = printed(*fit.split(), cwd=tmp_path, env=environment).set_index("parameter")["mean"]
+    assert list(found[["alpha_win_mean", "alpha_loss_mean"]]) == pytest.approx([0.7, 0.3], abs=0.1)
+
+
+def test_a_rule_in_the_folder_is_found_and_takes_modifiers():
+    in_the_folder(EXAMPLE)
+    in_the_folder("this is not Python", "broken.py")
+    assert "wins-and-losses" in names_for([""])
+    assert "stickiness" in rule_named("wins-and-losses+stickiness").parameters_for(False)
+    assert "broken.py, line 1" in finding.problems()[0]
+
+
+def test_an_edit_changes_a_fits_identity():
+    model, data = Learning(name="wins-and-losses+forgetting"), agents()
+    in_the_folder(EXAMPLE)
+    before = model.definition(data)
+    in_the_folder(EXAMPLE.replace("error > 0", "error > 0.1"))
+    assert model.definition(data) != before
+
+
+def test_a_name_is_never_run_as_a_file(tmp_path):
+    file = tmp_path / "rule.py"
+    file.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match="There is no learning rule"):
+        Learning(name=str(file)).check(agents())
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("def learn(self, p, trial):", "def learn(self, p, trial)", "line 18: expected ':'"),
+        ('p["alpha_loss"])', 'p["alpha_lose"])', "line 21: the rule declares no parameter 'alpha_lose'"),
+        ('where(error > 0, p["alpha_win"], p["alpha_loss"])', "0.5 if error > 0 else 0.1", "line 21: .* where"),
+        ("alpha = where(", "alpha = __import__('numpy').where(", "line 21: .*can't use NumPy"),
+        ("self.planned_advantage(trial)", "trial.reward", "line 16: trial.reward isn't known before"),
+        ('return p["beta"]', 'p["beta"]', "line 14: logit must return a finite number"),
+        ("self.record(reward_prediction_error=error)", "self.last = error", "line 18: self.last is assigned"),
+        ("value = self.V[trial.final, trial.option]", "value = self.V[trial.final]", "line 19: .*2 indices"),
+        ("default=0.7", "default=7", "line 9: .*alpha_win must be from 0 to 1"),
+        ('"wins-and-losses"', '"hybrid"', "already has 'hybrid'"),
+        ("(Rule)", "", "defines no rule"),
+    ],
+)
+def test_a_mistake_gets_its_line(tmp_path, right, wrong, message):
+    assert right in EXAMPLE
+    (tmp_path / "wins.py").write_text(EXAMPLE.replace(right, wrong))
+    with pytest.raises(InputError, match=f"wins.py.*{message}"):
+        finding.use_file(tmp_path / "wins.py")
+
+
+EVERYTHING = """
+from mfwm.rules import *
+
+class Everything(Rule):
+    name = "everything"
+    parameters = [rate("a", "", ""), temperature("b", "", ""), weight("c", "", "")]
+
+    def start(self):
+        self.surprise = Table(start=1)
+        self.count = Table(self.states, 2, start=0)
+
+    def logit(self, p, trial):
+        bonus = log(1 + self.count[trial.state, 1]) - (1 + self.count[trial.state, 0]) ** -0.5
+        return p["b"] * self.planned_advantage(trial) + p["c"] * minimum(bonus, 1) + 0.3 * trial.previous_rewarded
+
+    def learn(self, p, trial):
+        error = trial.reward - self.V[trial.final, trial.option]
+        self.learn_v(trial, p["a"] * exp(-self.surprise.value) ** p["a"])
+        self.surprise.value += (abs(error) + error**2 - self.surprise.value) / (2 + 2 ** p["a"])
+        self.count[trial.state, trial.choice] += where((trial.reward > 0) & trial.common | trial.first, p["a"], 1)
+"""
+
+
+def test_every_operation_gives_the_same_on_arrays_and_in_the_kernel():
+    in_the_folder(EVERYTHING)
+    rule, data = rule_named("everything"), DESIGNS["three states"]
+    point = random_point(rule, data, 0.7)
+
+    def by_run(at):
+        found = trial_values(data, rule, natural(rule, data, at.T)).query("not missed == 1")
+        return found.groupby(["participant", "visit"])["log_likelihood"].sum().to_numpy()
+
+    slopes = [(by_run(point + step) - by_run(point - step)) / 2e-6 for step in 1e-6 * np.eye(4)]
+    assert_close(from_kernel(rule, data, point, 4), (by_run(point).sum(), np.column_stack(slopes)))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("hybird", "no learning rule 'hybird'. Choose from: model-free"),
+        ("hybrid+habit", "no modifier 'habit'"),
+        ("model-based+first-letter", "has no model-free part"),
+        ("first-letter+second-letter", "two views"),
+        ("reward-as-cue", "needs a task with one initial state"),
+    ],
+)
+def test_a_wrong_name(name, message):
+    with pytest.raises(InputError, match=message):
+        rule_named(name, ["AA", "AB", "BA", "BB"])
