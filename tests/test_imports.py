@@ -6,22 +6,24 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-# A room imports only from those before it.
-ORDER = [
-    "trials",
-    "agents",
-    "reading",
-    "models",
-    "store",
-    "engine",
-    "analysis",
-    "planning",
-    "charts",
-    "sharing",
-]
-ORDER += ["report", "ui", "cli"]
-DOORS = {"streamlit": {"ui", "pages"}, "cmdstanpy": {"engine"}, "altair": {"charts"}, "pickle": set()}
-FILES = [*ROOT.glob("mfwm/*/*.py"), *ROOT.glob("pages/*.py")]
+# A room imports only from those before it. The first is the modules at the top of the package.
+ORDER = ["mfwm", "trials", "rules", "agents", "reading", "models", "store", "engine", "charts", "planning"]
+ORDER += ["analysis", "sharing", "report", "ui", "cli"]
+DOORS = {
+    "streamlit": {"ui", "pages"},
+    "cmdstanpy": {"engine"},
+    "altair": {"charts"},
+    "sympy": {"rules"},
+    "pickle": set(),
+}
+# Labels ask a rule for its own, and `python -m mfwm` starts the command.
+UPWARDS = {"labels.py": {"rules"}, "__main__.py": {"cli"}}
+FILES = [*ROOT.glob("mfwm/**/*.py"), *ROOT.glob("pages/*.py")]
+
+
+def room_of(file):
+    folders = file.relative_to(ROOT).parts[:-1]
+    return folders[:2][-1]
 
 
 def imported(file):
@@ -34,13 +36,17 @@ def imported(file):
 
 @pytest.mark.parametrize("room", [*ORDER, "pages"])
 def test_import_rules(room):
-    names = [name for file in FILES if file.parent.name == room for name in imported(file)]
-    assert names and all(room in DOORS.get(name[0], {room}) for name in names)
-    rooms = {name[1] for name in names if name[0] == "mfwm"} & {*ORDER}
-    assert rooms <= {*ORDER[: ORDER.index("ui" if room == "pages" else room) + 1]}
-    if room == "pages":  # a page only arranges
-        assert not {name[0] for name in names} & {"numpy", "pandas", "scipy"}
+    files = [file for file in FILES if room_of(file) == room]
+    assert files
+    for file in files:
+        names = list(imported(file))
+        assert all(room in DOORS.get(name[0], {room}) for name in names), file
+        rooms = {name[1] for name in names if name[0] == "mfwm"} & {*ORDER}
+        allowed = {*ORDER[: ORDER.index("ui" if room == "pages" else room) + 1], *UPWARDS.get(file.name, ())}
+        assert rooms <= allowed, file
+        if room == "pages":  # a page only arranges
+            assert not {name[0] for name in names} & {"numpy", "pandas", "scipy"}, file
 
 
 def test_every_room_has_its_place():
-    assert {file.parent.name for file in FILES} == {*ORDER, "pages"}
+    assert {room_of(file) for file in FILES} == {*ORDER, "pages"}

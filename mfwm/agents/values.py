@@ -49,4 +49,5 @@ def trial_values(data: DataSet, rule: type[Rule], values: Mapping[str, Floats | 
     signals.loc[np.repeat(np.isnan(list(own.values())).any(axis=0), played.length)] = np.nan
     signals.index = data.completed.index[played.row]
     trials = data.trials[["participant", "condition", "visit", "trial"]]
-    return trials.join(signals, rsuffix="_recorded").assign(missed=data.trials["missed"].astype(int))
+    signals = signals.rename(columns={name: f"{name}_recorded" for name in [*trials.columns, "missed"]})
+    return trials.join(signals).assign(missed=data.trials["missed"].astype(int))

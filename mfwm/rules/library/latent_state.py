@@ -27,22 +27,25 @@ class LatentState(Rule):
     )
 
     def start(self) -> None:
-        self.first_is_good = Table(start=0.5)  # the belief that final state 0 is the better one
+        # The belief that each final state is the good one. Both are kept, since 1 less a belief near
+        # certainty would be lost to rounding.
+        self.is_good = Table(2)
 
     def logit(self, p: Values, trial: Situation) -> Number:
-        lead = (GOOD - BAD) * self.first_is_good.value
-        return p["beta"] * self.planned_advantage(trial, worth=(BAD + lead, GOOD - lead))
+        pay = BAD + (GOOD - BAD) * self.is_good[0], BAD + (GOOD - BAD) * self.is_good[1]
+        return p["beta"] * self.planned_advantage(trial, worth=pay)
 
     def learn(self, p: Values, trial: Trial) -> None:
-        before, pays = self.first_is_good.value, where(trial.final, BAD, GOOD)
-        # The outcome's probability if state 0 is the good one. If it isn't, the probability is 1 less this.
-        evidence = trial.reward * pays + (1 - trial.reward) * (1 - pays)
-        after = before * evidence / (before * evidence + (1 - before) * (1 - evidence))
-        self.first_is_good.value = after + p["reversal"] * (1 - 2 * after)
-
-        here = where(trial.final, 1 - before, before)
+        here = self.is_good[trial.final]
         self.record(
             belief_in_final_state=here, belief_prediction_error=trial.reward - BAD - (GOOD - BAD) * here
         )
+
+        # Bayes' rule. `evidence` is the outcome's probability if state 0 is good, and else it is 1 less that.
+        pays = where(trial.final, BAD, GOOD)
+        evidence = trial.reward * pays + (1 - trial.reward) * (1 - pays)
+        first, second = self.is_good[0] * evidence, self.is_good[1] * (1 - evidence)
+        swapped, total = p["reversal"] * (second - first), first + second
+        self.is_good[0], self.is_good[1] = (first + swapped) / total, (second - swapped) / total
         if self.second_choice:
             self.learn_v(trial, p["alpha"])
