@@ -18,7 +18,8 @@ from mfwm.rules import names_for, rule_named
 from mfwm.rules.modifiers import VIEWS
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import ALL, filled_subsets, subsets_of
+from mfwm.trials.pairs import ALL, filled_subsets
+from mfwm.trials.table import symbols
 
 MOST_ACCOUNTS = 40
 METHOD = (
@@ -26,7 +27,7 @@ METHOD = (
     "importance-sampling leave-one-out cross-validation (PSIS-LOO). The unit left out is one trial's "
     "choices. A difference's standard error is the larger of those over trials and over participants."
 )
-RANKING_WIDTH, PATTERN_WIDTH = 500, 640
+RANKING_WIDTH, PATTERN_WIDTH = 540, 620
 
 
 def has_stickiness(name: str) -> bool:
@@ -46,8 +47,8 @@ def alike(names: Iterable[str], stickiness: bool) -> tuple[str, ...]:
 
 def preselected(initial_states: list[str]) -> list[str]:
     """The two classic accounts, their mixture, and the rivals that matter most on this kind of task."""
-    rival = "latent-state" if subsets_of(initial_states) == [ALL] else "same-or-different"
-    return ["model-free", "model-based", "hybrid", "transition-dependent", rival]
+    names = ["model-free", "model-based", "hybrid", "transition-dependent"]
+    return [*names, "same-or-different"] if symbols(initial_states) else names
 
 
 def variants(initial_states: list[str]) -> list[str]:
@@ -77,7 +78,7 @@ def _named(models: Iterable[str]) -> str:
 def _ranking_sentence(table: pd.DataFrame) -> str:
     names, others = table["model"].map(labels.model), table.iloc[1:]
     sentence = (
-        f"{names[0]} predicts the participants' choices best of these {len(table)} accounts. It is "
+        f"{names[0]} predicts the participants' choices best of the {len(table)} accounts ranked. It is "
         f"{labels.number(-table['difference'][1], 1)} ahead of {names[1]} in ELPD, with a standard error of "
         f"{labels.number(_error(table)[1], 1)}."
     )
@@ -111,7 +112,7 @@ def _ranking_figure(table: pd.DataFrame, name: str, width: int | None) -> Figure
     return Figure(
         name,
         "How well each account predicts the choices",
-        lambda: charts.intervals.forest(shown, "account", "ELPD, less the best account's"),
+        lambda: charts.intervals.forest(shown, "account", "ELPD difference"),
         "Expected log predictive density by PSIS-LOO, relative to the best account, with two standard errors "
         "of the difference. Further right is better.",
         table,
@@ -198,7 +199,7 @@ class Accounts(Analysis):
         printed["diagnostics"] = [done[name].diagnostics.verdict for name in printed["model"]]
         return Section(
             self.title,
-            findings=[*unranked, *ranked.findings, *pattern.findings],
+            findings=[*ranked.findings, *pattern.findings, *unranked],
             parts=sorted([*ranked.parts, *pattern.parts], key=lambda part: part.folded),
             notes=[*ranked.notes, *pattern.notes],
             methods=[METHOD, reproduction.METHOD],

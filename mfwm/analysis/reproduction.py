@@ -92,16 +92,19 @@ def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
 def _figure(cells: pd.DataFrame, name: str, title: str, folded: bool, width: int | None) -> Figure:
     account, subset = cells["model"].map(labels.model), cells["subset"].map(labels.subset)
     layout = {"panel": account} if subset.nunique() == 1 else {"panel": subset, "row": account}
-    agents = cells.assign(**layout, series="Simulated agents, with 95% intervals")
+    outside = (cells["people"] < cells["lower"]) | (cells["people"] > cells["upper"])
+    agents = cells.assign(**layout, series="Simulated agents, with 95% intervals", flagged=outside)
     bars = agents[[*layout, *CELL]].assign(mean=cells["people"])
-    height = 150 if "row" not in layout else None
+    height = 150 if "row" not in layout and account.nunique() <= 4 else None
+    heights = cells[["people", "lower", "upper"]].stack().dropna()
+    limits = (max(0, np.floor(4 * heights.min() - 0.1) / 4), min(1, np.ceil(4 * heights.max() + 0.01) / 4))
     return Figure(
         name,
         title,
-        lambda: charts.stays.stay_chart(bars, overlay=agents, height=height),
+        lambda: charts.stays.stay_chart(bars, overlay=agents, height=height, limits=limits),
         "Bars are the mean of the participants' stay probabilities. Diamonds are each fitted account's "
-        "agents, making their own choices on the same tasks, with 95% intervals over posterior draws. A bar "
-        "that ends outside an interval is a pattern that the account seldom produces.",
+        "agents, making their own choices on the same tasks, with 95% intervals over posterior draws. They "
+        "are red where the bar ends outside the interval, which chance alone does to one in twenty.",
         cells,
         folded,
         width,

@@ -56,12 +56,14 @@ def stay_chart(
     overlay: pd.DataFrame | None = None,
     axis_title: str = "Stay probability",
     height: int | None = None,
+    limits: tuple[float, float] = (0, 1),
 ) -> Spec:
     """Four bars for each panel, with their intervals.
 
     All three tables have panel, reward (0, 1), transition (common, rare) and mean. `table` gives the bars,
     with lower and upper if it has them. `participants` has a row for each person. `overlay` has agents' means
     and intervals, named by its column "series". A column "row" in them makes a grid of rows by panels.
+    Agents are marked where their column "flagged" is true. The axis's `limits` are multiples of 0.25.
     """
     table = table.reset_index(drop=True)
     panels = in_order(table["panel"])
@@ -91,8 +93,10 @@ def stay_chart(
     headers = dict(zip(table["panel"], style.wrapped(style.marked(table, "panel"), width // 7), strict=True))
     row_names = dict(zip(rows, style.wrapped(rows, 14), strict=True))
     marks = marks.assign(panel=marks["panel"].map(headers), row=marks["row"].map(row_names))
-    used = [*PLACE, "mark", "mean", "lower", "upper", "left", "right", "text", "series"]
-    layers = _layers(set(marks["mark"]), series, width, height, axis_title if height > 140 else "P(stay)")
+    used = [*PLACE, "mark", "mean", "lower", "upper", "left", "right", "text", "series", "flagged"]
+    layers = _layers(
+        set(marks["mark"]), series, width, height, axis_title if height > 140 else "P(stay)", limits
+    )
     data = style.inline(marks.filter(used))
     plot = {"layer": layers, "width": width, "height": height}
 
@@ -144,7 +148,9 @@ def _layer(rows: str, mark: Spec, **encoding: object) -> Spec:
     return {"transform": [{"filter": {"field": "mark", "equal": rows}}], "mark": mark, "encoding": encoding}
 
 
-def _layers(marks: set[str], series: list[str], width: int, height: int, axis_title: str) -> list[Spec]:
+def _layers(
+    marks: set[str], series: list[str], width: int, height: int, axis_title: str, limits: tuple[float, float]
+) -> list[Spec]:
     def x(field: str) -> Spec:
         scale = {"domain": [-0.5, 1.5], "nice": False}
         return {
@@ -156,11 +162,12 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
         }
 
     def y(field: str) -> Spec:
-        axis = {"values": [0, 0.25, 0.5, 0.75, 1] if height > 140 else [0, 0.5, 1], "format": ".2~f"}
+        roomy = height / (limits[1] - limits[0]) > 100
+        axis = {"values": [0, 0.25, 0.5, 0.75, 1] if roomy else [0, 0.5, 1], "format": ".2~f"}
         return {
             "field": field,
             "type": "quantitative",
-            "scale": {"domain": [0, 1]},
+            "scale": {"domain": list(limits), "nice": False, "zero": False},
             "axis": axis,
             "title": axis_title,
         }
@@ -173,7 +180,7 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
     interval = {"x": x("x"), "y": y("lower"), "y2": {"field": "upper"}}
 
     bar = {"type": "rect", "opacity": 0.35 if marks & {"dot", "outline", "agent"} else 0.6}
-    layers = [_layer("bar", bar, **span, y2={"datum": 0}, tooltip=tips)]
+    layers = [_layer("bar", bar, **span, y2={"datum": limits[0]}, tooltip=tips)]
     if "dot" in marks:
         dot = {"type": "circle", "size": 14 if height > 140 else 6, "opacity": 0.6, "aria": False}
         layers.append(_layer("dot", dot, **point, color=colour))
@@ -194,10 +201,16 @@ def _layers(marks: set[str], series: list[str], width: int, height: int, axis_ti
         shapes = {"domain": series, "range": style.SHAPES[3:] + style.SHAPES[:3]}
         shape = {"field": "series", "scale": shapes, "legend": key}
         agent = {"type": "point", "color": style.AGENTS, "filled": True, "size": 50, "opacity": 1}
-        layers.append(_layer("agent", {"type": "rule", "color": style.AGENTS, "strokeWidth": 2}, **interval))
+        marked = {"condition": {"test": "datum.flagged", "value": style.FLAGGED}, "value": style.AGENTS}
+        layers.append(_layer("agent", {"type": "rule", "strokeWidth": 2}, **interval, color=marked))
         layers.append(
             _layer(
-                "agent", agent, **point, shape=shape, tooltip=[{"field": "series", "title": "Agents"}, *tips]
+                "agent",
+                agent,
+                **point,
+                shape=shape,
+                color=marked,
+                tooltip=[{"field": "series", "title": "Agents"}, *tips],
             )
         )
     return layers

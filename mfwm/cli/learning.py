@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.covariates import Effects
 from mfwm.analysis.learning import Estimates, participant_table
 from mfwm.analysis.values import TrialValues
 from mfwm.cli import options
@@ -35,9 +36,10 @@ def _model(name: str, data: DataSet) -> Learning:
 def fit(paths: list[Path], layout: str | None, name: str, each: bool, **_: Any) -> None:
     """Fit a hierarchical learning model."""
     data = options.load(paths, layout).data
-    estimates = Estimates(model=_model(name, data))
+    model = _model(name, data)
+    estimates = Estimates(model=model)
     if not each:
-        show(estimates, data)
+        show(estimates, data, [Effects(model=model, picture=False)] if model.covariates else [])
         return
     (found,) = fitted(estimates, data).values()
     print_table(participant_table(found, data))

@@ -71,11 +71,12 @@ def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
     return found
 
 
-def show(analysis: "Analysis", data: DataSet) -> None:
-    """Prints the section's table, with its findings and notes beside it."""
+def show(analysis: "Analysis", data: DataSet, also: Iterable["Analysis"] = ()) -> None:
+    """Prints the section's table, with its findings and notes. `also` say more about the same fits."""
     found = fitted(analysis, data)
     section = analysis.section(data, found)
-    for sentence in [*section.findings, *section.notes]:
+    sections = [section, *(other.section(data, found) for other in also)]
+    for sentence in dict.fromkeys(line for each in sections for line in [*each.findings, *each.notes]):
         note(sentence)
     if section.printed is not None:
         print_table(section.printed)

@@ -7,9 +7,12 @@ import click
 
 from mfwm import labels
 from mfwm.analysis.compare import Compare
+from mfwm.analysis.covariates import Effects
+from mfwm.analysis.response_times import Slowing
 from mfwm.cli import options
 from mfwm.cli.output import note, show
 from mfwm.errors import InputError
+from mfwm.models.response_times import ResponseTimes
 from mfwm.trials.pairs import ALL, SUBSET_MEANINGS
 
 
@@ -28,17 +31,16 @@ def regress(paths: list[Path], layout: str | None, subset: str | None, outcome: 
     loaded = options.load(paths, layout)
     data, model = loaded.data, loaded.about.regression
     if outcome == "rt2":
-        from mfwm.analysis.response_times import Slowing
-        from mfwm.models.response_times import ResponseTimes
-
         unused = [name for name in ("missed", "controls", "prior_sd") if options.was_given(name)]
         if subset not in (None, ALL):
             unused.append("subset")
         if unused:
             names = labels.joined(f"--{name.replace('_', '-')}" for name in unused)
             raise InputError(f"Response times are analysed trial by trial, so leave out {names}.")
-        show(Slowing(model=options.given(ResponseTimes(covariates=model.covariates))), data)
+        timed = options.given(ResponseTimes(covariates=model.covariates))
+        show(Slowing(model=timed), data, [Effects(model=timed, picture=False)] if model.covariates else [])
         return
     if loaded.about.published and model.varying != "intercept":
         note("This is the published data. The paper's numbers come from --varying intercept.")
-    show(Compare(regression=model, subsets=(subset,) if subset else ()), data)
+    effects = [Effects(model=model.but(subset=subset or ALL), picture=False)] if model.covariates else []
+    show(Compare(regression=model, subsets=(subset,) if subset else ()), data, effects)

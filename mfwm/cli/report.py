@@ -11,6 +11,7 @@ from mfwm.analysis import registry
 from mfwm.analysis.accounts import Accounts
 from mfwm.analysis.assumptions import Assumptions
 from mfwm.analysis.compare import Compare
+from mfwm.analysis.covariates import Effects
 from mfwm.analysis.robustness import Robustness
 from mfwm.analysis.section import Analysis
 from mfwm.cli import options
@@ -59,7 +60,7 @@ def _analyses(
     if not complete or any(map(options.was_given, [*Regression.model_fields, "formulas"])):
         added += [Compare(regression=model), Assumptions(regression=model)]
         if model.covariates:
-            added.append(registry.kinds()["covariates"].checked(model=model))
+            added.append(Effects(model=model))
     if robust and (not complete or options.was_given("robust")):
         added.append(Robustness(regression=model))
     if names or not complete:

@@ -5,11 +5,16 @@ import shlex
 
 from mfwm.analysis.accounts import Accounts
 from mfwm.analysis.compare import Compare
+from mfwm.analysis.covariates import Effects
+from mfwm.analysis.response_times import Slowing
 from mfwm.models.learning import Learning
+from mfwm.models.regression import Regression
+from mfwm.models.request import AnyModel
 from mfwm.settings import Settings
 from mfwm.sharing.door import Shared
 
 LAYOUT, ANALYSES = "layout.toml", "analyses.json"
+STAY_FIELDS = set(Regression.model_fields) - {"kind", "subset", "by_visit"}
 RENAMED = {"by_hand": "exclude", "name": "model"}  # any other option is named after its field
 
 
@@ -35,9 +40,14 @@ def _options(settings: Settings, *fields: str) -> list[str]:
     return words
 
 
-def _fit_options(model: Learning) -> list[str]:
-    words = _options(model, "name", "covariates", "seed")
-    return [*words, "--by-condition"] if model.by_condition else words
+def _command_for(model: AnyModel) -> list[str]:
+    """The command's name, and its options."""
+    if isinstance(model, Learning):
+        words = ["fit", *_options(model, "name", "covariates", "seed")]
+        return [*words, "--by-condition"] if model.by_condition else words
+    if isinstance(model, Regression):
+        return ["regress", *_options(model, "subset", *STAY_FIELDS)]
+    return ["regress", "--outcome=rt2", *_options(model, "varying", "covariates", "seed")]
 
 
 def files(shared: Shared) -> dict[str, str]:
@@ -56,17 +66,20 @@ def commands(shared: Shared) -> list[str]:
     lines = [["stays", *data, *_options(shared.about.regression, "missed")]]
     for analysis in shared.analyses:
         if isinstance(analysis, Compare):
-            fields = ("varying", "missed", "controls", "covariates", "prior_sd", "seed")
-            lines.append(["regress", *data, *_options(analysis.regression, *fields)])
-        if isinstance(analysis, Accounts) and len(analysis.names) > 1:
+            lines.append(["regress", *data, *_options(analysis.regression, *STAY_FIELDS)])
+        elif isinstance(analysis, Effects | Slowing) and not analysis.model.by_visit:
+            command, *own = _command_for(analysis.model)
+            lines.append([command, *data, *own])
+        elif isinstance(analysis, Accounts) and len(analysis.names) > 1:
             models = [f"--model={name}" for name in analysis.names]
             lines.append(["compare", *data, *models, *_options(analysis, "seed")])
     for request in shared.fits:
         model = request.model
         if isinstance(model, Learning) and request.data.digest == shared.data.digest and not model.by_visit:
-            lines.append(["fit", *data, *_fit_options(model)])
+            command, *own = _command_for(model)
+            lines.append([command, *data, *own])
     lines.append(["report", *data, f"--analysis={ANALYSES}", "--out=report.html"])
-    return [shlex.join(["mfwm", *words]) for words in lines]
+    return list(dict.fromkeys(shlex.join(["mfwm", *words]) for words in lines))
 
 
 def explanation(shared: Shared) -> str:

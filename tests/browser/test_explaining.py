@@ -18,20 +18,19 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     server = serve(home=home)
     page.goto(f"{server.url}learning?data={entry.id}")
     expect(page.get_by_text("unfinished.py, line 1")).to_be_visible()
-    for name in ("Latent state", "Transition-dependent"):
-        page.locator(".st-key-accounts-ticked").get_by_text(name, exact=True).click()
-        settle(page)
+    page.locator(".st-key-accounts-ticked").get_by_text("Transition-dependent", exact=True).click()
+    settle(page)
     button(page, "Fit these accounts").click()
     findings = page.locator(".mfwm-lines").first
     expect(findings).to_contain_text(
-        "Hybrid predicts the participants' choices best of these 3", timeout=FIRST_FIT
+        "Hybrid predicts the participants' choices best of the 3", timeout=FIRST_FIT
     )
     expect(findings).to_contain_text("Model-based + stickiness")
     expect(marks(page, "accounts-ranking", "symbol")).to_have_count(3)
     expect(marks(page, "accounts-stay-pattern-1", "symbol")).to_have_count(3 * 4)
 
     page.reload()
-    expect(findings).to_contain_text("best of these 3")
+    expect(findings).to_contain_text("best of the 3")
     expect(marks(page, "hybrid-group-rates", "symbol")).to_have_count(4)
     values = pd.read_csv(download(page, button(page, "Trial-wise values"), tmp_path))
     assert len(values) == len(reading.data.trials) and values["reward_prediction_error"].abs().max() <= 1
@@ -53,5 +52,5 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     )
     assert opened.fits == 4 and not re.search("Smith", report.name + report.read_text())
     page.set_content(report.read_text())
-    expect(page.locator("li").filter(has_text="best of these 3").first).to_be_visible()
+    expect(page.locator("li").filter(has_text="best of the 3").first).to_be_visible()
     assert page.locator("math").first.bounding_box()["height"] > 10
