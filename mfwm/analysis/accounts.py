@@ -47,8 +47,8 @@ def alike(names: Iterable[str], stickiness: bool) -> tuple[str, ...]:
 
 def preselected(initial_states: list[str]) -> list[str]:
     """The two classic accounts, their mixture, and the rivals that matter most on this kind of task."""
-    names = ["model-free", "model-based", "hybrid", "transition-dependent"]
-    return [*names, "same-or-different"] if symbols(initial_states) else names
+    rival = "same-or-different" if symbols(initial_states) else "latent-state"
+    return ["model-free", "model-based", "hybrid", "transition-dependent", rival]
 
 
 def variants(initial_states: list[str]) -> list[str]:

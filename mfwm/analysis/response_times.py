@@ -51,6 +51,10 @@ def _figure(own: pd.DataFrame, several: bool) -> Figure:
     )
 
 
+def _as_regress_prints(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(subset="all")[["subset", *table.columns]]
+
+
 class Slowing(Analysis):
     place: ClassVar[int] = 61
 
@@ -91,4 +95,6 @@ class Slowing(Analysis):
             "The transition is coded +1 for common and −1 for rare, so slowing is −2 times its coefficient."
         )
         parts.append(Table("response-time-coefficients", "Coefficients, in seconds", printed, note))
-        return Section(title, findings, parts, notes, fit.description, fit.equations, printed)
+        return Section(
+            title, findings, parts, notes, fit.description, fit.equations, _as_regress_prints(printed)
+        )

@@ -18,8 +18,9 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     server = serve(home=home)
     page.goto(f"{server.url}learning?data={entry.id}")
     expect(page.get_by_text("unfinished.py, line 1")).to_be_visible()
-    page.locator(".st-key-accounts-ticked").get_by_text("Transition-dependent", exact=True).click()
-    settle(page)
+    for name in ("Latent state", "Transition-dependent"):
+        page.locator(".st-key-accounts-ticked").get_by_text(name, exact=True).click()
+        settle(page)
     button(page, "Fit these accounts").click()
     findings = page.locator(".mfwm-lines").first
     expect(findings).to_contain_text(
