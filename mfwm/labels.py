@@ -36,6 +36,14 @@ GROUP_QUANTITIES = {
     "_sd_within": "SD within a person",
     "_concentration": "concentration",
 }
+ANALYSES = {
+    "compare": "Stay probabilities and coefficients",
+    "paper": "The paper's figures",
+    "assumptions": "Assumption check",
+    "lags": "Lagged regression",
+    "scores": "Participants' scores",
+    "response-times": "Second-stage response times",
+}
 SETTINGS = {
     "varying": "What differs between participants",
     "missed": "Missed trials",

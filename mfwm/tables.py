@@ -51,6 +51,8 @@ def _cell(value: Any, decimals: int) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, int) and abs(value) >= 10_000:
+        return labels.number(value, 0)
     return labels.number(value, decimals) if isinstance(value, float) else str(value)
 
 

@@ -34,9 +34,9 @@ with selection.regression_options():
 
 notes = []
 for entry in {entry.id: entry for entry, _ in shown}.values():
-    about = [*(entry.about.notes if entry.simulated else []), *entry.about.exclusions.describe()]
-    if about:
-        notes.append(f"{entry.label}: {' '.join(about)}")
+    if entry.simulated:
+        notes += [f"{entry.label}: {note}" for note in entry.about.notes]
+    notes += [f"{entry.label}: {rule}" for rule in entry.about.exclusions.describe()]
 analysis = SideBySide(
     panels=tuple(panels),
     regression=model,

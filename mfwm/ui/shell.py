@@ -69,7 +69,7 @@ def main() -> None:
     except Exception as error:
         logging.getLogger("mfwm").exception("The page %s failed", page.title)
         widgets.notice(
-            f"Something went wrong on this page ({type(error).__name__}). Nothing stored was changed. Try "
+            f"Something went wrong on this page ({type(error).__name__}). Your data and fits are safe. Try "
             "another selection or reload; the terminal has the details for a bug report.",
             "error",
         )
