@@ -157,6 +157,8 @@ def column(name: str) -> str:
         return _built_in_parameters()[name]
     if name in SUBSETS:
         return subset(name)
+    if name.endswith("_mcse"):
+        return f"{column(name.removesuffix('_mcse'))}, MCSE"
     return capitalised(name.replace("_x_", " × ").replace("_", " "))
 
 
@@ -169,6 +171,8 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
         "parameter": parameter,
         "model": model,
         "agent": model,
+        "simulated": model,
+        "chosen": model,
         "varying": lambda value: choice("varying", value),
         "missed": lambda value: choice("missed", value),
     }

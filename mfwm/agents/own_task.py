@@ -36,7 +36,7 @@ def _rewards(data: DataSet, played: Sequences, sequence: Ints) -> dict[str, obje
         better, worse = stated.max(axis=1).median(), stated.min(axis=1).median()
     elif (best >= 0).all() and best.groupby(sequence).nunique().max() == 1:
         paid = pd.Series(played.reward).groupby(best == played.final).mean()
-        better, worse = paid.get(True, 0.5), paid.get(False, 0.5)
+        better, worse = (round(paid.get(reached, 0.5) * 20) / 20 for reached in (True, False))  # to 0.05
     else:
         return {"drift": TASKS["daw"].drift}
     return {"reward_probabilities": (round(float(better), 2), round(float(worse), 2))}

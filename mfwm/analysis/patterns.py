@@ -41,7 +41,8 @@ def _section(data: DataSet, agents: str) -> Section:
         "stay-pattern",
         f"Stay probabilities of {agents} (simulated)",
         lambda: charts.stays.stay_chart(bars),
-        "Bars are the mean of the agents' proportions, with its 95% interval.",
+        "Bars are the mean of the agents' proportions, with its 95% interval. They have no control "
+        "predictors, so the bars can cross even for model-free agents.",
         cells,
     )
     coefficients = Table(

@@ -25,8 +25,9 @@ COLUMNS = {
 }
 METHOD = (
     "Each run simulates one study and fits it with Stan. A run whose fit fails its diagnostics, or can't "
-    "estimate the effect, is counted apart. MCSE is the Monte Carlo standard error over runs."
+    "estimate the effect, is counted apart."
 )
+ERRORS = "MCSE is the Monte Carlo standard error over runs. More runs make it smaller."
 
 
 class Heading(Settings):
@@ -79,7 +80,9 @@ class Planned(Analysis):
         else:
             findings, figures = _intervals(heading, table, prefix)
         name = f"{prefix}-{heading.question}-table"
-        whole = Table(name, "All results (simulated)", table, folded=heading.question == "model-recovery")
+        whole = Table(
+            name, "All results (simulated)", table, ERRORS, folded=heading.question == "model-recovery"
+        )
         return Section(
             self.title,
             findings=[*findings, *self._cautions(table)],

@@ -206,7 +206,7 @@ def plan(saved_name: str | None, scheduler: str | None, estimate: bool, **given:
     known = _saved_plan(saved_name, given) if saved_name else None
     chosen = known.plan if known else _new_plan(given)
     standing, heading = running.standing(chosen), chosen.heading()
-    for sentence in [*heading.description, *(known.notes if known else ())]:
+    for sentence in [chosen.sizes(), *heading.description, *(known.notes if known else ())]:
         note(sentence)
     if standing.to_do:
         note(

@@ -29,7 +29,7 @@ from mfwm.ui import selection, widgets
 from mfwm.ui.widgets import KEPT
 
 IN_HAND = "As in the data set"
-CARRIED = "As it was set"
+CARRIED = "As already set"
 
 
 def tag(settings: Settings) -> str:
@@ -227,4 +227,5 @@ def plan_button(population: Population, task: Task, key: str = "plan-with") -> N
         )
         carried = json.dumps({"kind": start.kind, **start.model_dump(exclude_defaults=True)})
         st.session_state["chosen"] = {"plan": "", "from": carried}
-        st.switch_page(widgets.page_path("plan"))
+        # Streamlit puts a value into the URL only if its widget has been drawn before.
+        st.switch_page(widgets.page_path("plan"), query_params={"from": carried})

@@ -48,8 +48,10 @@ def _agents(
     if recovery:
         chosen = chosen.but(values={**plans.recoverable(chosen.agent, task).values, **chosen.values})
     widgets.small(rule_named(chosen.agent).belief)
-    with st.expander("Parameters"):
-        return agents.parameter_controls(chosen, task, key, columns)
+    with st.expander("Set the parameters"):
+        population = agents.parameter_controls(chosen, task, key, columns)
+    widgets.small(population.describe(task))
+    return population
 
 
 def _two_conditions(

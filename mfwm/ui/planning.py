@@ -45,10 +45,11 @@ def choose() -> tuple[SavedPlan | None, str]:
         asked, start = (st.text_input(name, key=name, **KEPT) for name in ("plan", "from"))
     known, unreadable = saved.listing()
     chosen = next((each for each in known if asked in (each.id, each.name)), None)
+    row = widgets.this_run()["plan-row"] = st.container(horizontal=True, vertical_alignment="bottom")
     if known:
         names = {"": "A new plan"} | {each.id: each.name for each in known}
         st.session_state["plan-shown"] = chosen.id if chosen else ""
-        st.selectbox("Plan", list(names), format_func=names.__getitem__, key="plan-shown", on_change=_picked)
+        row.selectbox("Plan", list(names), format_func=names.__getitem__, key="plan-shown", on_change=_picked)
     _unreadable(unreadable)
     if deleted := st.session_state.pop("plan-deleted", ""):
         widgets.notice(f"The plan “{deleted}” was deleted.")
@@ -145,7 +146,7 @@ def _run(chosen: SavedPlan) -> Planned | None:
             st.rerun()
     if standing.done:
         return summaries.planned(chosen.name, plan.heading(), standing.rows, len(standing.to_do))
-    widgets.lines(plan.heading().description)
+    widgets.lines([plan.sizes(), *plan.heading().description])
     return None
 
 
@@ -183,7 +184,7 @@ def _attaching(results: Planned, key: str) -> None:
 
 
 def show(chosen: SavedPlan) -> None:
-    actions = st.container(horizontal=True)
+    actions = widgets.this_run()["plan-row"]
     with actions:
         _actions(chosen)
     if chosen.notes:
@@ -201,8 +202,8 @@ def show(chosen: SavedPlan) -> None:
     for number, earlier in enumerate(saved.earlier(chosen), start=1):
         st.subheader("Earlier results", anchor=False)
         widgets.small(
-            "These runs are from before the plan, its rule or mfwm changed. They simulated this:",
-            *earlier.heading.description,
+            "These runs are from before the plan, its rule or mfwm changed, so they answer another question.",
+            " ".join(earlier.heading.description),
         )
         sections.draw(earlier.results(f"earlier-{number}"), chosen.name, settings=earlier.settings())
         _attaching(earlier, f"earlier-{number}")

@@ -1,12 +1,12 @@
 """Plans that are really run."""
 
 import os
+from pathlib import Path
 
 import distributed
 import numpy as np
 import pytest
 from support import chains, gone, mfwm, printed, until
-from test_saved_plans import RULE
 
 from mfwm.agents.simulate import Population, simulate
 from mfwm.agents.task import TASKS
@@ -102,7 +102,7 @@ def test_a_plan_from_a_fit_has_its_task_and_its_whole_spread(home, tmp_path):
 def test_a_cluster_gives_the_same_table_and_is_sent_no_rule(home, tmp_path):
     command = ["plan", "--task", "daw", "--participants", "5,8", "--runs", 1, "--varying", "intercept"]
     local = mfwm(*command).stdout
-    (rule := tmp_path / "mine.py").write_text(RULE)
+    rule = Path(__file__).with_name("own_rule.py")
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     ) as cluster:

@@ -21,19 +21,7 @@ from mfwm.sharing import door, study
 from mfwm.store import datasets
 
 FORMAT_1 = Path(__file__).parents[1] / "sharing" / "format-1" / "lab" / "home" / "plans"
-RULE = """
-from mfwm.rules import Rule, rate
-
-class Mine(Rule):
-    name = "mine"
-    parameters = (rate("alpha", "Rate", "How fast it learns."),)
-
-    def logit(self, p, trial):
-        return 5 * self.planned_advantage(trial)
-
-    def learn(self, p, trial):
-        self.learn_v(trial, p["alpha"])
-"""
+RULE = Path(__file__).with_name("own_rule.py").read_text()
 
 
 def precision(agent="hybrid", **settings):
