@@ -1,6 +1,7 @@
 """The Simulate and Plan pages, on one server."""
 
 import re
+import sys
 
 import pytest
 from driving import FIRST_FIT, Server, button, choose, marks, settle
@@ -9,6 +10,14 @@ from support import agents
 
 from mfwm.planning import runs
 from mfwm.store import datasets
+
+# Planning runs give way to every other process, the other tests' included.
+AT_USUAL_PRIORITY = """
+from mfwm.cli import main
+from mfwm.planning import running
+running.queue = running.Queue(2)
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +28,7 @@ def lab(tmp_path_factory):
         patch.setenv("MFWM_HOME", str(home))
         pilot = datasets.save(agents(trials=70, count=10), datasets.About(name="Pilot"))
         runs.write(runs.root() / "damaged.json", {"name": "Damaged", "plan": {"kind": "precision"}})
-    server = Server(home)
+    server = Server(home, (sys.executable, "-c", AT_USUAL_PRIORITY, "--no-browser", "--port"))
     yield lambda page: f"{server.url}{page}?data={pilot.id}"
     server.process.kill()
     assert "Traceback" not in server.process.communicate()[0]
@@ -116,7 +125,7 @@ def test_a_plan_is_named_changed_copied_and_deleted(page, lab):
     expect(page.get_by_text("correlates at 0.5 between the two")).to_be_visible()
 
 
-def test_a_model_recovery_runs_to_its_full_matrix_and_into_the_report(page, lab, tmp_path):
+def test_a_model_recovery_runs_to_its_full_matrix_and_into_the_report(page, lab):
     page.goto(lab("plan"))
     page.get_by_text("Model recovery", exact=True).click()
     page.get_by_role("button", name="Remove Hybrid").click()
