@@ -1,6 +1,7 @@
 """Any learning rule, fitted to all participants together."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import numpy as np
@@ -186,11 +187,15 @@ class Learning(Model):
             return spaced_draws(draws["own"], hierarchy, unit, count)
 
         makers = {
-            "participants": lambda: participant_table(draws["own"], groups, hierarchy),
             "pointwise": lambda: loo.pointwise(rule, some_draws(LOO_DRAWS), data, played),
+            "participants": lambda: participant_table(draws["own"], groups, hierarchy),
             "pattern": lambda: stay_pattern(data, rule, some_draws(PATTERN_DRAWS), self.seed),
         }
-        return {name: make() for name, make in makers.items() if only is None or name in only}
+        with ThreadPoolExecutor(2) as pool:  # NumPy lets another thread run while it works
+            making = {
+                name: pool.submit(make) for name, make in makers.items() if only is None or name in only
+            }
+        return {name: table.result() for name, table in making.items()}
 
 
 def _is_mean(groups: Design) -> Bools:

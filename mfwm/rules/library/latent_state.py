@@ -41,7 +41,7 @@ class LatentState(Rule):
             belief_in_final_state=here, belief_prediction_error=trial.reward - BAD - (GOOD - BAD) * here
         )
 
-        # Bayes' rule. `evidence` is the outcome's probability if state 0 is good, and else it is 1 less that.
+        # Bayes' rule. The outcome's probability is `evidence` if state 0 is good, and else 1 less that.
         pays = where(trial.final, BAD, GOOD)
         evidence = trial.reward * pays + (1 - trial.reward) * (1 - pays)
         first, second = self.is_good[0] * evidence, self.is_good[1] * (1 - evidence)
