@@ -19,7 +19,6 @@ from mfwm.models.regression_model import (
     HierarchicalRegression,
     Varying,
     estimates,
-    group_draws,
 )
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
@@ -170,7 +169,7 @@ class Regression(HierarchicalRegression):
         """Adds "stays": the group means' stay probabilities, with the controls and covariates at 0."""
         cells = self.cells(data)
         x = STAY_CELLS[:, : len(self.terms(data))]
-        stays = np.where(cells.estimable(x), expit(group_draws(cells, draws) @ x.T), np.nan)[:, :, :, 0]
+        stays = np.where(cells.estimable(x), expit(self.group_draws(cells, draws) @ x.T), np.nan)[:, :, :, 0]
         rows = pd.DataFrame(
             product(cells.design.conditions, [0, 1], ["common", "rare"]),
             columns=["condition", "reward", "transition"],

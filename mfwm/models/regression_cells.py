@@ -62,9 +62,8 @@ class Cells:
                 kept.append(term)
         return kept
 
-    def distinct(self) -> "Cells":
-        """What is sampled. It makes the same predictions for the cells that have data."""
-        return replace(self, predictors=self.predictors[:, self.distinct_terms])
+    def with_terms(self, terms: list[int]) -> "Cells":
+        return replace(self, predictors=self.predictors[:, terms])
 
     def estimable(self, weights: Floats) -> Bools:
         """(condition, effect, row): whether the data say anything of each row's sum of terms, `weights`.

@@ -1,7 +1,10 @@
 """regression.stan's input: the cells, and the coordinates, metric and starts that make it quick."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 
 from mfwm.models.model import CHAINS, StanInput
 from mfwm.models.regression_cells import Cells
@@ -10,6 +13,21 @@ from mfwm.trials.table import Floats, Ints
 
 LKJ_SHAPE = 2.0
 DISPERSION = 2.0  # chains start this many times further apart than the posterior is wide, for R-hat's sake
+
+
+@lru_cache(maxsize=16)
+def sampled_terms(cells: Cells, correlated: bool, prior_sd: float) -> list[int]:
+    """The terms that Stan gets, in its order. They predict the cells that have data as well as all terms do.
+
+    Stan builds each term's correlations on those of the terms before it, so a term on which people hardly
+    differ would make all later ones mix slowly. Those terms go last. The LKJ prior is the same in any order.
+    """
+    distinct = cells.distinct_terms
+    if not correlated:
+        return distinct
+    rough = guess(cells.with_terms(distinct), len(distinct), True, prior_sd, steps=10)
+    pivots = lapack.dpstrf(rough.between / np.outer(rough.noise, rough.noise))[1]
+    return [distinct[pivot - 1] for pivot in pivots]
 
 
 def rounds(cells: Cells) -> tuple[Ints, Ints]:
@@ -58,13 +76,18 @@ def _raw_sd(variance: Floats, error: Floats, noise: Floats, cases: int) -> tuple
     return np.arcsinh(np.sqrt(variance) / noise), 1 / information
 
 
-def _correlation_variances(correlation: Floats, reliability: Floats, people: int) -> Floats:
-    """Of Stan's unconstrained partial correlations, row after row, from the prior and the people together."""
-    row, column = np.tril_indices(len(reliability), -1)
-    prior = 2 * LKJ_SHAPE + len(reliability) - 3 - column
-    left = 1 - correlation[row, column] ** 2
-    both = reliability[row] * reliability[column]
-    return 1 / (prior + people * both * (left / (1 - both * (1 - left))) ** 2)
+def _correlation_variances(factor: Floats, error: Floats, people: int) -> Floats:
+    """Of Stan's unconstrained partial correlations, row after row, from the prior and the people together.
+
+    An entry of the covariance's Cholesky `factor` is a regression slope, on what is new in an earlier term.
+    """
+    row, column = np.tril_indices(len(factor), -1)
+    prior = 2 * LKJ_SHAPE + len(factor) - 3 - column
+    new = factor.diagonal() ** 2
+    left = np.cumsum(factor[:, ::-1] ** 2, axis=1)[:, ::-1]  # of a term's variance, before each column
+    before, after = left[row, column], left[row, column + 1]
+    reliability = new[column] / (new[column] + error[column])
+    return 1 / (prior + people * reliability * after**2 / before / (after + error[row]))
 
 
 def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, seed: int) -> StanInput:
@@ -103,7 +126,7 @@ def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, se
     correlation = np.eye(1)
     if correlated:
         correlation = found.between[:varying, :varying] / np.sqrt(np.outer(between, between))
-    reliability = (between / (between + error))[: len(correlation)]
+    factor = np.linalg.cholesky(correlation) * np.sqrt(between[: len(correlation), None])
     log_residual_variance = np.full(int(cells.normal), 0.5 / cells.counts.sum())
     within_shape = (units if paired else 0, varying)
     rng = np.random.default_rng(seed)
@@ -127,7 +150,7 @@ def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, se
             np.ones(found.group.size),
             sigma_variance,
             tau_variance,
-            _correlation_variances(correlation, reliability, spare),
+            _correlation_variances(factor, error, spare),
             log_residual_variance,
             np.ones((people + within_shape[0]) * varying),
         ]

@@ -1,4 +1,4 @@
-"""A quick estimate of a hierarchical regression, by Laplace's approximation and EM. It only guides Stan.
+"""A quick estimate of a hierarchical regression, by Laplace's approximation. It only guides Stan.
 
 Arrays are (unit or person, term) or (unit or person, term, term).
 """
@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from mfwm.models.regression_cells import Cells
-from mfwm.trials.table import Floats
+from mfwm.trials.table import Bools, Floats
 
-STEPS = 30
+STEPS = 16
 
 
 @dataclass
@@ -75,12 +75,22 @@ def _group(
     return (covariance @ slope).reshape(-1, terms), (covariance + covariance.T) / 2
 
 
-def _moments(values: Floats, doubt: Floats, noise: Floats) -> Floats:
-    """EM's next covariance, with one more case of the noise's size so that it can't collapse."""
-    return (values.T @ values + doubt.sum(axis=0) + np.diag(noise**2)) / (len(values) + 1)
+def _next_covariance(now: Floats, free: Bools, slope: Floats, weight: Floats, noise: Floats) -> Floats:
+    """Half a step of Fisher scoring in a covariance's `free` entries.
+
+    Each case has a residual whose inverse covariance is `weight`, and `slope` is weight × residual.
+    """
+    scale, flat = np.outer(noise, noise), weight.reshape(len(weight), -1)
+    information = (flat.T @ flat).reshape(*now.shape, *now.shape).swapaxes(1, 2)[free][:, free]
+    gradient = slope.T @ slope - weight.sum(axis=0)
+    moved = now.copy()
+    moved[free] += 0.5 * np.linalg.solve(information + np.diag(1e-3 / scale[free] ** 2), gradient[free])
+    # A posterior keeps about this far from zero, even where the likelihood peaks there.
+    size, axes = np.linalg.eigh(moved / scale)
+    return (axes * size.clip(0.5 / np.sqrt(len(weight)), 1e4)) @ axes.T * scale * free
 
 
-def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float) -> Guess:
+def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float, steps: int = STEPS) -> Guess:
     terms, person = cells.predictors.shape[1], cells.person
     one, varies = np.eye(terms), np.arange(terms) < varying
     free = np.outer(varies, varies) if correlated else np.diag(varies)
@@ -88,26 +98,29 @@ def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float) -> Gues
     between = np.diag(varies) * (residual_sd / 2) ** 2
     within = between / 4 * cells.paired
     own, doubt = np.zeros((len(person), terms)), np.zeros((len(person), terms, terms))
-    for step in range(STEPS):
+    for step in range(steps):
         score, information = _quadratic(cells, own, doubt, residual_sd)
         noise = np.median(information.diagonal(axis1=1, axis2=2) + prior_sd**-2, axis=0) ** -0.5
         # What a unit says of its person, once its own deviation is summed out.
         passed = np.linalg.inv(one + information @ within) if cells.paired else one
         passed_score, passed_information = _times(passed, score), passed @ information
-        person_doubt = between @ np.linalg.inv(one + _by_person(cells, passed_information) @ between)
+        person_information = _by_person(cells, passed_information)
+        person_passed = np.linalg.inv(one + person_information @ between)
+        person_doubt = between @ person_passed
         group, covariance = _group(cells, passed_score, passed_information, person_doubt, prior_sd)
 
         mean = cells.matrix @ group
-        effects = _times(person_doubt, _by_person(cells, passed_score - _times(passed_information, mean)))
-        expected, pull = mean + effects[person], within @ passed_information
-        deviations = passed_score @ within - _times(pull, expected)
-        left = within - pull @ within  # the doubt in a deviation if the person's effects were known
-        doubt = left + (one - pull) @ person_doubt[person] @ (one - pull).mT
-        change = expected + deviations - own
+        person_slope = _times(person_passed, _by_person(cells, passed_score - _times(passed_information, mean)))
+        expected = mean + (person_slope @ between)[person]
+        unit_slope = passed_score - _times(passed_information, expected)
+        kept = one - within @ passed_information
+        doubt = kept @ within + kept @ person_doubt[person] @ kept.mT
+        change = expected + unit_slope @ within - own
         own += change if cells.normal else change.clip(-1, 1)  # Newton's steps can overshoot
-        if step < STEPS - 1:
-            between = _moments(effects, person_doubt, noise) * free
-            if cells.paired:
-                deviation_doubt = left + pull @ person_doubt[person] @ pull.mT
-                within = _moments(deviations, deviation_doubt, noise) * np.diag(varies)
+        if not 2 <= step < steps - 2:  # the coefficients settle at first, and again at the end
+            continue
+        between = _next_covariance(between, free, person_slope, person_passed @ person_information, noise)
+        if cells.paired:
+            weight = passed_information - passed_information @ person_doubt[person] @ passed_information
+            within = _next_covariance(within, np.diag(varies), unit_slope, weight, noise)
     return Guess(group, covariance, between, within, residual_sd, score, information, noise)

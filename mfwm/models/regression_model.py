@@ -124,20 +124,31 @@ class HierarchicalRegression(Model):
     def lacking(self, predictors: Floats) -> str:
         """What is missing from data that fill only these cells, as in "no rare transitions"."""
 
+    def _sampled(self, cells: Cells) -> list[int]:
+        return regression_coordinates.sampled_terms(cells, self.varying == "all", self.prior_sd)
+
+    def group_draws(self, cells: Cells, draws: Draws) -> Floats:
+        """(chain, draw, condition, effect, term). A term that isn't sampled is 0: ask `Cells.estimable`."""
+        sampled, found = draws["group"], cells.design
+        group = np.zeros((*sampled.shape[:3], cells.predictors.shape[1]))
+        group[..., self._sampled(cells)] = sampled
+        return group.reshape(*group.shape[:2], len(found.conditions), len(found.effects), -1)
+
     def _varying(self, cells: Cells) -> int:
         """How many of the sampled terms vary. They are the first ones."""
         return 1 if self.varying == "intercept" else len(cells.distinct_terms)
 
     def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
         cells = self.cells(data)
+        sampled = cells.with_terms(self._sampled(cells))
         return regression_coordinates.stan_input(
-            cells.distinct(), self._varying(cells), self.varying == "all", self.prior_sd, self.seed
+            sampled, self._varying(cells), self.varying == "all", self.prior_sd, self.seed
         )
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         cells, terms = self.cells(data), self.terms(data)
         conditions, known = cells.design.conditions, cells.estimable(np.eye(len(terms)))
-        effects = np.where(known, group_draws(cells, draws), np.nan)
+        effects = np.where(known, self.group_draws(cells, draws), np.nan)
         names = [effect.on(term) for effect in cells.design.effects for term in terms]
         rows, effects = with_contrasts(conditions, effects.reshape(*effects.shape[:3], -1))
         flat = effects.reshape(*effects.shape[:2], -1)
@@ -160,7 +171,7 @@ class HierarchicalRegression(Model):
     def _spreads(self, cells: Cells, terms: list[str], known: Bools, draws: Draws) -> dict[str, pd.DataFrame]:
         """The tables "spread", "correlations" and "reliability". Stan's SDs have either sign."""
         varying = terms[:1] if self.varying == "intercept" else terms
-        sampled = cells.distinct_terms[: self._varying(cells)]
+        sampled = self._sampled(cells)[: self._varying(cells)]
 
         def by_term(values: Floats) -> Floats:
             full = np.full((*values.shape[:2], len(varying)), np.nan)
@@ -209,19 +220,11 @@ class HierarchicalRegression(Model):
         for number, term in enumerate(terms):
             values = np.full((2, len(units)), np.nan)
             if number in cells.distinct_terms:
-                k = cells.distinct_terms.index(number)
+                k = self._sampled(cells).index(number)
                 values = own[:, place, k] if k < own.shape[2] else group[:, :, k] @ cells.matrix.T
             found = {name: np.where(known[:, number], x, np.nan) for name, x in interval(values).items()}
             parts.append(units.assign(term=term, **found))
         return {"participants": pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)}
-
-
-def group_draws(cells: Cells, draws: Draws) -> Floats:
-    """(chain, draw, condition, effect, term). A term that wasn't sampled is 0: check `Cells.estimable`."""
-    sampled, found = draws["group"], cells.design
-    group = np.zeros((*sampled.shape[:3], cells.predictors.shape[1]))
-    group[..., cells.distinct_terms] = sampled
-    return group.reshape(*group.shape[:2], len(found.conditions), len(found.effects), -1)
 
 
 def estimates(rows: pd.DataFrame, draws: Floats) -> pd.DataFrame:
