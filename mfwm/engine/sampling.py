@@ -55,7 +55,7 @@ def sample(
     model, data = request.model, request.data
     model.check(data)
     stan, cmdstan_version = compiled(model.program, progress)
-    started, efforts = time.monotonic(), model.efforts[:attempts]
+    started, efforts = time.monotonic(), model.efforts_for(data)[:attempts]
 
     def new_chains(effort: Effort, seed: int, earlier: Draws | None) -> Chains:
         return Chains(stan, model.stan_input(data, earlier), effort, seed, cores)

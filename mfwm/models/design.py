@@ -38,7 +38,8 @@ class Design:
     conditions: list[str]  # those that have units; each has its own effects
     codings: dict[str, Coding]
     effects: list[Effect]  # the group mean comes first
-    # participant (the id, so it is never stored with a fit), visit, and the covariates that it `lacks`.
+    # participant (the id, so it is never stored with a fit), visit, the covariates that it `lacks`, and
+    # whether the participant is left out only `partly`, with other visits staying in.
     left_out: pd.DataFrame
     by_condition: bool
     by_visit: bool
@@ -105,17 +106,19 @@ class Design:
         """Who is left out, by name."""
         if self.left_out.empty:
             return []
-        who = self.left_out["participant"]
-        if self.by_visit:
-            who = who + " (visit " + self.left_out["visit"] + ")"
+        who, partly = self.left_out["participant"], self.left_out["partly"]
+        who = who.mask(partly, who + " (visit " + self.left_out["visit"] + ")")
         return [f"{self._who_is_left_out()}: {listed(who.unique(), 100)}."]
 
     def _who_is_left_out(self) -> str:
-        who = labels.count(self.left_out["participant"].nunique(), "participant")
-        if self.by_visit:
-            who = f"{labels.count(len(self.left_out), 'visit')} of {who}"
+        who, partly, parts = self.left_out["participant"], self.left_out["partly"], []
+        if not partly.all():
+            parts.append(labels.count(who[~partly].nunique(), "participant"))
+        if partly.any():
+            visits = labels.count(int(partly.sum()), "visit")
+            parts.append(f"{visits} of {labels.count(who[partly].nunique(), 'participant')}")
         lacking = [name for name in self.codings if any(name in lacks for lacks in self.left_out["lacks"])]
-        return f"The analysis leaves out {who} with no value for {' or '.join(lacking)}"
+        return f"The analysis leaves out {' and '.join(parts)} with no value for {' or '.join(lacking)}"
 
 
 def _keys(rows: pd.DataFrame, by_condition: bool, by_visit: bool) -> pd.DataFrame:
@@ -185,6 +188,7 @@ def design(
     left_out = values.index[lacking.any(axis=1)].to_frame(index=False)
     left_out["lacks"] = [tuple(values.columns[row]) for row in lacking.to_numpy() if row.any()]
     complete = values.dropna()
+    left_out["partly"] = left_out["participant"].isin(complete.index.get_level_values("participant"))
     if len(complete) == 0:
         raise InputError(f"No participant has a value for all of: {listed(covariates.columns)}.")
 

@@ -89,6 +89,9 @@ class Model(Settings):
         """As JSON, what Python decides about the posterior: priors, a rule. It is part of a fit's identity."""
         return {}
 
+    def efforts_for(self, data: DataSet) -> tuple[Effort, ...]:
+        return self.efforts
+
     @abstractmethod
     def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
         """`earlier` draws, from the pilot or a failed attempt, may tune the sampler but not the posterior."""

@@ -110,7 +110,9 @@ def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float, steps: 
         group, covariance = _group(cells, passed_score, passed_information, person_doubt, prior_sd)
 
         mean = cells.matrix @ group
-        person_slope = _times(person_passed, _by_person(cells, passed_score - _times(passed_information, mean)))
+        person_slope = _times(
+            person_passed, _by_person(cells, passed_score - _times(passed_information, mean))
+        )
         expected = mean + (person_slope @ between)[person]
         unit_slope = passed_score - _times(passed_information, expected)
         kept = one - within @ passed_information

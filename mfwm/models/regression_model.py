@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import combinations, product
 from typing import Any, ClassVar, Literal, get_args
 
@@ -35,6 +36,7 @@ Varying = Literal["all", "independent", "intercept"]
 VARYING: tuple[Varying, ...] = get_args(Varying)
 PRIOR_SD = 5.0
 MAX_EFFECTS = 120  # on each term, over all conditions
+LARGE = 2_000  # participants' coefficients
 SMALL = 100  # with up to this many units, more draws cost about a second
 
 
@@ -137,6 +139,14 @@ class HierarchicalRegression(Model):
     def _varying(self, cells: Cells) -> int:
         """How many of the sampled terms vary. They are the first ones."""
         return 1 if self.varying == "intercept" else len(cells.distinct_terms)
+
+    def efforts_for(self, data: DataSet) -> tuple[Effort, ...]:
+        first, *later = self.efforts
+        cells = self.cells(data)
+        if len(cells.unit) * self._varying(cells) > LARGE:
+            # So large a posterior is close to normal, and longer steps halve the length of a trajectory.
+            first = replace(first, warmup=50, adapt_delta=0.68)
+        return (first, *later)
 
     def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
         cells = self.cells(data)

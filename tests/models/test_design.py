@@ -67,6 +67,7 @@ def test_those_who_lack_a_value_are_left_out_counted_and_named(data):
     assert found.codings["iq"].mean == pytest.approx(101.2)
     assert found.notes() == ["The analysis leaves out 1 participant with no value for iq: c."]
     assert found.describe()[-1] == "The analysis leaves out 1 participant with no value for iq."
+    assert design(data, Covariates(formula="iq + dose")).notes() == found.notes()
     one_visit = design(data, Covariates(formula="mood"))
     assert list(one_visit.unit_of(data.trials)[:5]) == [0, 1, 2, -1, 3]
     assert one_visit.notes()[0].endswith("1 visit of 1 participant with no value for mood: b (visit 9).")
