@@ -77,7 +77,7 @@ def from_coefficients(units, coefficients, trials, rng, common=0.7, rewarded=0.5
     stay = rng.random(shape) < expit(np.einsum("uk,kut->ut", coefficients, [r * r, r, t, r * t]))
     choice = np.roll(np.cumsum(~stay, axis=1), 1, axis=1) % 2
     choice[:, 0] = 0
-    frame = pd.DataFrame(units).loc[np.repeat(np.arange(len(units)), trials)]
+    frame = units.iloc[np.repeat(np.arange(len(units)), trials)]
     columns = {"choice": choice, "final_state": choice ^ ~common, "common": common, "reward": reward}
     frame = frame.assign(**{name: values.ravel() for name, values in columns.items()})
     return DataSet(trial_table(frame.astype({"choice": str, "final_state": str})))
