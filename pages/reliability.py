@@ -11,9 +11,11 @@ widgets.heading(
 )
 data = selection.current().data
 subset = widgets.subset_picker(subsets(data)[::-1], "people-subset")
-analysis = Reliability(regression=selection.regression().but(subset=subset))
-
 visits = retest.visit_names(data)
+# Every coefficient must vary here, and without a second visit nothing is fitted.
+acting = ("missed", "controls") if len(visits) > 1 else ("missed",)
+analysis = Reliability(regression=selection.regression(acting).but(subset=subset))
+
 with st.container(horizontal=True, vertical_alignment="bottom"):
     if len(visits) > 2:
         first, second = (

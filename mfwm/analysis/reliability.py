@@ -156,9 +156,8 @@ class Reliability(Analysis):
                 sentence = f"{_label(term)}: the split-half reliability can't be estimated from these trials."
             else:
                 sentence = (
-                    f"{_label(term)} has a split-half reliability of "
-                    f"{labels.estimate(rows['spearman_brown'])} (Spearman-Brown, from r = "
-                    f"{labels.number(half['mean'])})."
+                    f"{_label(term)} has a split-half correlation of {labels.estimate(half)}, or "
+                    f"{labels.number(rows['spearman_brown']['mean'])} by Spearman-Brown."
                 )
             if "retest" in rows and pd.notna(rows["retest"]["mean"]):
                 sentence += (
@@ -181,15 +180,19 @@ class Reliability(Analysis):
             **rows[ENDS].clip(lower=-1),  # Spearman-Brown has no floor
         )
         column = "column" if rows["condition"].nunique() > 1 else None
+        caption = "Correlations across participants, with 95% intervals."
+        if "retest_model" in set(rows["measure"]):
+            caption += (
+                " The model's estimate allows for the noise in a limited number of trials, so it is usually "
+                "the higher. It says how stable people are, and the raw one how well one visit ranks them."
+            )
+        if (rows["lower"] == -1).any():
+            caption += " Spearman-Brown values below −1 are shown as −1."
         return Figure(
             "reliability",
             "Reliability of participants' scores",
             lambda: charts.intervals.forest(rows, "row", "Correlation", "group", column),
-            "Correlations across participants, with 95% intervals. The model's estimate allows for the noise "
-            "in a limited number of trials, so it is usually higher than the raw scores' correlation. It "
-            "says how stable people are, and the raw one how well one visit ranks them."
-            if "retest_model" in set(rows["measure"])
-            else "Correlations across participants, with 95% intervals.",
+            caption,
             _wide(long),
         )
 
@@ -266,6 +269,7 @@ class Reliability(Analysis):
         notes = [f"Of {everyone}, {counted['split_half']:,} had pairs in every cell of both halves."]
         if repeated:
             notes.append(f"Those with raw scores at both visits: {counted['retest']:,}.")
+            notes.append("The split-half uses all visits together. That of a single visit is usually lower.")
         findings = self._findings(pooled, f"visits {labels.joined(names)}")
         return Section(
             "Reliability", findings, parts, notes, self._methods(long, data, fits), (), _wide(long)

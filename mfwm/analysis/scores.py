@@ -226,23 +226,28 @@ class Scores(Analysis):
         return Section("Participants' scores", findings, parts, notes, methods, equations, table)
 
 
-def _against_number(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:
-    # One person's visits are not independent, so each person counts once.
+def _correlated(rows: pd.DataFrame) -> str:
+    """One person's visits are not independent, so each person counts once."""
     people = rows.groupby("participant")[["x", "y"]].mean()
     found = pd.Series(raw_scores.correlation(people["x"], people["y"]))
-    who = labels.count(len(people), "participant")
-    if len(people) < len(rows):
-        who += ", each with the mean of their rows"
-    sentence = f"Correlation of {y_title} with {x_title}: {labels.estimate(found)} in {who}."
+    return f"{labels.estimate(found)} in {labels.count(len(people), 'participant')}"
+
+
+def _against_number(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:
+    findings = [f"{labels.capitalised(y_title)} against {x_title}, correlation: {_correlated(rows)}."]
+    if rows["series"].nunique() > 1:
+        each = [f"{name}, {_correlated(own)}" for name, own in rows.groupby("series")]
+        findings.append(f"Within each group: {'; '.join(each)}.")
     points = rows.sort_values("series", kind="stable")
     figure = Figure(
         "scores-plotted",
         f"{y_title} against {x_title}",
         lambda: charts.people.scatter(points, x_title, y_title),
         "A point is one participant in one condition and visit. The correlation is Pearson's, with its 95% "
-        "interval, and is adjusted for nothing.",
+        "interval. It takes each participant's mean, and is adjusted for nothing.",
+        points.drop(columns="series") if len(findings) == 1 else points,
     )
-    return ([sentence], figure)
+    return findings, figure
 
 
 def _by_group(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:

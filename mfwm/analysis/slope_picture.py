@@ -1,6 +1,7 @@
 """A covariate's effect as a figure: people's scores, with the model's line and band or its means."""
 
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,9 @@ from mfwm.models.covariates import Coding
 from mfwm.models.request import FAILED, Fit
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import VISIT
+
+if TYPE_CHECKING:
+    from mfwm.charts.style import Chart
 
 GRID = 25  # points along a line
 
@@ -78,14 +82,23 @@ def _model(slopes: Slopes, term: Term) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)[["condition", "group", "x", "mean", "lower", "upper"]]
 
 
-def _placed(rows: pd.DataFrame, slopes: Slopes, as_lines: bool) -> pd.DataFrame:
+def _joins_conditions(slopes: Slopes, main: str) -> bool:
+    """Whether the conditions are what differs within a person, so that they belong on the axis."""
+    if slopes.is_number(main) or slopes.differs_within_people(main):
+        return False
+    return bool((slopes.design.units.groupby("participant")["condition"].nunique() > 1).any())
+
+
+def _placed(rows: pd.DataFrame, slopes: Slopes, main: str) -> pd.DataFrame:
     """Conditions are panels. So are groups, unless they can be lines of their own in one panel."""
-    panels = [rows["condition"]] if len(slopes.design.conditions) > 1 else []
-    if as_lines:
-        return rows.assign(panel=_joined(panels, rows.index), series=rows["group"])
-    if (rows["group"] != "").any():
-        panels.append(rows["group"])
-    return rows.assign(panel=_joined(panels, rows.index), level=rows["x"])
+    conditions = [rows["condition"]] if len(slopes.design.conditions) > 1 else []
+    groups = [rows["group"]] if (rows["group"] != "").any() else []
+    if slopes.is_number(main):
+        return rows.assign(panel=_joined(conditions, rows.index), series=rows["group"])
+    if _joins_conditions(slopes, main):
+        levels = _group_of(rows["x"], slopes.design.codings[main])
+        return rows.assign(panel=_joined([*groups, levels], rows.index), level=rows["condition"])
+    return rows.assign(panel=_joined([*conditions, *groups], rows.index), level=rows["x"])
 
 
 def _caption(slopes: Slopes, term: Term, with_people: bool) -> str:
@@ -99,7 +112,8 @@ def _caption(slopes: Slopes, term: Term, with_people: bool) -> str:
     for name in filter(slopes.is_number, others):
         said.append(f"Low and high {name} are one SD below and above its mean, at which people are split.")
     if with_people:
-        joins = not slopes.is_number(main) and slopes.differs_within_people(main)
+        within = slopes.differs_within_people(main) or _joins_conditions(slopes, main)
+        joins = within and not slopes.is_number(main)
         said.append(
             f"Small points are participants' scores{', with each person joined' if joins else ''}. They come "
             "from a fit without covariates, which draws people together, so they can show less of an effect."
@@ -110,17 +124,16 @@ def _caption(slopes: Slopes, term: Term, with_people: bool) -> str:
 def picture(slopes: Slopes, term: Term, plain: Fit | None, data: DataSet) -> Figure | None:
     """`plain` is the fit without covariates, if it is finished. What can't be estimated has no figure."""
     main, others = slopes.split(term)
-    numbers, as_lines = _model(slopes, term).dropna(), slopes.is_number(main)
+    numbers = _model(slopes, term).dropna()
     if numbers.empty:
         return None
-    model, people = (
-        _placed(rows, slopes, as_lines) for rows in (numbers, _people(slopes, term, plain, data))
-    )
+    model, people = _placed(numbers, slopes, main), _placed(_people(slopes, term, plain, data), slopes, main)
 
-    def draw() -> "charts.style.Chart":
-        if as_lines:
+    def draw() -> "Chart":
+        if slopes.is_number(main):
             return charts.people.scatter(people, main, slopes.quantity.axis, model)
-        return charts.people.groups(people, model, main, slopes.quantity.axis)
+        x_title = "Condition" if _joins_conditions(slopes, main) else main
+        return charts.people.groups(people, model, x_title, slopes.quantity.axis)
 
     title = f"{slopes.quantity.label} by {labels.joined([*others, main])}"
     if not slopes.fit.passed:

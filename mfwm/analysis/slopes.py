@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,19 @@ class Slopes:
 
         A number makes the best axis, and after it whatever differs within a person.
         """
-        main = max(reversed(term), key=lambda name: (self.is_number(name), self.differs_within_people(name)))
+        numbers = [name for name in term if self.is_number(name)]
+        within = [name for name in term if self.differs_within_people(name)]
+        main = [*numbers, *within, term[-1]][0]
         return main, [name for name in term if name != main]
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return self.quantity.shown(self.fit.table())
 
     def rows(self, effect: Effect) -> pd.DataFrame:
         """The summary's rows for an effect, in each condition and contrast, in the unit that is shown."""
         name = effect.on(self.quantity.name) if effect.parts else self.quantity.group_mean
-        table = self.fit.table()
-        return self.quantity.shown(table[table[quantity_column(self.fit.model)] == name])
+        return self._summary[self._summary[quantity_column(self.fit.model)] == name]
 
     def _draws(self, condition: str, values: pd.DataFrame) -> Floats:
         """(draws, rows of `values`), on the scale on which effects add up.

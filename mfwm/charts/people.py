@@ -11,7 +11,7 @@ from mfwm import labels
 from mfwm.charts import style
 from mfwm.charts.style import GREY, INK, Chart, in_order
 
-HEIGHT = 280
+HEIGHT = 260
 NAME_HEIGHT = 16  # pixels between the names at the ends of lines
 
 
@@ -88,6 +88,7 @@ def scatter(
     colour: alt.Color | alt.ColorValue = alt.ColorValue(style.PEOPLE)
     shape: alt.Shape | alt.ShapeValue = alt.ShapeValue("circle")
     if len(series) > 1:
+        opacity += 0.15  # colours are paler than ink
         legend = None if named else alt.Legend(title=None, orient="right")
         colour = alt.Color("series:N", scale=alt.Scale(domain=series), legend=legend)
         shape = alt.Shape("series:N", scale=alt.Scale(domain=series), legend=legend)
@@ -96,7 +97,7 @@ def scatter(
         alt.Tooltip("x:Q", title=x_title, format=".3~f"),
         alt.Tooltip("y:Q", title=y_title, format=".3~f"),
     ]
-    people = _only("person").mark_point(filled=True, size=size, opacity=opacity * 0.8, aria=False)
+    people = _only("person").mark_point(filled=True, size=size, opacity=opacity, aria=False)
     layers = [people.encode(x, _y("y", y_title, height), color=colour, shape=shape, tooltip=tips)]
     if len(parts) == 2:
         line = _only("line").encode(x, color=colour)
@@ -143,7 +144,9 @@ def groups(points: pd.DataFrame, means: pd.DataFrame, x_title: str, y_title: str
     person = pd.factorize(points["participant"])[0]
     scattered = np.random.default_rng(0).uniform(-0.13, 0.13, len(points))[person]
     place = {level: number for number, level in enumerate(levels)}
-    people = points[["panel", "participant", "y"]].assign(x=points["level"].map(place).astype(float) + scattered - 0.05)
+    people = points[["panel", "participant", "y"]].assign(
+        x=points["level"].map(place).astype(float) + scattered - 0.05
+    )
     centres = means[["panel", "mean", "lower", "upper"]].assign(
         x=means["level"].map(place) + 0.2, text=[labels.estimate(row) for _, row in means.iterrows()]
     )

@@ -25,7 +25,8 @@ scoring = options.together(
 def scores(paths: list[Path], layout: str | None, model: str | None, raw: bool, **_: Any) -> None:
     """A row of scores for each participant, condition and visit, ready for R or SPSS."""
     loaded = options.load(paths, layout)
-    output.show(Scores(regression=loaded.about.regression, fitted=not raw, learning=model), loaded.data)
+    table_only = Scores(regression=loaded.about.regression, fitted=not raw, learning=model, x="", y="")
+    output.show(table_only, loaded.data)
 
 
 @click.command()

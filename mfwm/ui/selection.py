@@ -4,6 +4,7 @@ Streamlit writes an option's shown text into the URL, and a data set can be rena
 carries the id, and the one that users see follows it.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -110,26 +111,37 @@ def current() -> Selection:
     return Selection(chosen, chosen.analysed())
 
 
-def regression() -> Regression:
-    """The regression's settings, with their control drawn beside the page's title."""
+def regression(acting: Collection[str] = ("varying", "missed", "controls")) -> Regression:
+    """The regression's settings. Those `acting` on the page get a control beside its title."""
     if "regression" in widgets.this_run():
         return widgets.this_run()["regression"]
     chosen = required_entry()
     data, usual = chosen.analysed(), chosen.about.regression
+    model = Regression(varying=usual.varying, missed=usual.missed, controls=usual.controls)
+    applies = {
+        "varying": True,
+        "missed": data.trials["missed"].any() or data.absent.any(),
+        "controls": data.knows_best_state,
+    }
+    shown = [name for name in acting if applies[name]]
+    if not shown:
+        return model
     changes: dict[str, object] = {}
     widgets.this_run()["options"] = widgets.toolbar().popover("Regression settings", icon=":material/tune:")
     with regression_options():
-        changes["varying"] = st.radio(
-            labels.setting("varying"),
-            VARYING,
-            VARYING.index(usual.varying),
-            format_func=partial(labels.choice, "varying"),
-            key="varying",
-            help="People differ in their effects, and a model that ignores this gives intervals that are too "
-            "narrow. Most studies let every coefficient differ. The paper lets only the intercept differ.",
-            **widgets.KEPT,
-        )
-        if data.trials["missed"].any() or data.absent.any():
+        if "varying" in shown:
+            changes["varying"] = st.radio(
+                labels.setting("varying"),
+                VARYING,
+                VARYING.index(usual.varying),
+                format_func=partial(labels.choice, "varying"),
+                key="varying",
+                help="People differ in their effects, and a model that ignores this gives intervals that are "
+                "too narrow. Most studies let every coefficient differ. The paper lets only the intercept "
+                "differ.",
+                **widgets.KEPT,
+            )
+        if "missed" in shown:
             changes["missed"] = st.radio(
                 labels.setting("missed"),
                 MISSED_RULES,
@@ -139,7 +151,7 @@ def regression() -> Regression:
                 help="The paper leaves a missed trial out, and pairs the trials on either side of it.",
                 **widgets.KEPT,
             )
-        if data.knows_best_state:
+        if "controls" in shown:
             changes["controls"] = st.toggle(
                 labels.setting("controls"),
                 usual.controls,
@@ -148,7 +160,7 @@ def regression() -> Regression:
                 "these, model-free learning alone can produce a reward × transition interaction.",
                 **widgets.KEPT,
             )
-    model = Regression(varying=usual.varying, missed=usual.missed, controls=usual.controls).but(**changes)
+    model = model.but(**changes)
     widgets.this_run()["regression"] = model
     return model
 

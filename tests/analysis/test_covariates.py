@@ -24,6 +24,7 @@ from mfwm.models.request import Request
 from mfwm.models.response_times import ResponseTimes
 from mfwm.sharing import door
 from mfwm.store.datasets import About
+from mfwm.tables import trial_export
 
 CLINIC = studies.clinic()
 MAIN = "reward_x_transition"
@@ -62,7 +63,9 @@ def test_an_interaction_is_a_difference_of_differences():
     assert holds(estimates(first)[0], 0.8)
     control, patient = estimates(simple)
     assert holds(control, 0) and holds(patient, 0.8)
-    assert any("averaged over the levels of drug" in sentence for sentence in section.parts[2].rows["finding"])
+    assert any(
+        "averaged over the levels of drug" in sentence for sentence in section.parts[2].rows["finding"]
+    )
 
     cells = section.parts[0].numbers.set_index(["group", "value"])["mean"].unstack()
     effect = section.printed.set_index("term").loc[f"{MAIN}_x_group_x_drug", "mean"]
@@ -134,6 +137,17 @@ def test_each_condition_has_its_own_slopes_and_each_age_group_its_own_sentence()
     assert holds(estimates(calm)[0], 1) and holds(estimates(stress)[0], 0)
     assert "differs between the conditions: stress - calm" in between
     assert all(f">{label}" in svg(section.parts[0]) for label in ("calm", "stress", "under 13"))
+
+
+def test_a_drug_that_is_the_condition_gives_the_same_answer_and_joins_each_person():
+    frame = (
+        trial_export(CLINIC).rename(columns={"drug": "condition"}).sort_values(["participant", "condition"])
+    )
+    model = Regression(covariates=Covariates(formula="group"))
+    section = finished(Effects(model=model), studies.data_set(frame, ["group"]))
+    assert "differs between the conditions: on - off" in section.findings[2]
+    assert holds(estimates(section.findings[2])[0], 0.8)
+    assert svg(section.parts[0]).count('class="mark-line role-mark') == 40 + 2
 
 
 def test_slowing_is_told_in_milliseconds_with_and_without_covariates():
