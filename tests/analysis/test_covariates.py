@@ -140,9 +140,8 @@ def test_each_condition_has_its_own_slopes_and_each_age_group_its_own_sentence()
 
 
 def test_a_drug_that_is_the_condition_gives_the_same_answer_and_joins_each_person():
-    frame = (
-        trial_export(CLINIC).rename(columns={"drug": "condition"}).sort_values(["participant", "condition"])
-    )
+    frame = trial_export(CLINIC)
+    frame = frame.assign(condition=frame["drug"])
     model = Regression(covariates=Covariates(formula="group"))
     section = finished(Effects(model=model), studies.data_set(frame, ["group"]))
     assert "differs between the conditions: on - off" in section.findings[2]
