@@ -38,3 +38,4 @@ else:
         "Choose a covariate above. For a group × drug design, choose both and then their interaction. Any "
         "further covariates, such as age, are adjusted for."
     )
+    covariates.overview(data)

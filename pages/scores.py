@@ -1,6 +1,5 @@
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
 from mfwm.analysis.registry import gather
@@ -27,7 +26,7 @@ if names:
     y = axes.selectbox("Plot", names, names.index(y_first), format_func=words, key="y", **widgets.KEPT)
     x = axes.selectbox("against", names, names.index(x_first), format_func=words, key="x", **widgets.KEPT)
     analysis = analysis.but(x=x, y=y)
-    if groups := [name for name in names if not pd.api.types.is_numeric_dtype(table[name])]:
+    if groups := list(table.select_dtypes(exclude="number").columns):
         colour = axes.selectbox(
             "Split by",
             ["", *groups],

@@ -80,16 +80,6 @@ def _manuscript(everything: list[Slopes]) -> Table:
     return Table("effects", "All effects", tables.manuscript(rows, index, "heading"), note, folded=True)
 
 
-def _printed(fit: Fit) -> pd.DataFrame:
-    """The summary, in the form of `mfwm fit` or `mfwm regress`."""
-    table = fit.table().drop(columns=["contrast", "estimable"], errors="ignore")
-    if isinstance(fit.model, Learning):
-        table.insert(0, "model", fit.model.name)
-    else:
-        table.insert(0, "subset", fit.model.subset if isinstance(fit.model, Regression) else ALL)
-    return table
-
-
 def _sentences(slopes: Slopes, terms: Iterable[Term]) -> list[str]:
     said = []
     for term in terms:
@@ -153,7 +143,7 @@ class Effects(Analysis):
         terms = self.model.covariates.terms
         shown = self.shown if self.shown in terms else leading_term(terms)
 
-        printed = _printed(fit)
+        printed = fit.table().drop(columns=["contrast", "estimable"], errors="ignore")
         parts: list[Figure | Table] = []
         if self.picture and (figure := picture(slopes, shown, plain, data)):
             parts.append(figure)

@@ -17,8 +17,8 @@ from mfwm.trials.table import SEQUENCE, Floats
 
 METHOD = (
     "Fitted scores come from a hierarchical fit without covariates, so that relating them to one isn't "
-    "circular. Such a fit draws each participant towards the mean of their condition, and the more so the "
-    "fewer trials they have."
+    "circular. Such a fit draws each participant towards the group mean, and the more so the fewer "
+    "trials they have."
 )
 ENDS = ["mean", "lower", "upper"]
 

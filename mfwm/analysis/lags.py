@@ -84,9 +84,9 @@ def coefficients(data: DataSet, condition: str) -> pd.DataFrame:
     return table
 
 
-def _finding(rows: pd.DataFrame, term: str, who: str) -> str:
+def _finding(rows: pd.DataFrame, term: str) -> str:
     own = rows[rows["term"] == term]
-    sentence = f"{labels.term(term)}{who}"
+    sentence = labels.term(term)
     if own["mean"].isna().any():
         return f"{sentence} can't be estimated, because the rewards or the transitions never vary."
     sentence += f" is {labels.estimate(own.iloc[0])} for the last trial"
@@ -159,9 +159,8 @@ class Lags(Analysis):
             if len(rows := coefficients(data, condition)):
                 panel = labels.condition(condition)
                 tables.append(rows.assign(condition=condition, panel=panel, kind="people"))
-                who = "" if condition == raw_scores.pooled_name(data) else f" in {panel}"
-                if not who or len(data.conditions) <= 3:
-                    findings += [_finding(rows, term, who) for term in ("reward_x_transition", "reward")]
+                if condition == raw_scores.pooled_name(data):
+                    findings += [_finding(rows, term) for term in ("reward_x_transition", "reward")]
         for name, agents in self._agents(data, own_fits).items():
             rows = coefficients(agents, raw_scores.pooled_name(agents))
             panel = f"{labels.model(name)} agents"

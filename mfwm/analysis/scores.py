@@ -11,9 +11,10 @@ import pandas as pd
 from mfwm import charts, labels
 from mfwm.analysis import fitted_scores, raw_scores
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.errors import listed
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
-from mfwm.models.request import Fit, Request
+from mfwm.models.request import FAILED, Fit, Request
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import pairs
 from mfwm.trials.table import SEQUENCE, VISIT
@@ -84,9 +85,12 @@ def _raw(data: DataSet, regression: Regression) -> list[pd.DataFrame]:
 
 def _fitted(fit: Fit, data: DataSet) -> pd.DataFrame:
     long = fitted_scores.scores(fit, data)
-    wide, order = long.pivot(index=SEQUENCE, columns="quantity"), list(long["quantity"].unique())
-    prefix = "" if isinstance(fit.model, Learning) else "fitted_"
-    return _with_intervals(wide["score"][order], wide["lower"], wide["upper"], prefix)
+    order, prefix = list(long["quantity"].unique()), "" if isinstance(fit.model, Learning) else "fitted_"
+    score, lower, upper = (
+        long.pivot(index=SEQUENCE, columns="quantity", values=name)[order]
+        for name in ("score", "lower", "upper")
+    )
+    return _with_intervals(score, lower, upper, prefix)
 
 
 @lru_cache(maxsize=8)
@@ -112,6 +116,18 @@ def _table(
         if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
             covariates[name] = column.astype("Int64")  # a CSV file would round a long one
     return table.join(covariates, on=VISIT), headings
+
+
+def _unsettled(fit: Fit, data: DataSet) -> list[str]:
+    """One person's learning parameters can mix badly while the group's are sound."""
+    if not isinstance(fit.model, Learning) or not fit.passed:
+        return []
+    people = fit.table("participants")
+    positions = people.loc[people["diagnostics"] == FAILED, "participant"].unique()
+    who = listed(data.participants[position] for position in positions)
+    return (
+        [f"The learning parameters of {who} failed their own diagnostics, so they are rough."] if who else []
+    )
 
 
 def column_label(name: str, data: DataSet) -> str:
@@ -159,7 +175,7 @@ class Scores(Analysis):
         table, headings = _table(data, self.regression, self._finished(data, fits))
         free = {heading: name for name, heading in headings.items() if name == heading or name not in table}
         table = table.astype(dict.fromkeys(table.select_dtypes("number").columns, float)).rename(columns=free)
-        counts = table.nunique()
+        counts = table.nunique().to_dict()
         drawn = [
             name
             for name, column in table.items()
@@ -183,7 +199,7 @@ class Scores(Analysis):
             return [], [
                 Table("scores-counted", f"Participants by {x_title} and {y_title}", crossed.reset_index())
             ]
-        series = table.get(self.colour, "")
+        series = table.drop(columns=numbers).get(self.colour, "")
         rows = pd.DataFrame(
             {"participant": table["participant"], "x": table[x], "y": table[y], "series": series}
         )
@@ -207,6 +223,7 @@ class Scores(Analysis):
             notes.append(f"For R and SPSS, some covariates have plainer headings: {'; '.join(renamed)}.")
         if empty := int(table["raw_intercept"].isna().sum()):
             notes.append(f"Raw scores are empty in {labels.count(empty, 'row')}, where a cell has no pairs.")
+        notes += [note for fit in finished for note in _unsettled(fit, data)]
         methods = [
             raw_scores.METHOD,
             "A raw score's 95% interval is the normal one for independent proportions, with half a stay and "
@@ -255,7 +272,7 @@ def _by_group(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str]
     points = rows.groupby(["panel", "level", "participant"])["y"].mean().reset_index()
     means = raw_scores.means(points, ["panel", "level"], "y")
     names = (means["panel"].astype(str) + " " + means["level"].astype(str)).str.strip()
-    each = [f"{names[place]} {labels.estimate(row)}" for place, row in means.iterrows()]
+    each = [f"{name} {labels.estimate(means.iloc[place])}" for place, name in enumerate(names)]
     figure = Figure(
         "scores-plotted",
         f"{y_title} by {x_title}",

@@ -41,7 +41,7 @@ def lag_chart(table: pd.DataFrame) -> Chart:
         base.mark_point(filled=True, size=40, opacity=1).encode(y, tooltip=tips),
         data=rows,
         width=width,
-        height=84,
+        height=68,
     )
     beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelAngle=0, labelAlign="left")
     return chart.facet(
@@ -52,5 +52,5 @@ def lag_chart(table: pd.DataFrame) -> Chart:
             header=alt.Header(labelExpr=LINES, labelFontSize=13),
         ),
         row=alt.Row("term:N", sort=list(names.values()), title=None, header=beside),
-        spacing=16,
+        spacing=12,
     )

@@ -104,7 +104,7 @@ def scatter(
         layers.append(line.mark_area(opacity=0.2).encode(_y("lower", y_title, height), y2="upper:Q"))
         layers.append(line.mark_line(strokeWidth=3).encode(_y("mean", y_title, height)))
     if named:
-        heights = marks[["y", "lower", "upper"]].stack()
+        heights = pd.concat([marks["y"], marks["lower"], marks["upper"]])
         names = _line_names(marks[marks["mark"] == "line"], heights.max() - heights.min(), height)
         marks = pd.concat([marks, names], ignore_index=True)
         text = _only("name").mark_text(align="left", fontSize=13, fontWeight="bold", limit=150)

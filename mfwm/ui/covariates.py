@@ -1,5 +1,6 @@
 """Lists from which people pick covariates, interactions, the order of levels and the cuts of a number."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -10,13 +11,17 @@ import streamlit as st
 from mfwm import labels
 from mfwm.analysis import fitted_scores
 from mfwm.analysis.covariates import Effects, leading_term
+from mfwm.analysis.scores import Scores
+from mfwm.analysis.section import Figure
 from mfwm.analysis.slopes import Term
 from mfwm.engine import results
-from mfwm.errors import InputError
+from mfwm.errors import InputError, listed
 from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number
+from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel, Fit, Request
+from mfwm.models.response_times import ResponseTimes
 from mfwm.rules import names_for
-from mfwm.trials.dataset import DataSet
+from mfwm.trials.dataset import DataSet, varies_by_visit
 from mfwm.trials.table import names
 from mfwm.ui import sections, widgets
 
@@ -31,6 +36,26 @@ NONE = (
 def offered(data: DataSet) -> list[str]:
     known = available(data)
     return [name for name in known.columns if known[name].nunique() > 1]
+
+
+def overview(data: DataSet) -> None:
+    """What there is to choose from."""
+    known, rows = available(data), []
+    for name in offered(data):
+        column = known[name]
+        if is_number(column):
+            values = f"{column.min():,.6g} to {column.max():,.6g}".replace("-", "−")
+        else:
+            values = listed(names(column), 6)
+        rows.append(
+            {
+                "covariate": name,
+                "values": values,
+                "differs": "between a person's visits" if varies_by_visit(column) else "between people",
+                "participants_without_a_value": int(column.isna().groupby(level="participant").any().sum()),
+            }
+        )
+    widgets.table(pd.DataFrame(rows), "covariates-overview", source=widgets.Source(data.label))
 
 
 def _words(term: Term) -> str:
@@ -172,6 +197,21 @@ def _focus(analysis: Effects, fit: Fit) -> Effects:
     return analysis.but(quantity=quantity, shown=shown)
 
 
+def _first_look(model: AnyModel, data: DataSet) -> None:
+    """Raw scores against the leading covariate, which need no fit."""
+    *others, last = leading_term(model.covariates.terms)
+    raw = Scores(fitted=False, x=last, colour=others[0] if others else None)
+    if isinstance(model, Regression):
+        raw = raw.but(regression=model)
+    elif isinstance(model, ResponseTimes):
+        raw = raw.but(y="slowing")
+    part = sections.section_of(raw, data, {}).parts[0]
+    if isinstance(part, Figure):
+        widgets.part(
+            replace(part, title=f"A first look, without a model: {part.title}"), widgets.Source(data.label)
+        )
+
+
 def show(model: AnyModel, data: DataSet) -> None:
     """The effects of a model's covariates. It waits for a button, since people pick them one by one."""
     analysis = Effects(model=model)
@@ -181,3 +221,5 @@ def show(model: AnyModel, data: DataSet) -> None:
         if fit:
             analysis = _focus(analysis, fit)
     sections.show(analysis, data, button=None if fit else "Fit this model")
+    if not fit:
+        _first_look(model, data)

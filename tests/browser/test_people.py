@@ -24,6 +24,7 @@ def test_the_clinic_study_goes_from_upload_to_a_report_of_its_interaction(page, 
     for name in ("group", "medication", "age"):
         choose(page, "Covariates", name)
     choose(page, "Interactions", "group × medication")
+    expect(marks(page, "scores-plotted", "symbol")).to_have_count(200 + 4)  # raw scores come before any fit
     button(page, "Fit this model").click()
     answer = finding(page, "a difference of differences")
     expect(answer).to_contain_text("is higher when group is patient", timeout=FIRST_FIT)
