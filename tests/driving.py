@@ -72,6 +72,11 @@ def marks(page, figure, kind):
     return page.locator(f".st-key-{figure} .mark-{kind}.role-mark > *")
 
 
+def bars(page, figure):
+    """A stay chart's bars, without the ticks on top of them, which are rects too."""
+    return page.locator(f'.st-key-{figure} [aria-roledescription="rect mark"]')
+
+
 def sentences(page):
     return page.locator(".mfwm-lines li").filter(has_text="Reward × transition is")
 

@@ -4,7 +4,19 @@ import re
 
 import pandas as pd
 import pytest
-from driving import FIRST_FIT, Server, button, choose, download, fits_finish, marks, sentences, settle, visit
+from driving import (
+    FIRST_FIT,
+    Server,
+    bars,
+    button,
+    choose,
+    download,
+    fits_finish,
+    marks,
+    sentences,
+    settle,
+    visit,
+)
 from playwright.sync_api import expect
 from support import agents, chains, descendants, gone
 
@@ -38,7 +50,7 @@ def store(tmp_path_factory):
 def test_the_first_screen_fits_the_window_and_starts_no_fit(page, store):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(store.url)
-    expect(marks(page, "classic-patterns", "rect")).to_have_count(8)
+    expect(bars(page, "classic-patterns")).to_have_count(8)
     expect(page.locator(".st-key-task")).to_contain_text("common, 70%")
     for name in ("Open the published study", "Upload files", "Simulate agents"):
         expect(button(page, name)).to_be_in_viewport(ratio=1)
@@ -56,7 +68,7 @@ def test_panels_and_settings_outlast_a_page_switch_back_a_reload_and_a_new_name(
     expect(sentences(page)).to_have_count(3, timeout=FIRST_FIT)
     for figure in ("stays-same-first-letter", "coefficients-same-first-letter"):
         expect(page.locator(f".st-key-{figure} svg.marks")).to_be_in_viewport(ratio=1)
-    expect(marks(page, "stays-same-first-letter", "rect")).to_have_count(12)
+    expect(bars(page, "stays-same-first-letter")).to_have_count(12)
     expect(page.get_by_text("Daw (simulated): Beta 5.")).to_be_visible()
     said = sentences(page).all_inner_texts()
 
@@ -88,7 +100,7 @@ def test_panels_and_settings_outlast_a_page_switch_back_a_reload_and_a_new_name(
 
     page.get_by_text("All four subsets").click()
     fits_finish(page)
-    expect(marks(page, "stays-by-subset", "rect")).to_have_count(4 * 12)
+    expect(bars(page, "stays-by-subset")).to_have_count(4 * 12)
     expect(marks(page, "coefficients-by-subset", "symbol")).to_have_count(4 * 6)
     assert datasets.find("letters").about.analyses[0]["regression"]["varying"] == "intercept"
 

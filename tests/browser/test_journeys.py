@@ -3,7 +3,7 @@ import signal
 
 import pandas as pd
 import pytest
-from driving import FIRST_FIT, button, download, fits_finish, marks, sentences, upload, visit
+from driving import FIRST_FIT, bars, button, download, fits_finish, marks, sentences, upload, visit
 from playwright.sync_api import expect
 from support import HOSTILE, chains, descendants, gone, table
 
@@ -16,17 +16,19 @@ def test_the_published_files_from_upload_to_the_papers_figures(page, serve, real
     page.set_viewport_size({"width": 1280, "height": 720})
     upload(page, serve(home=home), real / "data" / "working-memory")
     button(page, "Save and compare").click()
-    expect(marks(page, "stays-same-letters", "rect")).to_have_count(16)  # people and agents, before any fit
+    expect(bars(page, "stays-same-letters")).to_have_count(16)  # people and agents, before any fit
 
     visit(page, "Compare", "The paper")
     button(page, "Run the whole study").click()
-    expect(marks(page, "figure-3", "rect")).to_have_count(8, timeout=FIRST_FIT)  # people come first
+    expect(bars(page, "figure-3")).to_have_count(8, timeout=FIRST_FIT)  # people come first
     fits_finish(page)
     expect(page.get_by_text("Methods and diagnostics (passed)")).to_be_visible()
     for number in range(3, 11):
-        expect(marks(page, f"figure-{number}", "rect" if number < 7 else "symbol")).to_have_count(
-            16 if number < 7 else 36
-        )
+        name = f"figure-{number}"
+        if number < 7:
+            expect(bars(page, name)).to_have_count(4 * 4)
+        else:
+            expect(marks(page, name, "symbol")).to_have_count(6 * 6)
         box = page.locator(f".st-key-figure-{number}").bounding_box()
         assert box["height"] < 720 - 60 and box["x"] + box["width"] <= 1280  # the menu is 60 high
     row = page.locator(".st-key-reward-coefficients tr").filter(
@@ -62,7 +64,7 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     offline, asked = chromium.new_context(offline=True).new_page(), []
     offline.route("http*://**", lambda route: asked.append(route.request.url) or route.abort())
     offline.goto(report.as_uri())
-    assert offline.locator("figure").first.locator(".mark-rect.role-mark > path:visible").count() == 16
+    assert offline.locator("figure").first.locator('[aria-roledescription="rect mark"]').count() == 16
     assert set(said) <= set(offline.locator("li").all_inner_texts())
     assert not asked and "-0001" not in report.read_text()
     offline.close()
