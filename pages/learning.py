@@ -37,4 +37,6 @@ if compared := accounts.choose(chosen):
         found = sections.show(Estimates(model=model), data, button="Fit it by condition")
         if fit := found.get(Request(data, model)):
             accounts.uses(fit, data)
+    else:
+        accounts.explain(compared, data)
 widgets.next_step("assumptions", "check the assumptions behind these models")

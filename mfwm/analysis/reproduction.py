@@ -91,7 +91,8 @@ def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
 
 def _figure(cells: pd.DataFrame, name: str, title: str, folded: bool, width: int | None) -> Figure:
     account, subset = cells["model"].map(labels.model), cells["subset"].map(labels.subset)
-    layout = {"panel": account} if subset.nunique() == 1 else {"panel": subset, "row": account}
+    broken = account.str.replace("Transition-", "Transition-\n")  # too long for a row's label
+    layout = {"panel": account} if subset.nunique() == 1 else {"panel": subset, "row": broken}
     outside = (cells["people"] < cells["lower"]) | (cells["people"] > cells["upper"])
     agents = cells.assign(**layout, series="Simulated agents, with 95% intervals", flagged=outside)
     bars = agents[[*layout, *CELL]].assign(mean=cells["people"])

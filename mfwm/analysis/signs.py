@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -20,7 +22,7 @@ from mfwm.trials.table import Ints, codes
 TRIALS = 16_000  # for each set of parameters in the search
 LONGEST = 200  # trials of one agent
 REPEATS = 10  # of those trials, to confirm a set; its coefficients then have a standard error near 0.02
-MOST_SETS = 64
+MOST_SETS = 128
 CLEAR_EFFECT = 0.1  # a simulated coefficient smaller than this, or than 4 standard errors, counts as none
 
 Values = Mapping[str, float]
@@ -82,26 +84,23 @@ def coefficients(tasks: Tasks, rule: type[Rule], sets: list[Values], repeats: in
     return table.assign(sign=(np.sign(table["estimate"]) * clear).astype(int))
 
 
-def _low_and_high(parameter: Parameter) -> tuple[float, float]:
+def _levels(parameter: Parameter) -> list[float]:
+    """A low and a high value, and zero too for a weight."""
     low, high = parameter.slider
-    if parameter.link.name == "logit":
-        return 0.1, 0.9
-    return (high / 8 if parameter.link.name == "log" else low / 2), high / 2
+    return {"logit": [0.1, 0.9], "log": [high / 8, high / 2]}.get(parameter.link.name, [low / 2, 0, high / 2])
 
 
 def parameter_sets(rule: type[Rule], second_choice: bool) -> list[Values]:
-    """The defaults, and then every mix of low and high values. Too many mixes are sampled."""
+    """The defaults, and then every mix of levels. Too many mixes are sampled."""
     parameters = rule.parameters_for(second_choice)
     defaults = {name: parameter.default for name, parameter in parameters.items()}
-    ends = {name: _low_and_high(each) for name, each in parameters.items() if not each.second_choice_only}
-    if 2 ** len(ends) <= MOST_SETS:
-        corners = np.array(list(np.ndindex(*[2] * len(ends))))
+    levels = {name: _levels(each) for name, each in parameters.items() if not each.second_choice_only}
+    if prod(map(len, levels.values())) <= MOST_SETS:
+        mixes = list(product(*levels.values()))
     else:
-        corners = np.random.default_rng(0).integers(2, size=(MOST_SETS, len(ends)))
-    sets: list[Values] = [defaults]
-    for corner in corners:
-        sets.append(defaults | {name: ends[name][end] for name, end in zip(ends, corner, strict=True)})
-    return sets
+        rng = np.random.default_rng(0)
+        mixes = list(zip(*(rng.choice(values, MOST_SETS) for values in levels.values()), strict=True))
+    return [defaults, *(defaults | dict(zip(levels, mix, strict=True)) for mix in mixes)]
 
 
 @lru_cache(maxsize=64)
@@ -127,9 +126,9 @@ def _search(tasks: Tasks, rule: type[Rule], wanted: tuple[Sign, ...]) -> pd.Data
     shown = set(zip(usual["subset"], usual["term"], usual["sign"], strict=True))
     promising = set()
     if open_signs := [sign for sign in wanted if sign not in shown]:
-        rough = coefficients(tasks, rule, sets, repeats=1, seed=2).set_index(["subset", "term", "set"])
+        rough = coefficients(tasks, rule, sets, repeats=1, seed=2).set_index("set")
         for subset, term, sign in open_signs:
-            rows = rough.sort_index().loc[subset].loc[term]
+            rows = rough[(rough["subset"] == subset) & (rough["term"] == term)]
             lead = sign * rows["estimate"] - 2 * rows["se"]
             if lead.max() > 0:
                 promising.add(int(lead.idxmax()))

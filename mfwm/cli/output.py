@@ -62,10 +62,10 @@ def fit_all(requests: Iterable["Request"]) -> "dict[Request, Fit]":
     return found
 
 
-def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
-    """Every fit that the analysis needs, and then those that they make it need."""
+def fitted(analysis: "Analysis", data: DataSet, known: "Fits | None" = None) -> "Fits":
+    """The `known` fits, every fit that the analysis needs, and then those that they make it need."""
     analysis.check(data)
-    found: dict[Request, Fit] = {}
+    found = dict(known or {})
     while new := [request for request in analysis.requests(data, found) if request not in found]:
         found.update(fit_all(dict.fromkeys(new)))
     return found

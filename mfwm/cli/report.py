@@ -13,7 +13,7 @@ from mfwm.analysis.assumptions import Assumptions
 from mfwm.analysis.compare import Compare
 from mfwm.analysis.covariates import Effects
 from mfwm.analysis.robustness import Robustness
-from mfwm.analysis.section import Analysis
+from mfwm.analysis.section import Analysis, Fits
 from mfwm.cli import options
 from mfwm.cli.output import exit_by_diagnostics, fitted, note
 from mfwm.engine import results
@@ -123,8 +123,9 @@ def report(
     analyses = _analyses(loaded, asked, names, robust)
     for analysis in analyses:  # before any fit, so that a mistake costs no time
         analysis.check(loaded.data)
+    found: Fits = {}
     for analysis in analyses:
-        fitted(analysis, loaded.data)
+        found = fitted(analysis, loaded.data, found)
     shared = door.shared(loaded.stored, loaded.about, loaded.left_out, analyses, keep_ids)
     write_whole(out, html.report(shared).encode())
     note(f"Wrote {out}.")

@@ -28,7 +28,7 @@ def table(rows: pd.DataFrame) -> Markup:
 def equation(latex: str) -> Markup:
     """MathML, which browsers set without a script."""
     try:
-        math = convert_to_element(latex, display="block")
+        math = convert_to_element(latex.replace(r"\mathrel{+}=", r"\text{ += }"), display="block")
     except Exception:  # the library's errors share no other base, and a researcher's LaTeX may be anything
         return Markup("<pre>{}</pre>").format(escape(latex))
     for element in math.iter():

@@ -75,9 +75,27 @@ def choose(chosen: Selection) -> Accounts | None:
         widgets.notice("Tick at least one account.")
         return None
     names = accounts.alike(ticked, sticky)
-    if set(names) == {name for name in last.names if name.split("+")[0] in rules}:
+    if set(names) == {name for name in last.names if _has_rule(name, chosen.data)}:
         return last  # with any account whose rule file stayed with a study's author
     return Accounts.checked(names=names, seed=last.seed)
+
+
+def explain(compared: Accounts, data: DataSet) -> None:
+    """What each ticked account believes, and what fitting them will show."""
+    known = [name for name in compared.names if _has_rule(name, data)]
+    beliefs = [rule_named(name.replace("+stickiness", "")) for name in known]
+    widgets.lines(f"{rule.label}. {rule.belief}" for rule in beliefs)
+    if any(map(accounts.has_stickiness, known)):
+        widgets.small("Each also has stickiness: the habit of aiming for the same final state as last time.")
+    widgets.small(
+        "You will get a ranking of the accounts, a check of whether each one reproduces the participants' "
+        "stay pattern, and each one's estimates."
+    )
+
+
+def _has_rule(name: str, data: DataSet) -> bool:
+    """A study file can hold fits of its author's own rules."""
+    return name.split("+")[0] in names_for(data.initial_states)
 
 
 def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
@@ -99,7 +117,7 @@ def uses(fit: Fit, data: DataSet) -> None:
     """Sends the fit's agents to Compare, and saves its trial-wise values."""
     model = fit.model
     assert isinstance(model, Learning)
-    if model.name.split("+")[0] not in names_for(data.initial_states):
+    if not _has_rule(model.name, data):
         widgets.small("Its agents and trial-wise values need its rule file, which is not on this machine.")
         return
     source = widgets.Source(data.label, {"model": model.name})

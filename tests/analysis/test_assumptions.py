@@ -26,17 +26,17 @@ def test_a_negative_reward_effect_on_daws_task_is_flagged_and_an_agent_is_found(
     rates = {"alpha_common": 0.2, "alpha_rare": 0.8}
     section = checked(agents(count=30, trials=200, agent="transition-dependent", spread=0, **rates))
     assert list(section.printed["result"]) == ["flagged", "allowed"]
-    assert "Transition-dependent" in section.findings[1]
+    assert "Transition-dependent (−" in section.findings[2]
     found = next(part.rows for part in section.parts if part.name == "agents-for-flagged-signs")
     found = found.set_index("agent")
     assert "alpha_common=0.1 alpha_rare=0.9" in found.loc["transition-dependent", "parameters"]
-    assert "model-based" not in found.index
+    assert "model-free" not in found.index
 
 
 def test_the_papers_design_has_a_26_percent_chance_of_a_flag():
     section = checked(agents("working-memory", count=8, trials=150, conditions=("a", "b")))
     assert "Of 16 coefficients" in section.findings[0] and "about 26%" in section.findings[0]
-    # As methods derive it: planning repeats the key when both letters or neither change.
+    # Planning repeats the key when both letters or neither change.
     interactions = section.printed.query("term == 'reward_x_transition' and condition == 'a'")
     assert [text.split()[-1] for text in interactions["allowed"]] == [
         "positive",
