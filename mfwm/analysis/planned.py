@@ -103,7 +103,7 @@ class Planned(Analysis):
         if failed:
             sentences.append(
                 f"In {failed:,} of {labels.count(failed + sound, 'run')} a fit failed its diagnostics or "
-                "had too few trials. Those are counted apart. A real study of that size could meet the same."
+                "had too few trials. Those are counted apart."
             )
         return sentences
 

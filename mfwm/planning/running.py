@@ -88,7 +88,7 @@ class Standing:
     def time_left(self) -> str:
         if self.measured:
             return f"about {duration(self.seconds_left)}"
-        return f"roughly {duration(self.seconds_left)} to {duration(3 * self.seconds_left)}"
+        return f"roughly {duration(0.7 * self.seconds_left)} to {duration(2 * self.seconds_left)}"
 
 
 def _seconds_left(plan: AnyPlan, to_do: list[Run], results: dict[Run, Result]) -> float:

@@ -28,6 +28,10 @@ KINDS = {
 }
 
 
+class NewerError(Exception):
+    """The file is sound, but of a later format."""
+
+
 class SavedPlan(Settings):
     id: Identifier
     name: str = Field(min_length=1, max_length=MAX_NAME + 10)  # with room for a number
@@ -50,7 +54,7 @@ def _read(file: Path) -> SavedPlan:
     content = json.loads(file.read_bytes())
     written_as = content.pop("format")
     if written_as > archive.FORMAT:
-        raise InputError("it was written by a newer mfwm")
+        raise NewerError
     if written_as == 1:
         return _write(
             SavedPlan.checked(id=file.stem, created=file.stat().st_mtime, **format_1.migrated(content))
@@ -64,9 +68,9 @@ def listing() -> tuple[list[SavedPlan], dict[Path, str]]:
     for file in sorted(runs.root().glob("*.json")):
         try:
             found.append(_read(file))
-        except InputError as error:
-            unreadable[file] = str(error).rstrip(".")
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except NewerError:
+            unreadable[file] = "it was written by a newer mfwm"
+        except (InputError, OSError, ValueError, LookupError, TypeError, AttributeError):
             unreadable[file] = "it is damaged"
     return sorted(found, key=lambda saved: -saved.created), unreadable
 

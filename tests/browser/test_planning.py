@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from driving import FIRST_FIT, Server, button, choose, marks, settle
+from driving import FIRST_FIT, Server, button, choose, marks, settle, visit
 from playwright.sync_api import expect
 from support import agents
 
@@ -49,13 +49,6 @@ def press(page, name):
     settle(page)
 
 
-def go(page, menu, title):
-    page.get_by_text(menu, exact=True).click()
-    page.get_by_role("link", name=title, exact=True).click()
-    page.get_by_role("heading", name=title).wait_for()
-    settle(page)
-
-
 def test_simulate_keeps_its_settings_and_hands_them_on(page, lab):
     page.goto(lab("simulate"))
     expect(page.get_by_text("1 initial state and a second choice")).to_contain_text("70 trials")
@@ -71,8 +64,8 @@ def test_simulate_keeps_its_settings_and_hands_them_on(page, lab):
     }
     for label, value in typed.items():
         enter(page, label, value)
-    go(page, "1 Data", "Storage")
-    go(page, "3 Explain", "Simulate")
+    visit(page, "Data", "Storage")
+    visit(page, "Explain", "Simulate")
     page.reload()
     for label, value in typed.items():
         expect(field(page, label)).to_have_value(value)
@@ -98,8 +91,8 @@ def test_a_plan_is_named_changed_copied_and_deleted(page, lab):
     enter(page, "Participants", "twelve")
     expect(page.get_by_role("alert")).to_contain_text("whole numbers")
     enter(page, "Participants", "12, 24")
-    go(page, "1 Data", "Storage")
-    go(page, "4 Plan", "Plan a study")
+    visit(page, "Data", "Storage")
+    visit(page, "Plan", "Plan a study")
     press(page, "Save")
     sizes = page.get_by_text("Runs for each design: ")
     expect(sizes).to_contain_text("Participants: 12 and 24. Trials: 70.")
@@ -130,11 +123,11 @@ def test_a_model_recovery_runs_to_its_full_matrix_and_into_the_report(page, lab)
     page.get_by_text("Model recovery", exact=True).click()
     page.get_by_role("button", name="Remove Hybrid").click()
     settle(page)
-    for label, value in {"Participants": "4", "Trials": "200", "Runs for each design": "1"}.items():
+    for label, value in {"Participants": "8", "Trials": "200", "Runs for each design": "1"}.items():
         enter(page, label, value)
     press(page, "Save and start")
     expect(page.get_by_text("fits best in 2 of 2 simulated studies")).to_be_visible(timeout=FIRST_FIT)
-    expect(marks(page, "plan-model-recovery-4x200", "text")).to_have_text(["100%", "0%", "0%", "100%"])
+    expect(marks(page, "plan-model-recovery-8x200", "text")).to_have_text(["100%", "0%", "0%", "100%"])
     press(page, "Add to the report")
     expect(button(page, "Remove from the report")).to_be_visible()
     page.goto(lab("report"))

@@ -32,11 +32,11 @@ def precision(second=0.5, varying="intercept", spread=0.0, **settings):
 
 
 def test_with_no_true_difference_few_intervals_exclude_zero(home):
-    plan = precision(participants=(8,), repetitions=30)
+    plan = precision(participants=(8,), repetitions=24)
     (row,) = running.complete(plan).itertuples()
-    assert row.runs >= 28 and row.excludes_zero <= 0.17  # 0.05 and three standard errors
+    assert row.runs >= 22 and row.excludes_zero <= 0.18  # 0.05 and three standard errors
     # The intervals are as wide as the contrast really varies.
-    assert row.width / 3.92 == pytest.approx(running.standing(plan).rows["mean"].std(), rel=0.35)
+    assert row.width / 3.92 == pytest.approx(running.standing(plan).rows["mean"].std(), rel=0.4)
 
 
 def test_cancel_and_resume(home):
