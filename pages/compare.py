@@ -29,21 +29,23 @@ with selection.regression_options():
         )
         model = model.but(covariates=Covariates.of([name] for name in named))
     if len(panels) > 1:
-        names = [panel.label for panel in panels]
-        baseline = names.index(st.selectbox("Take differences from", names, key="baseline", **widgets.KEPT))
+        titles = [panel.label for panel in panels]
+        baseline = titles.index(st.selectbox("Take differences from", titles, key="baseline", **widgets.KEPT))
 
 notes = []
 for entry in {entry.id: entry for entry, _ in shown}.values():
     if entry.simulated:
         notes += [f"{entry.label}: {note}" for note in entry.about.notes]
     notes += [f"{entry.label}: {rule}" for rule in entry.about.exclusions.describe()]
-analysis = SideBySide(
-    panels=tuple(panels),
-    regression=model,
-    subsets=tuple(name for name in subsets if name != ALL) if subset == TOGETHER else (subset,),
-    baseline=baseline,
-    notes=tuple(notes),
-)
+views = {name: (name,) for name in subsets}
+if len(subsets) > 1:
+    views[TOGETHER] = tuple(name for name in subsets if name != ALL)
+analyses = {
+    view: SideBySide(
+        panels=tuple(panels), regression=model, subsets=names, baseline=baseline, notes=tuple(notes)
+    )
+    for view, names in views.items()
+}
 sections.remember(Compare(regression=model.but(covariates=Covariates())), chosen.data)
-sections.show(analysis, chosen.data, then=analysis.but(subsets=tuple(subsets)).requests(chosen.data, {}))
+sections.show(analyses.pop(subset), chosen.data, then=list(analyses.values()))
 widgets.next_step("assumptions", "check these signs against the standard account")

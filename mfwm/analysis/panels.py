@@ -64,7 +64,9 @@ def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regressio
             f"The reward probabilities are unknown in {labels.joined(lacking)}. So that the panels share one "
             "model, the control predictors are left out of all of them."
         )
-    return model.but(covariates=model.covariates.on_one_scale(datas)), changes
+    if model.covariates:
+        model = model.but(covariates=model.covariates.on_one_scale(datas))
+    return model, changes
 
 
 def shared_covariates(datas: Sequence[DataSet]) -> list[str]:

@@ -1,6 +1,8 @@
 """Shows an analysis on a page: asks for its fits, and lays out its section."""
 
-from collections.abc import Hashable, Iterable
+import time
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
@@ -38,6 +40,21 @@ def section_of(analysis: Analysis, data: DataSet, found: Fits) -> Section:
     return _section(_Asked(identity, analysis, data, found))
 
 
+_ahead = ThreadPoolExecutor(max_workers=1)
+BROWSER_FIRST = 0.5  # seconds for the page in view to be sent and drawn
+
+
+def _prepare(analyses: Sequence[Analysis], data: DataSet) -> None:
+    """Builds the sections and figures of those whose fits are stored, so that switching to one is instant."""
+    time.sleep(BROWSER_FIRST)
+    for analysis in analyses:
+        gathered = gather(analysis, data)
+        if not gathered.missing:
+            for part in section_of(analysis, data, gathered.fits).parts:
+                if isinstance(part, Figure) and not part.folded:
+                    widgets.specification(part)
+
+
 def remember(analysis: Analysis, data: DataSet) -> None:
     """So that the report and the study file have what the user last looked at."""
     entry = selection.entry()
@@ -46,11 +63,11 @@ def remember(analysis: Analysis, data: DataSet) -> None:
 
 
 def fitted(
-    analysis: Analysis, data: DataSet, button: str | None = None, then: Iterable[Request] = ()
+    analysis: Analysis, data: DataSet, button: str | None = None, then: Sequence[Analysis] = ()
 ) -> Fits:
     """The fits that are finished. The others start at once, or when `button` is pressed.
 
-    `then` are guesses at what will be wanted next. They are fitted when nobody is waiting.
+    `then` are guesses at what will be looked at next. They are fitted when nobody is waiting.
     """
     analysis.check(data)
     key = f"{type(analysis).__name__}-{button or ''}"
@@ -66,13 +83,15 @@ def fitted(
                     run = waiting.start(analysis, data)
             elif run.thread.is_alive():  # what is in view goes to the front of the queue
                 fits.want(request for request in gathered.missing if request.key in run.jobs)
-            if run:
+            if run and run.jobs:
                 waiting.show(run, shown, key)
+            elif run:  # they finished just now, for another page
+                gathered = gather(analysis, data)
     if run or not gathered.missing:
         remember(analysis, data)
     # Unasked work never sets off an install, nor follows a failure or a cancel.
-    if not (run and run.stopped) and (guesses := list(then)) and toolchain.find():
-        fits.want(guesses, unasked=True)
+    if not (run and run.stopped) and then and toolchain.find():
+        fits.want([request for other in then for request in other.requests(data, {})], unasked=True)
     return gathered.fits
 
 
@@ -80,7 +99,7 @@ def show(
     analysis: Analysis,
     data: DataSet,
     button: str | None = None,
-    then: Iterable[Request] = (),
+    then: Sequence[Analysis] = (),
     titled: bool = False,
 ) -> Fits:
     """The analysis, as far as its fits allow. `titled` puts the section's title over it."""
@@ -90,6 +109,8 @@ def show(
     if top:
         top.subheader(widgets.literal(section.title), anchor=False)
     draw(section, data.label, found, {"data_set": data.label, **analysis.settings()})
+    if then:
+        _ahead.submit(_prepare, then, data)
     return found
 
 

@@ -18,25 +18,21 @@ from mfwm.ui import widgets
 from mfwm.ui.shell import PAGES
 
 
-def always_stays():
-    frame = table(count=3)
+def six_odd_conditions():
+    """One has no pairs, and in another someone always stays."""
+    frame = table(count=2, conditions="abcdef")
     frame.loc[:59, "choice"] = "left"
     frame.loc[:59, "final_state"] = frame["common"].map({1: "blue", 0: "pink"})
-    return frame
+    return frame.query("condition != 'f' or trial == 1")
 
 
 ODD = {
-    "one participant": lambda: table(count=1),
-    "six conditions": lambda: table(count=2, conditions="abcdef"),
-    "one who always stays": always_stays,
+    "one participant, few trials": lambda: table(count=1, trials=6),
+    "six odd conditions": six_odd_conditions,
     "empty subsets": lambda: table(task="working-memory", count=2, conditions="ab").query(
         "initial_state < 'B'"
     ),
-    "very few trials": lambda: table(count=2, trials=3),
     "no pairs": lambda: table(count=3, trials=2).query("trial == 1"),
-    "a condition without pairs": lambda: table(count=3, conditions="ab").query(
-        "condition == 'a' or trial == 1"
-    ),
 }
 
 
@@ -59,5 +55,5 @@ def test_pages_report_and_study(home, name, caplog, monkeypatch):
             said = " ".join(element.proto.body for element in app.get("html"))
             assert ("no pairs" if not fit else "Reward × transition is" if fit.passed else "FAILED") in said
     shared = door.shared(entry.stored(), entry.about, entry.left_out(), [Compare(regression=model)])
-    assert "<svg" in html.report(shared)
+    assert ("<svg" in html.report(shared)) == bool(fit)
     assert study.read(study.to_bytes(shared), "a").fits == bool(fit)
