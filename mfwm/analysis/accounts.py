@@ -72,7 +72,8 @@ def _error(table: pd.DataFrame) -> pd.Series:
 
 
 def _named(models: Iterable[str]) -> str:
-    return labels.joined(map(labels.model, models))
+    names = [labels.model(model) for model in models]
+    return "; ".join(names) if any("," in name for name in names) else labels.joined(names)
 
 
 def _ranking_sentence(table: pd.DataFrame) -> str:
@@ -82,8 +83,8 @@ def _ranking_sentence(table: pd.DataFrame) -> str:
         f"{labels.number(-table['difference'][1], 1)} ahead of {names[1]} in ELPD, with a standard error of "
         f"{labels.number(_error(table)[1], 1)}."
     )
-    if close := list(names[others.index[~others["clearly_worse"]]]):
-        return f"{sentence} These data don't tell it apart from {labels.joined(close)}."
+    if close := list(others.loc[~others["clearly_worse"], "model"]):
+        return f"{sentence} These data don't tell it apart from {_named(close)}."
     return f"{sentence} No other account comes within two standard errors of it."
 
 
