@@ -36,4 +36,5 @@ def participants_chart(table: pd.DataFrame) -> Chart:
     intervals = base.mark_rule(opacity=0.35).encode(y=alt.Y("lower:Q", title=None), y2="upper:Q")
     means = base.mark_circle(size=18, opacity=1).encode(y=alt.Y("mean:Q", title=None))
     chart = alt.layer(intervals, means, data=rows, width=style.room() // across - 60, height=150)
-    return chart.facet(style.facets("parameter", order), columns=across).resolve_scale(y="independent")
+    panels = chart.facet(style.facets("parameter", order), columns=across)
+    return panels.resolve_scale(x="independent", y="independent")

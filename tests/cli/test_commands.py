@@ -3,6 +3,7 @@ import io
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 from support import mfwm, printed, table
 
+from mfwm.cli import main, options
 from mfwm.errors import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -82,14 +84,18 @@ def test_extrapolate():
         (["values", "t.csv", "--model", "broken.py", "--set", "beta=1"], "broken.py, line 2"),
     ],
 )
-def test_bad_input_exits_2_with_the_cause(tmp_path, arguments, message):
+def test_bad_input_exits_2_with_the_cause(tmp_path, monkeypatch, capsys, arguments, message):
     frame = table()
     frame.to_csv(tmp_path / "t.csv", index=False)
     frame.loc[1, "reward"] = "x"
     frame.to_csv(tmp_path / "bad.csv", index=False)
     (tmp_path / "broken.py").write_text("import math\nmath.tau(1)\n")
-    done = mfwm(*arguments, expect=2, cwd=tmp_path)
-    assert message in done.stderr and not done.stdout
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["mfwm", *arguments])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    done = capsys.readouterr()
+    assert message in done.err and not done.out
 
 
 def test_stays_imports_neither_the_models_nor_the_dashboard(study):
@@ -136,7 +142,8 @@ def test_fit_compare_and_values_agree(run, study):
     assert 0 < values["log_likelihood"].sum() - ranking["elpd"][0] < 2 * ranking["p_loo"][0]
 
 
-def test_values_match_the_reference_likelihoods(run, real):
+def test_values_match_the_reference_likelihoods(run, real, monkeypatch):
+    monkeypatch.setattr(options, "read_files", cache(options.read_files))  # each folder is read once
     for row in pd.read_csv(real / "reference" / "likelihoods.csv").itertuples():
         given = [f"--set={assignment}" for assignment in row.parameters.split()]
         found = run("values", real / "data" / row.dataset, "--model", row.model, *given)[0]
@@ -144,7 +151,7 @@ def test_values_match_the_reference_likelihoods(run, real):
         assert found["log_likelihood"].sum() == pytest.approx(row.log_likelihood, abs=0.01), row
 
 
-def test_a_rule_file_can_be_named_in_three_ways(run, study, tmp_path):
+def test_a_rule_file_can_be_named_in_three_ways(run, study, tmp_path, monkeypatch):
     file = tmp_path / "my rule.py"
     file.write_text(OWN_RULE)
     with pytest.raises(InputError, match="no learning rule 'repeats'"):
@@ -154,7 +161,9 @@ def test_a_rule_file_can_be_named_in_three_ways(run, study, tmp_path):
     )[0]
     assert found["log_likelihood"].to_numpy() == pytest.approx(2 * np.log(0.5), abs=1e-5)
     command = ["values", study, "--model", "repeats", "--set", "pull=1"]
-    assert mfwm("--rule", file, *command).stdout == mfwm(*command, "--rule", file).stdout
+    for words in (["--rule", file, *command], [*command, "--rule", file]):
+        monkeypatch.setenv("MFWM_RULES", "")
+        assert run(*words)[0]["choice_probability"].max() == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-5)
 
 
 def test_the_manuals_python_example_runs(monkeypatch):
