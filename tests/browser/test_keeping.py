@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from driving import Server, button, choose, download, settle
+from driving import Server, button, download, settle
 from playwright.sync_api import expect
 
 from mfwm.store import datasets
@@ -82,9 +82,11 @@ def test_an_earlier_fit_is_read_under_its_own_description(page, visit, tmp_path)
     visit("Letters")
     link = button(page, "CSV").get_attribute("href")
     page.get_by_role("combobox", name="Fit").scroll_into_view_if_needed()
-    choose(page, "Fit", "perseveration")
+    settle(page)  # scrolling closes an open list
+    page.get_by_role("combobox", name="Fit").click()
+    page.get_by_role("option", name="Hybrid with perseveration").click()
     expect(page.get_by_text("Its perseveration stood inside beta")).to_be_visible()
-    page.get_by_text("Methods").click()
+    page.get_by_text("Methods", exact=True).click()
     expect(page.get_by_text("the previous choice has a pull of its own")).to_be_visible()
     saved = download(page, page.locator(".st-key-earlier-fit-1-summary a"), tmp_path)
     assert saved.name.startswith("Letters") and "perseveration_mean" in saved.read_text()
