@@ -70,7 +70,7 @@ def anonymised(
 def carried(fit: Fit, before: DataSet, after: DataSet, aliases: Aliases) -> Fit:
     """A fit of `before` as a fit of `after`, its anonymised form. Fits know participants by position."""
     ids = np.array(before.participants)
-    position = pd.Index(after.participants).get_indexer([aliases.participants[who] for who in ids])
+    position = pd.Index(after.participants).get_indexer(pd.Index(ids).map(aliases.participants))
     tables = {}
     for name, table in fit.tables.items():
         if "participant" in table and len(table):
