@@ -71,8 +71,9 @@ def go(page: str, entry: Entry) -> None:
 
 def compare_with(agents: Entry) -> None:
     """Opens Compare with new agents beside the chosen data set, whose settings stay as they are."""
-    st.session_state["chosen"] = {"panels": list(dict.fromkeys(_panel_ids(entry() or agents, agents)))}
-    st.switch_page(widgets.page_path("compare"))
+    panels = list(dict.fromkeys(_panel_ids(entry() or agents, agents)))
+    st.session_state["chosen"] = {"panels": panels}
+    st.switch_page(widgets.page_path("compare"), query_params={"panels": panels})  # for a reload
 
 
 def _picked() -> None:

@@ -49,6 +49,7 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     upload(page, serve(), file)
     button(page, "Save and compare").click()
     expect(sentences(page)).to_have_count(6, timeout=FIRST_FIT)
+    fits_finish(page)
     said = sentences(page).all_inner_texts()[:4]
     assert [sentence.rpartition(": ")[0] for sentence in said] == HOSTILE
     expect(page.locator(".st-key-coefficients svg.marks")).to_contain_text("__s01__")
