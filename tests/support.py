@@ -34,14 +34,18 @@ def table(**options):
     return frame.astype({name: object for name in frame if frame[name].dtype.kind not in "f"})
 
 
-def read_files(files, layout=None):
-    """`files` maps names to text, bytes or frames; `layout` is TOML."""
+def grids_of(files):
+    """`files` maps names to text, bytes or frames."""
     contents = {
         name: content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
         for name, content in files.items()
     }
-    grids = to_grids([File(name, c.encode() if isinstance(c, str) else c) for name, c in contents.items()])
-    return read_grids(grids, layouts.from_toml(layout.encode(), "layout") if layout else None)
+    return to_grids([File(name, c.encode() if isinstance(c, str) else c) for name, c in contents.items()])
+
+
+def read_files(files, layout=None):
+    """`layout` is TOML."""
+    return read_grids(grids_of(files), layouts.from_toml(layout.encode(), "layout") if layout else None)
 
 
 def data_of(frame):

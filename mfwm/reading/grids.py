@@ -40,7 +40,7 @@ class Grid:
     def name(self) -> str:
         return f"{self.file.name}#{self.sheet}" if self.sheet else self.file.name
 
-    @property
+    @cached_property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.file.name)
 

@@ -161,9 +161,17 @@ def _struct_tables(struct: dict[str, Any], size: int, name: str, shared: dict[st
     one_each = len(parts) > 1 and all(part.keys() == parts[0].keys() and len(part) > 2 for part in parts)
     fields = dict(struct) if one_each else dict(_flat(struct))  # data.s01, data.s02 stay apart
     shared = shared | {key: value for key, value in fields.items() if _is_single(value)}
-    for length, count in Counter(len(value) for value in fields.values() if _is_vector(value)).most_common(3):
-        if count >= 2:
-            label = name if count == max(_vector_counts(struct), default=0) else f"{name}[{length}]"
+    yield from _one_cell_each(fields, size, name)
+    lengths = Counter(
+        max(np.shape(value)) for value in fields.values() if _is_vector(value) or _is_block(value)
+    )
+    for place, (length, count) in enumerate(lengths.most_common(3)):
+        has_vector = any(_is_vector(value) and len(value) == length for value in fields.values())
+        is_thin = any(
+            _is_block(value) and value.shape in ((2, length), (length, 2)) for value in fields.values()
+        )
+        if count >= 2 and (has_vector or is_thin):
+            label = f"{name}[{length}]" if place else name
             yield _columns_table(label, _take_columns(fields, length), shared, size)
     matrices = Counter(value.shape for value in fields.values() if getattr(value, "ndim", 0) == 2)
     for shape, count in matrices.items():
@@ -180,8 +188,21 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray)
 
 
-def _vector_counts(struct: dict[str, Any]) -> list[int]:
-    return list(Counter(len(value) for _, value in _flat(struct) if _is_vector(value)).values())
+def _is_block(value: Any) -> bool:
+    """A few values for each trial, such as both stages' choices."""
+    return _is_array(value) and value.ndim == 2 and min(value.shape) <= 4 and max(value.shape) >= 2 * SHORTEST
+
+
+def _one_cell_each(fields: dict[str, Any], size: int, name: str) -> Iterator[Table]:
+    """Takes from `fields` the lists that have a vector for each participant, as in choice{subject}."""
+    lists = {
+        key: value
+        for key, value in fields.items()
+        if isinstance(value, list) and value and all(_is_array(item) and item.ndim == 1 for item in value)
+    }
+    if len(lists) >= 3 and len({len(value) for value in lists.values()}) == 1:
+        people = zip(*(fields.pop(key) for key in lists), strict=True)
+        yield from tables([dict(zip(lists, vectors, strict=True)) for vectors in people], size, name)
 
 
 def _take_columns(fields: dict[str, Any], length: int) -> dict[str, Any]:

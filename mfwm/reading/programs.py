@@ -73,15 +73,15 @@ def _measure_compressed_variables(file: File, allowance: Allowance) -> None:
 def _measure_hdf5(file: File, allowance: Allowance) -> None:
     import h5py
 
-    def measure(name: str, link: object) -> None:
-        item = opened[name] if isinstance(link, h5py.HardLink) else None
-        if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
-            raise ValueError("it refers to other files")
-        if isinstance(item, h5py.Dataset):
-            allowance.spend(file.name, item.nbytes, files=0)
-
+    links: dict[str, object] = {}
     with h5py.File(io.BytesIO(file.content)) as opened:
-        opened.visititems_links(measure)
+        opened.visititems_links(links.__setitem__)
+        for name, link in links.items():
+            item = opened[name] if isinstance(link, h5py.HardLink) else None
+            if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
+                raise ValueError("it refers to other files")
+            if isinstance(item, h5py.Dataset):
+                allowance.spend(file.name, item.nbytes, files=0)
 
 
 def _from_matlab(value: Any) -> Any:

@@ -229,15 +229,18 @@ def filled_rows(sheets: Sequence[Sheet], header: bool, needed: Sequence[str], ac
 
 def trial_rows(sheets: Sequence[Sheet], layout: Layout, account: Account) -> Rows:
     rows = filled_rows(sheets, layout.files.header, layout.columns(needed_only=True), account)
+    column = "" if layout.files.header else "column "
     for name, values in layout.rows.keep.items():
         rows = rows.leave(
-            ~rows.column(name).like(values), f"{name} is not {listed(map(repr, values))}", account
+            ~rows.column(name).like(values), f"{column}{name} is not {listed(map(repr, values))}", account
         )
     for name, values in layout.rows.drop.items():
-        rows = rows.leave(rows.column(name).like(values), f"{name} is {listed(map(repr, values))}", account)
+        rows = rows.leave(
+            rows.column(name).like(values), f"{column}{name} is {listed(map(repr, values))}", account
+        )
     if (stages := layout.stages) and stages.column:
         is_stage = rows.column(stages.column).like([value for kind in stages.kinds for value in kind])
-        rows = rows.leave(~is_stage, f"{stages.column} is none of the stages", account)
+        rows = rows.leave(~is_stage, f"{column}{stages.column} is none of the stages", account)
     told = [layout.choice, layout.second_choice, layout.final_state, layout.reward]
     responses = [rows.column(name) for meaning in told if meaning for name in meaning.column]
     silent = np.all([cells.among(NO_VALUE) for cells in responses], axis=0)  # instructions and breaks

@@ -28,7 +28,7 @@ def decode(content: bytes) -> str | None:
 
 
 def _sample(text: str) -> list[str]:
-    return [line for line in text[:100_000].splitlines()[:SAMPLE_LINES] if line.strip()]
+    return [line for line in text[:30_000].splitlines()[:SAMPLE_LINES] if line.strip()]
 
 
 def _widths(sample: list[str], separator: str) -> Counter[int]:

@@ -7,12 +7,11 @@ from typing import Any
 
 from mfwm.errors import InputError, listed
 from mfwm.reading.assemble import Reading, assemble
-from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import FORMAT, Layout, built_in, from_values, heading, name_matches
 from mfwm.reading.proposal import people, screens, tables, words
 from mfwm.reading.proposal.draft import Draft
-from mfwm.reading.proposal.propose import NAME, propose
+from mfwm.reading.proposal.propose import propose
 from mfwm.reading.questions import Interview, NeedsDecision, Question, merge
 from mfwm.reading.rows import find_header
 
@@ -72,7 +71,7 @@ def understand(
         return first
     interview = Interview(answers)
     try:
-        proposed = _read(grids, propose(grids, interview), interview, name)
+        proposed = _read(grids, propose(grids, interview), interview, name, adds_table=False)
     except InputError as error:
         proposed = Understanding(None, None, interview.asked, interview.open, error)
     if first is None:
@@ -96,6 +95,8 @@ def by_known(
     if known_as == "built-in" and layout.name in GENERAL:
         _leave_out_practice(grids, layout, values, interview)
         _add_visits_and_flags(grids, layout, values, interview)
+    if known_as == "built-in" and layout.name != "trial-table":
+        interview.notes.append(f"The files have the columns of the built-in layout {layout.name!r}.")
     if known_as == "saved":
         interview.notes.append(f"The files were read by your saved layout {layout.name!r}.")
     return replace(_read(grids, values, interview, name, adds_table=bool(known_as)), known_as=known_as)
@@ -135,7 +136,7 @@ def _add_visits_and_flags(
 
 
 def _read(
-    grids: Sequence[Grid], values: dict[str, Any], interview: Interview, name: str, adds_table: bool = True
+    grids: Sequence[Grid], values: dict[str, Any], interview: Interview, name: str, adds_table: bool
 ) -> Understanding:
     """Reads, asking about whatever the reader refuses that a choice would settle."""
     layout, refusal, has_looked = None, None, "participants" in values or not adds_table
@@ -155,8 +156,7 @@ def _read(
             if not has_looked and (table := _participants_table(grids, reading)):
                 values["participants"], has_looked = table, True
                 continue
-            took = [what_it_takes(layout)] if layout.name == NAME and adds_table else []
-            reading = replace(reading, notes=[*took, *interview.notes, *reading.notes])
+            reading = replace(reading, notes=[*interview.notes, *reading.notes])
             return Understanding(layout, reading, interview.asked, interview.open)
     return Understanding(layout, None, interview.asked, interview.open, refusal)
 
@@ -169,7 +169,7 @@ def _participants_table(grids: Sequence[Grid], reading: Reading) -> dict[str, An
         for grid in grids
         if grid.name in unread and not name_matches(grid.name, ["*prac*", "*tutorial*"])
     ]
-    return people.participants_table(spare, reading.data.participants, reading.layout.visit)
+    return people.participants_table(spare, reading.data.participants, bool(reading.layout.visit))
 
 
 def _lacking(grid: Grid, layout: Layout) -> list[str]:

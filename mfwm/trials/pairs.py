@@ -75,7 +75,8 @@ def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataF
     found = _all_pairs(data, missed)
     if subset != ALL:
         found = found[found["subset"] == LETTER_SUBSETS.index(subset)]
-    return found.assign(stay=found["same_aim" if subset == ALL else "same_choice"])
+    by_aim = subset == ALL and len(data.initial_states) > 1  # not with one, even where a mapping reverses
+    return found.assign(stay=found["same_aim" if by_aim else "same_choice"])
 
 
 def filled_subsets(data: DataSet, missed: MissedRule) -> list[str]:

@@ -61,7 +61,10 @@ def _filters(form: Form, rows: Rows, kind: str, label: str) -> None:
         form.several(f"{label} {widgets.literal(name)} is", ("rows", kind, name), values_in(rows, name))
     key = f"map-{form.upload.key}-new-{kind}"
     free = [name for name in rows.names if name not in filters]
-    if name := st.selectbox(f"{label} this column", free, None, key=key, placeholder="choose a column"):
+    options = ["", *free]
+    if name := st.selectbox(
+        f"{label} …", options, format_func=lambda name: name or "(choose a column)", key=key
+    ):
         form.several(f"{label} {widgets.literal(name)} is", ("rows", kind, name), values_in(rows, name))
 
 

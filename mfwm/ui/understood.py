@@ -16,8 +16,8 @@ from mfwm.trials.pairs import ALL, MissedRule, filled_subsets
 from mfwm.trials.table import names
 from mfwm.ui import widgets
 
-CHART_WIDTH = 520
-MOST_PANELS = 3  # with more conditions the chart stands under the summary, not beside it
+CHART_WIDTH = 470
+MOST_PANELS = 2  # with more conditions the chart stands under the summary, not beside it
 SHOWN = ["participant", "condition", "visit", "trial", "initial_state", "choice", "final_state"]
 
 
@@ -77,7 +77,7 @@ def left_out_sentences(left_out: pd.DataFrame) -> list[str]:
 def summary(data: DataSet, left_out: pd.DataFrame, missed: MissedRule) -> None:
     """What someone who ran the study needs in order to see that it was read rightly."""
     with st.container(horizontal=True, gap="medium"):
-        with st.container(gap="xsmall", width=600):
+        with st.container(gap="xsmall", width=690):
             widgets.lines([*_people(data), " ".join(overview.design(data))])
             widgets.table(overview.by_condition(data), "summary", source=widgets.Source(data.name))
             if sentences := left_out_sentences(left_out):

@@ -176,7 +176,7 @@ def _answered(upload: Upload, question: Question, key: str) -> None:
 
 def ask(upload: Upload, question: Question) -> None:
     options = [widgets.literal(option.label) for option in question.options]
-    options.append("No. I will mend the files, or correct the mapping below")
+    options.append("Something else: I will correct the mapping below, or mend the files")
     given = len(options) if question.key in upload.dismissed else upload.answers.get(question.key)
     key = f"question-{upload.key}-{question.key}"
     st.session_state[key] = given - 1 if given and given <= len(options) else None

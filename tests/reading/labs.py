@@ -11,7 +11,7 @@ import pandas as pd
 import pyreadstat
 import rdata
 import scipy.io
-from shapes import study
+from reading.shapes import study
 
 STUDY = study(3, 6, 160)
 DRIFTS = ["p1", "p2", "p3", "p4"]
@@ -214,6 +214,23 @@ def matlab_a_struct_a_trial():
     return files
 
 
+def matlab_a_row_a_stage():
+    files = {}
+    for who, trials in people():
+        actions = from_one(trials[["choice", "option"]].to_numpy().T, missing=np.nan)
+        states = np.array([np.ones(len(trials)), from_one(trials["state"], 2, missing=1)])
+        files[f"{who}_TS.mat"] = mat({"A": actions, "S": states, "R": trials["reward"].clip(0).to_numpy()})
+    return files
+
+
+def matlab_a_cell_a_participant():
+    cells = {name: np.empty(6, object) for name in ("choice1", "state2", "choice2", "reward")}
+    for number, (_, rows) in enumerate(plain().groupby("subj")):
+        for name, cell in cells.items():
+            cell[number] = rows[name].to_numpy()
+    return {"all.mat": mat(cells)}
+
+
 def experiment_factory():
     rows, rng = [], np.random.default_rng(0)
     for who, trials in people(practice=12):
@@ -271,9 +288,7 @@ def jspsych_json():
                 for name, code in (("transition", t.common), ("state", t.state), ("outcome", t.reward))
             }
             records.append(record | {"missing": t.reward < 0})
-        files[f"raw/{who * 104729:x}abc.json"] = json.dumps(
-            [r | {"trial_index": n} for n, r in enumerate(records)]
-        )
+        files[f"raw/5f{who}abc.json"] = json.dumps([r | {"trial_index": n} for n, r in enumerate(records)])
     return files
 
 
@@ -464,6 +479,8 @@ LABS = [
     matlab_cells_without_names,
     matlab_participants_by_trials,
     matlab_a_struct_a_trial,
+    matlab_a_row_a_stage,
+    matlab_a_cell_a_participant,
     experiment_factory,
     jspsych_json,
     bids_events,

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from support import printed
 
-from mfwm.reading import published
+from mfwm.reading import published, understand
 from mfwm.reading.read import read
 from mfwm.trials.pairs import stay_counts
 
@@ -39,3 +39,23 @@ def test_practice_files_are_listed_as_left_out(real):
     folder = real / "data" / "spaceship"
     left_out = read([folder]).left_out
     assert set(left_out["file"]) >= {f"spaceship/{file.name}" for file in folder.glob("*_practice.csv")}
+
+
+@pytest.mark.parametrize("name", [*PARTICIPANTS, "clinic-simulated"])
+def test_the_proposal_alone_reads_what_the_built_in_layout_does(real, name, monkeypatch):
+    known = read([real / "data" / name]).data
+    monkeypatch.setattr(understand, "recognise", lambda grids: None)
+    proposed = read([real / "data" / name]).data
+    assert proposed.participants == known.participants
+    assert proposed.covariates.equals(known.covariates)
+    assert proposed.trials.drop(columns="condition").equals(known.trials.drop(columns="condition"))
+    matched = set(zip(proposed.trials["condition"], known.trials["condition"], strict=True))
+    assert len(matched) == len(proposed.conditions) == len(known.conditions)
+
+
+def test_the_clinic_study_has_categories_and_a_covariate_that_differs_between_visits(real):
+    covariates = read([real / "data" / "clinic-simulated"]).data.covariates
+    assert list(covariates) == ["medication", "group", "sex", "age", "symptom", "iq"]
+    assert (covariates["medication"].groupby("participant").nunique() == 2).all()
+    assert covariates["group"].dtype == "category"
+    assert covariates["iq"].isna().sum() == 3 * 2

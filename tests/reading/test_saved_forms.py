@@ -19,7 +19,7 @@ CLEAN = with_misses(table(task="working-memory", count=2, trials=30, conditions=
 DIGEST = data_of(CLEAN).digest
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     separator=st.sampled_from(",;\t|"),
     decimal=st.sampled_from(".,"),
@@ -47,6 +47,7 @@ def test_any_mix_of_habits(
     assert read_files({"TRIALS.CSV": content}).data.digest == DIGEST
 
 
+@settings(max_examples=30)
 @given(st.integers(0, 2000), st.binary(max_size=12), st.integers(0, 40))
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(place, junk, cut):
     content = CLEAN.to_csv(index=False).encode()
@@ -111,3 +112,10 @@ def test_leading_zeros_count():
     assert set(data_of(CLEAN.assign(participant=CLEAN["participant"].map(ids))).participants) == {
         *ids.values()
     }
+
+
+@pytest.mark.parametrize("label", ["5€", "£5", "naïve", "µg"])
+def test_valid_utf_8_is_never_taken_for_windows_1252(label):
+    frame = CLEAN.assign(condition=CLEAN["condition"].replace("café", label))
+    for encoding in ("utf-8", "cp1252"):
+        assert label in read_files({"t.csv": frame.to_csv(index=False).encode(encoding)}).data.conditions

@@ -178,7 +178,10 @@ def labels_and_codes(column: Column, wanted: int) -> tuple[list[str], list[str],
         elif value not in labels and counts[value] > 3 * counts[rarest]:
             labels[labels.index(rarest)] = value
     odd = [value for value in others if value not in labels]
-    if len(labels) < wanted or sum(counts[value] for value in odd) > 0.08 * total:
+    if (
+        len(labels) < wanted
+        or sum(counts[value] for value in odd) > (0.25 if len(odd) == 1 else 0.08) * total
+    ):
         return None
     codes = [value for value in counts if value not in labels and value not in odd]
     return sorted(labels, key=natural_order), codes, odd

@@ -53,6 +53,10 @@ class Draft:
                 number = pd.factorize(number * len(cells.values) + cells.code)[0]
         return number
 
+    def ids(self) -> list[str]:
+        meaning = Meaning.model_validate(self.values["participant"])
+        return list(decoded(meaning, row_cells(self.rows, meaning, "participant")).counts().index)
+
     def units(self) -> Ints:
         """For each row, a number for its file, participant and visit."""
         return pd.factorize(

@@ -91,9 +91,11 @@ def find_flags(
             or _is_in_blocks(rows, trials)
         ):
             continue
-        follows_a_miss = np.roll(~complete, 1) | trials.starts
-        if follows_a_miss[further].mean() > 0.9 and not column.words & (words.MISSED | words.VALID):
-            continue  # it tells of the trial before
+        beside_a_miss = [np.roll(~complete, 1) | trials.starts, np.roll(~complete | trials.starts, -1)]
+        if not column.words & (words.MISSED | words.VALID) and any(
+            one[further].mean() > 0.9 for one in beside_a_miss
+        ):
+            continue  # it tells of the trial before, or the one after
         if not is_plain:
             never_rewarded = (
                 further.sum() >= (4 if column.words & words.TIME else 8) and not reward.code[further].any()
@@ -133,7 +135,7 @@ def _absent_response(column: Column, used: list[Column]) -> list[str]:
     is_key = bool(column.suggests("choice") or column.suggests("second_choice")) and column.levels <= 6
     if column in used or not (is_time or is_key):
         return []
-    codes = [value for value in column.counts if value == "0" or (is_key and value == "-1")]
+    codes = [value for value in column.counts if fold(value) == "0" or (is_key and value == "-1")]
     codes = [value for value in codes if column.counts[value] < 0.15 * column.tally.sum()]
     return [*codes, ""] if column.blank.any() else codes
 

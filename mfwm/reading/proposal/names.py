@@ -109,6 +109,15 @@ def identity(grids: Sequence[Grid], varying: list[Part]) -> Part:
     """The part that is most likely the participant."""
     free = [one for one in varying if not one.is_session]
     likeliest = max(free, key=lambda one: one.levels, default=None)
+    for one in free[::-1]:  # a number that comes first and repeats is an id, and what follows it a stamp
+        is_numbered = one.source == "file" and all(re.search("[0-9]", value) for value in one.values)
+        if (
+            likeliest
+            and likeliest.source == "file"
+            and is_numbered
+            and one.levels >= max(3, likeliest.levels / 3)
+        ):
+            likeliest = one
     for source, pattern in (("file", BIDS_PERSON), ("path", BIDS_PERSON), ("file", PERSON)):
         if (keyed := part(grids, source, pattern)) and (keyed.levels > 1 or not free):
             merges = any(

@@ -37,7 +37,11 @@ def graded_column(trials: Trials) -> Column | None:
         numeric_codes = (
             sum(column.counts[value] for value in view.missing if fold(value) in ("0", "-1")) if view else 0
         )
-        if view and len(view.odd) < 2 and numeric_codes < 0.2 * len(amounts) + 1:
+        if (
+            view
+            and sum(column.counts[value] for value in view.odd) < 0.03 * len(amounts) + 2
+            and numeric_codes < 0.2 * len(amounts) + 1
+        ):
             return None
         before, after = evidence.successive(~np.isnan(column.numbers), trials.unit)
         earlier, later = column.numbers[before], column.numbers[after]
@@ -71,7 +75,7 @@ def _single_out(named: dict[View, int], found: dict[View, float]) -> View | None
     best = max(found.values(), default=0)
     running = [view for view in named if best < CLEAR or found[view] >= best / 2 - 2]
     running.sort(key=lambda view: -named[view])
-    if not running or max(named.values()) > max(named[running[0]], 1):
+    if not running or named[running[0]] < 2 <= max(named.values()):
         return None  # the names point elsewhere
     if len(running) == 1 and best >= CLEAR:
         return running[0]

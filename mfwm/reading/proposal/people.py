@@ -12,7 +12,6 @@ from mfwm.errors import listed
 from mfwm.reading.cells import NO_VALUE
 from mfwm.reading.covariates import matching_rows
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import Meaning
 from mfwm.reading.proposal import names, words
 from mfwm.reading.proposal.columns import Column, tidied
 from mfwm.reading.proposal.draft import Draft
@@ -50,7 +49,9 @@ def find_people(draft: Draft) -> None:
     grids = [sheet.grid for sheet in draft.rows.sheets]
     varying = names.parts(grids)
     from_name = names.identity(grids, varying)
-    column = _named_id(draft) or _unnamed_id(draft)
+    column = _named_id(draft)
+    if not column and from_name.pattern not in (names.BIDS_PERSON, names.PERSON):
+        column = _unnamed_id(draft)
     if column and column.levels == 1 and from_name.levels > 1:  # a default that nobody changed
         column = None
     draft.add({"participant": _entry(draft, column) if column else from_name.entry})
@@ -207,7 +208,7 @@ def _groups_in_names(draft: Draft, varying: list[Part], person: Ints) -> None:
                 return
 
 
-def participants_table(grids: Sequence[Grid], ids: list[str], visit: Meaning | None) -> dict[str, Any] | None:
+def participants_table(grids: Sequence[Grid], ids: list[str], has_visits: bool) -> dict[str, Any] | None:
     """The layout's section for the table, among `grids`, that has a row for most of these participants."""
     best, best_merit = None, (False, 0.0, 0)
     for grid in grids:
@@ -215,7 +216,7 @@ def participants_table(grids: Sequence[Grid], ids: list[str], visit: Meaning | N
             continue
         rows = Rows.of([Sheet(grid, grid.table_start[0] + 1, grid.header)])
         usable = [name for name in rows.names if not rows.is_ambiguous(name)]
-        visits = [name for name in usable if visit and words.suggests(words.words_of(name), "visit")]
+        visits = [name for name in usable if has_visits and words.suggests(words.words_of(name), "visit")]
         is_named = bool(
             re.search(
                 r"partic|subj|demog|info|ages?\b|report|covar|group", grid.name.rpartition("/")[2].lower()

@@ -13,6 +13,7 @@ from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, from_values
 from mfwm.reading.proposal import (
+    evidence,
     extras,
     misses,
     numbering,
@@ -51,7 +52,16 @@ class Candidate:
 def propose(grids: Sequence[Grid], interview: Interview) -> dict[str, Any]:
     """A layout's values. Where `interview` is left with open questions, they hold the likeliest answers."""
     practice = tables.practice_tables(grids, interview)
-    families = tables.families([grid for grid in grids if grid not in set(practice)] if practice else grids)
+    try:
+        return _propose(grids, practice, interview)
+    except NoTrials:
+        if not practice:
+            raise
+        return _propose(grids, [], interview)  # the study's own name may speak of training
+
+
+def _propose(grids: Sequence[Grid], practice: list[Grid], interview: Interview) -> dict[str, Any]:
+    families = tables.families(_without(grids, practice))
     found: list[Candidate] = []
     refusals: list[InputError] = []
     for family in families[:MOST_FAMILIES]:
@@ -78,7 +88,16 @@ def propose(grids: Sequence[Grid], interview: Interview) -> dict[str, Any]:
         *_in_the_way(grids, chosen.family, from_values(values, "The proposal")),
     ]:
         merge(values, {"files": {"exclude": tables.wildcards(unwanted, chosen.family.grids)}})
+    spare = _without(grids, [*practice, *rivals, *chosen.family.grids])
+    if table := people.participants_table(spare, chosen.draft.ids(), "visit" in values):
+        values["participants"] = table
+    interview.notes.insert(0, what_it_takes(from_values(values, "The proposal")))
     return values
+
+
+def _without(grids: Sequence[Grid], unwanted: Sequence[Grid]) -> list[Grid]:
+    leaving = set(unwanted)
+    return [grid for grid in grids if grid not in leaving]
 
 
 def _candidate(family: Family, answers: dict[str, int]) -> Candidate:
@@ -129,7 +148,14 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     if complete.sum() < 5:
         raise NoTrials("hardly any row has a choice, a final state and a reward together")
     used = [*(view.column for view in [*responses.values(), *moves.views.values()]), *moves.also_used]
-    _check_whole(draft, trials, complete, number, [view.column for view in responses.values()])
+    _check_whole(
+        draft,
+        trials,
+        complete,
+        moves.aim == moves.state,
+        number,
+        [view.column for view in responses.values()],
+    )
     times = extras.find_times(draft, trials, moves, complete)
     for time in times:
         complete = complete & ~(time.numbers < 0)
@@ -144,7 +170,12 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
 
 
 def _check_whole(
-    draft: Draft, trials: Trials, complete: Bools, number: Column | None, responses: list[Column]
+    draft: Draft,
+    trials: Trials,
+    complete: Bools,
+    common: Bools,
+    number: Column | None,
+    responses: list[Column],
 ) -> None:
     """Asks about whatever suggests that a row isn't one trial of one participant."""
     interview, origin = draft.interview, responses[0].cells.origin
@@ -177,19 +208,15 @@ def _check_whole(
     if complete[counted].mean() < 0.65:
         text = f"Read this way, {1 - complete[counted].mean():.0%} of the trials were missed. Is that right?"
         interview.ask("many-missed", text, [Option("Yes, they were missed")])
-    events = sum(
-        column.cells.code[complete].astype(np.int64) * 100**place for place, column in enumerate(responses)
-    )
-    if complete.sum() >= 40 and np.mean(np.diff(events) == 0) > 0.6:
+    # Transitions are drawn afresh on every trial, so they repeat only if rows do.
+    if evidence.correlation(common[complete][1:], common[complete][:-1]) > 0.2 + 2.5 / np.sqrt(
+        complete.sum()
+    ):
         text = (
-            "Most rows repeat the row above, as if a trial had several rows. Is each row a trial of its own?"
+            "Many rows repeat the row above, as if a trial had several rows. Is each row a trial of its own?"
         )
         interview.ask("repeated-rows", text, [Option("Yes, each row is a trial")])
-    if (
-        "column" not in draft.values["participant"]
-        and np.bincount(trials.unit).max() > 1000
-        and "trial" not in draft.values
-    ):
+    if "column" not in draft.values["participant"] and np.bincount(trials.unit).max() > 1000:
         text = (
             f"No column names the participant. Are all {np.bincount(trials.unit).max():,} trials of "
             f"{origin.files[0]} one person's?"

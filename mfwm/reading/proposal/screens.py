@@ -32,7 +32,10 @@ def drop_marked_practice(draft: Draft) -> None:
             or (values == ["*"] and (draft.rows.column(name).like(values) != rows).any())
         ):
             continue
-        if rows.sum() > 0.45 * len(rows) and not column.words & words.SCREEN - {"phase", "part", "task"}:
+        unit = draft.units()
+        nothing_else = (np.bincount(unit, ~rows) == 0)[unit]  # as in a group that was given some training
+        is_instruction = all("instruct" in value.lower() for value in values)
+        if nothing_else.mean() > 0.15 or (rows.mean() > 0.45 and not is_instruction):
             text = (
                 f"Are the rows whose {column.label} is {values[0]} practice? They are {rows.mean():.0%} of "
                 "all."

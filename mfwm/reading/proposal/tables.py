@@ -29,6 +29,10 @@ class Family:
     def suits(self, grid: Grid, headings: frozenset[str]) -> bool:
         if not headings or not self.headings:
             return headings == self.headings and grid.width == self.width
+        if grid.file.suffix != self.grids[0].file.suffix:  # programs often save each session in two forms
+            return False
+        if headings != self.headings and grid.height < 0.1 * self.grids[0].height:  # a summary, more likely
+            return False
         return len(headings & self.headings) >= 0.6 * len(headings | self.headings)
 
     @property

@@ -358,7 +358,7 @@ def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transiti
     is_named = choices[0].suggests("choice") >= 2 and all(
         view.suggests("choice") < choices[0].suggests("choice") for view in choices[1:]
     )
-    at_chance = abs(repeats[0]) < 3 and (choices[0].valid.sum() > 1000 or not is_named)
+    at_chance = abs(repeats[0]) < 3 and (choices[0].valid.sum() > 200 or not is_named)
     choice = choices[0]
     if at_chance or max(repeats) > 2 * abs(repeats[0]) + 3 or (not is_named and len(choices) > 1):
         choices = [view for _, view in sorted(zip(repeats, choices, strict=True), key=lambda item: -item[0])]

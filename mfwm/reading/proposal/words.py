@@ -47,7 +47,7 @@ DOUBTFUL = _set(
     "exclude excluded exclusion outlier bad error include included good keep ok usable skip reject"
 )
 PRACTICE = re.compile(
-    r"practi[cs]e|prac\b|tutorial|training|\btrain\b|\bdemo\b|instruct|warm ?up|example|übung"
+    r"practi[cs]e|prac\b|tutorial|training|\btrain\b|\bdemo\b|instruct(ion)?s?\b|warm ?up|example|übung"
 )
 NO_RESPONSE = re.compile(
     r"time[ _-]?d?[ _-]?out|miss|slow|late\b|no[ _-]?(resp|choice|answer)|abort|incomplete|omi|^\[\]$"
