@@ -5,7 +5,7 @@ each posterior draw. Per-trial arrays run sequence after sequence.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -135,7 +135,7 @@ def replay(
     for _, rows, learner, p in _steps(rule, values, states, second_choice, played.length):
         trial = Trial(**{name: column[rows, None] for name, column in seen.items()})
         with explained(rule.files):
-            situation = Situation(**{field.name: getattr(trial, field.name) for field in fields(Situation)})
+            situation = Situation.of(trial)
             logits = [where(trial.choice, -1.0, 1.0) * learner.logit(p, situation)]
             if second_choice:
                 logits.append(where(trial.option, -1.0, 1.0) * learner.second_logit(p, trial.final))

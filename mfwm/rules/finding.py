@@ -71,7 +71,7 @@ def _run(file: Path, content: bytes) -> list[type[Rule]]:
             raise InputError(f"{file}: the name {rule.name!r} should be small letters, digits and hyphens.")
         if rule.name in built_in() or rule.name in MODIFIERS:
             raise InputError(f"{file}: mfwm already has {rule.name!r}. Give your rule another name.")
-        rule.files = {file: content.decode(errors="replace")}
+        rule.files = {file: "\n".join(content.decode(errors="replace").splitlines())}
         rule.label = vars(rule).get("label", rule.name)
         try_out(rule)
     return rules

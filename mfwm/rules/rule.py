@@ -1,12 +1,12 @@
 """The base of every learning rule, with the steps that most of them share."""
 
-import inspect
 from collections.abc import Hashable, Mapping
 from functools import cache, reduce
 from pathlib import Path
 from typing import ClassVar
 
 from mfwm.rules.arithmetic import Number, maximum
+from mfwm.rules.behaviour import fingerprint
 from mfwm.rules.parameters import BETA2, Parameter
 from mfwm.rules.table import Table
 from mfwm.rules.trial import Situation, Trial
@@ -124,8 +124,10 @@ class Rule:
     @classmethod
     @cache
     def digest(cls) -> str:
-        """Changes with the code behind the rule, its parameters' priors and defaults among it."""
-        own = {Path(inspect.getfile(base)) for base in cls.__mro__ if base.__module__.startswith(__package__)}
-        shared = {Path(__file__).with_name(f"{name}.py") for name in ("parameters", "table", "trial")}
-        sources = [file.read_text(encoding="utf-8") for file in sorted(own | shared)]
-        return digest_of(cls.name, sources, list(cls.files.values()))
+        """Changes with what the rule does, with its priors and defaults, and with a researcher's own file."""
+        declared = {
+            name: [each.link.name, each.default, each.spread, *vars(each.prior).values()]
+            for name, each in cls.parameters_for(second_choice=True).items()
+        }
+        views = cls.views(["AA", "AB", "BA", "BB"])
+        return digest_of(cls.name, fingerprint(cls), declared, views, list(cls.files.values()))

@@ -73,7 +73,7 @@ class Trace:
         return self.step(Where(flag.symbol, self.number(yes), self.number(no)))
 
     def pick(self, index: Number, *options: Number) -> Number:
-        """Past two options, a sum of masked ones. Its slopes then merge with those of writing to that cell."""
+        """Past two options, a sum of masked ones, whose slopes merge with those of writing to the cell."""
         if len(options) <= 2:
             return self.where(index == 0, options[0], options[-1])
         return sum(self.where(index == number, option, 0) for number, option in enumerate(options))
@@ -168,7 +168,7 @@ def traced(rule: type[Rule], states: int, second_choice: bool) -> TracedTrial:
         for field in fields(Trial)
     }
     trial = Trial(**{name: trace.step(symbol) for name, symbol in given.items()})
-    situation = Situation(**{field.name: getattr(trial, field.name) for field in fields(Situation)})
+    situation = Situation.of(trial)
     starts: list[tuple[sympy.Symbol, float]] = []
     ends: list[sympy.Expr] = []
 

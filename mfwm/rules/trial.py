@@ -1,6 +1,6 @@
 """What a rule is told about a trial. Everything is counted from 0, and has an entry for each agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from mfwm.rules.arithmetic import Number, where
 
@@ -18,6 +18,11 @@ class Situation:
     previous_aim: Number
     previous_final: Number
     previous_rewarded: Number
+
+    @staticmethod
+    def of(trial: "Trial") -> "Situation":
+        """Without what happened next, so that a rule can't use it to choose."""
+        return Situation(**{field.name: getattr(trial, field.name) for field in fields(Situation)})
 
     @property
     def repeat(self) -> Number:

@@ -1,19 +1,18 @@
 """Tries a researcher's rule when its file is read, so that a mistake shows at once and not in a fit."""
 
 import inspect
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from mfwm.errors import InputError
+from mfwm.rules.behaviour import AGENTS, STATES, made_up_trial
 from mfwm.rules.mistakes import explained
 from mfwm.rules.parameters import Parameter
 from mfwm.rules.rule import Rule
 from mfwm.rules.tracing import traced
-from mfwm.rules.trial import NUMBERS, Situation, Trial
+from mfwm.rules.trial import Situation
 
-AGENTS = 64
 TRIALS = 5
 
 
@@ -28,16 +27,12 @@ def _play(rule: type[Rule], second_choice: bool) -> None:
     rng = np.random.default_rng(1)
     p = {name: np.full(AGENTS, each.default) for name, each in rule.parameters_for(second_choice).items()}
     with explained(rule.files):
-        learner = rule(2, second_choice)
+        learner = rule(STATES, second_choice)
     for _ in range(TRIALS):
-        seen: dict[str, Any] = {field.name: rng.random(AGENTS) < 0.5 for field in fields(Trial)}
-        seen.update({name: 1.0 * seen[name] for name in NUMBERS}, common_probability=np.full(AGENTS, 0.7))
-        before = dict(vars(learner))
+        trial, before = made_up_trial(rng), dict(vars(learner))
         with explained(rule.files), np.errstate(all="ignore"):
-            logit = learner.logit(
-                p, Situation(**{field.name: seen[field.name] for field in fields(Situation)})
-            )
-            learner.learn(p, Trial(**seen))
+            logit = learner.logit(p, Situation.of(trial))
+            learner.learn(p, trial)
         if logit is None or not np.isfinite(logit).all():
             raise _refusal(rule, "logit must return a finite number at the default parameters", rule.logit)
         if changed := [name for name, value in vars(learner).items() if before.get(name) is not value]:
@@ -57,4 +52,6 @@ def try_out(rule: type[Rule]) -> None:
         raise _refusal(rule, f"two of {rule.name}'s parameters have the same name")
     for second_choice in (False, True):
         _play(rule, second_choice)
-        traced(rule, 2, second_choice)
+        traced(rule, STATES, second_choice)
+    with explained(rule.files):
+        rule.digest()

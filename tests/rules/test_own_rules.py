@@ -1,5 +1,6 @@
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from support import agents, mfwm, printed
 from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
-from mfwm.rules import finding, names_for, rule_named
+from mfwm.rules import Prior, finding, names_for, rule_named
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 (EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
@@ -50,6 +51,19 @@ def test_an_edit_changes_a_fits_identity():
     before = model.definition(data)
     in_the_folder(EXAMPLE.replace("error > 0", "error > 0.1"))
     assert model.definition(data) != before
+
+
+def test_a_built_in_rules_identity_follows_what_it_does_and_not_its_wording():
+    hybrid = rule_named("hybrid")
+
+    def other_order(self, p, trial):
+        self.learn_v(trial, p["alpha2"])
+        self.learn_q(trial, p["alpha1"], p["lambda"])
+
+    wider = (*hybrid.parameters[:-1], replace(hybrid.parameters[-1], prior=Prior(0, 3, 1)))
+    assert type("Reworded", (hybrid,), {"belief": "Other words."}).digest() == hybrid.digest()
+    assert type("Reordered", (hybrid,), {"learn": other_order}).digest() != hybrid.digest()
+    assert type("Wider", (hybrid,), {"parameters": wider}).digest() != hybrid.digest()
 
 
 def test_a_name_is_never_run_as_a_file(tmp_path):

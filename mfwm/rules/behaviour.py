@@ -1,0 +1,38 @@
+"""Shows a rule made-up trials, to try it out and to tell one version of it from another."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mfwm.rules.trial import NUMBERS, Situation, Trial
+
+if TYPE_CHECKING:
+    from mfwm.rules.rule import Rule
+
+AGENTS = 64
+STATES = 2
+
+
+def made_up_trial(rng: np.random.Generator) -> Trial:
+    seen: dict[str, Any] = {field.name: rng.random(AGENTS) < 0.5 for field in fields(Trial)}
+    seen.update({name: 1.0 * seen[name] for name in NUMBERS}, common_probability=np.full(AGENTS, 0.7))
+    return Trial(**seen)
+
+
+def fingerprint(rule: "type[Rule]") -> list[str]:
+    """Totals of its logits on fixed trials. They change with what it does, and not with how it is worded."""
+    rng, totals = np.random.default_rng(1), []
+    for second_choice in (False, True):
+        declared = sorted(rule.parameters_for(second_choice).items())
+        p = {name: each.link.natural(4 * rng.random(AGENTS) - 2) for name, each in declared}
+        learner, total = rule(STATES, second_choice), 0.0
+        with np.errstate(all="ignore"):
+            for _ in range(20):
+                trial = made_up_trial(rng)
+                total += np.nansum(rng.random(AGENTS) * learner.logit(p, Situation.of(trial)))
+                if second_choice:
+                    total += np.nansum(rng.random(AGENTS) * learner.second_logit(p, trial.final))
+                learner.learn(p, trial)
+        totals.append(f"{total:.7g}")  # rounded, since processors differ in the last digits
+    return totals

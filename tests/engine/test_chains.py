@@ -1,0 +1,44 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from support import agents, chains, gone
+
+from mfwm.engine.chains import Chains, compiled
+from mfwm.errors import MfwmError
+from mfwm.models.learning import Learning
+from mfwm.models.model import Effort
+from mfwm.models.request import Diagnostics
+
+MODEL, DATA = Learning(name="model-based"), agents(count=4, trials=40)
+
+
+def new_chains(effort):
+    return Chains(compiled(MODEL.program)[0], MODEL.stan_input(DATA), effort, seed=1, cores=2)
+
+
+def test_a_killed_chain_ends_the_others():
+    endless = new_chains(Effort(warmup=10**8, draws=1))
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(endless.run, 1)
+        running = chains()
+        running[0].kill()
+        with pytest.raises(MfwmError, match="Try again"):
+            run.result(timeout=60)
+    assert gone(running)
+
+
+def test_lengthened_chains_keep_their_draws_and_their_tuning():
+    run = new_chains(Effort(warmup=100, draws=30, max_treedepth=2))
+    run.run(30)
+    first = run.variable("sigma")
+    run.run(20)
+    assert (run.variable("sigma")[:, :30] == first).all() and run.variable("sigma").shape[1] == 50
+    assert run.variable("stepsize__")[:, -1] == pytest.approx(run.variable("stepsize__")[:, 0], rel=1e-4)
+    assert run.tree_depth_hits > 100 and 0 < run.e_bfmi < 2
+
+
+def test_a_low_e_bfmi_fails_and_tree_depth_is_only_told():
+    sound = Diagnostics(1.0, 1000, 1000, 0, tree_depth_hits=7, e_bfmi=0.8)
+    assert sound.passed and "tree depth reached in 7" in str(sound)
+    assert not replace(sound, e_bfmi=0.1).passed
