@@ -93,10 +93,10 @@ def _unlike(fits: Mapping[str, Fit]) -> list[str]:
     plain = [name for name, fit in fits.items() if "stickiness_mean" not in set(fit.table()["parameter"])]
     if len(plain) in (0, len(fits)):
         return []
+    alike_names = [f"{name}+stickiness" for name in plain]
     return [
-        f"This is not like with like: {_named(plain)} cannot repeat an aim from "
-        "habit, while the others can, and a habit alone would put those ahead. To compare learning rules, "
-        f"use {labels.joined(f'{name}+stickiness' for name in plain)}."
+        f"This is not like with like. There is no stickiness term in {_named(plain)}, so a habit alone would "
+        f"put the others ahead. To compare the learning rules, use {labels.joined(alike_names)}."
     ]
 
 

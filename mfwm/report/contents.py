@@ -68,7 +68,23 @@ def chosen(shared: Shared) -> list[Section]:
 
 
 def name_of(fit: Fit) -> str:
-    return fit.model.title if fit.model.seed == DEFAULT_SEED else f"{fit.model.title}, seed {fit.model.seed}"
+    """Its title, with the settings that tell it apart from other fits of that title."""
+    settings, words = fit.model.model_dump(exclude_defaults=True), [fit.model.title]
+    if "varying" in settings:
+        words.append(f"varying {labels.choice('varying', settings['varying']).lower()}")
+    if "missed" in settings:
+        words.append(labels.choice("missed", settings["missed"]).lower())
+    if "controls" in settings:
+        words.append("no control predictors")
+    if "prior_sd" in settings:
+        words.append(f"prior SD {settings['prior_sd']:g}")
+    if "covariates" in settings:
+        words.append(fit.model.covariates.formula)
+    if "by_visit" in settings and not isinstance(fit.model, Learning):
+        words.append("by visit")
+    if "seed" in settings:
+        words.append(f"seed {settings['seed']}")
+    return "; ".join(words)
 
 
 def _stored_fit(request: Request, fit: Fit) -> Section:

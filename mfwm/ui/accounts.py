@@ -4,10 +4,12 @@ import streamlit as st
 
 from mfwm import labels
 from mfwm.agents.fitted import fitted_agents
+from mfwm.agents.own_task import own_task
 from mfwm.analysis import accounts
 from mfwm.analysis.accounts import Accounts
 from mfwm.analysis.values import TrialValues
 from mfwm.models.learning import Learning
+from mfwm.models.population import population
 from mfwm.models.request import Fit, Request
 from mfwm.rules import finding, names_for, rule_named
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
@@ -15,6 +17,7 @@ from mfwm.store import datasets
 from mfwm.store.datasets import About
 from mfwm.trials.dataset import DataSet
 from mfwm.ui import downloads, selection, widgets
+from mfwm.ui.agents import plan_button
 from mfwm.ui.selection import Selection
 
 WHY_STICKINESS = (
@@ -114,7 +117,7 @@ def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
 
 
 def uses(fit: Fit, data: DataSet) -> None:
-    """Sends the fit's agents to Compare, and saves its trial-wise values."""
+    """Sends the fit's agents to Compare or to a plan, and saves its trial-wise values."""
     model = fit.model
     assert isinstance(model, Learning)
     if not _has_rule(model.name, data):
@@ -129,6 +132,8 @@ def uses(fit: Fit, data: DataSet) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         _send_to_compare(fit, model, data)
+        if fit.passed and not model.by_condition:
+            plan_button(population(fit), own_task(data), key="plan-from-fit")
         downloads.button(
             "Trial-wise values and prediction errors",
             values,
