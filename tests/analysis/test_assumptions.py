@@ -103,7 +103,7 @@ def test_robustness_tells_a_real_change_from_sampling_error():
 
 def test_robustness_shows_what_a_narrow_prior_does():
     data = agents(count=8, trials=100, agent="model-free", spread=0)
-    section = checked(data, robustness.Robustness(regression=INTERCEPT.but(prior_sd=0.1)))
+    section = checked(data, robustness.Robustness(regression=INTERCEPT.but(prior_sd=1)))
     reward = section.printed.query("term == 'reward'").set_index("variation")["mean"]
     assert len(reward) == 5  # nobody missed a trial, so that variation is left out
-    assert reward["Prior SD 0.02"] < reward["As chosen"] < reward["Prior SD 0.5"]
+    assert reward["Prior SD 0.2"] + 0.1 < reward["As chosen"] == pytest.approx(reward["Prior SD 5"], abs=0.05)
