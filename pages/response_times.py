@@ -1,5 +1,6 @@
 import streamlit as st
 
+from mfwm.analysis import raw_scores
 from mfwm.analysis.response_times import Slowing
 from mfwm.models.response_times import ResponseTimes
 from mfwm.ui import covariates, sections, selection, widgets
@@ -9,6 +10,9 @@ widgets.heading(
     "People who know the transitions are surprised by a rare one, and take longer over the second choice.",
 )
 data = selection.current().data
+if raw_scores.timed(data).empty:
+    widgets.notice("This analysis needs a second-stage choice and its response time. This data set has none.")
+    st.stop()
 sections.show(Slowing(), data)
 
 if covariates.offered(data):

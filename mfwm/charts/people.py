@@ -98,7 +98,9 @@ def scatter(
         alt.Tooltip("y:Q", title=y_title, format=".3~f"),
     ]
     people = _only("person").mark_point(filled=True, size=size, opacity=opacity, aria=False)
-    layers = [people.encode(x, _y("y", y_title, height), color=colour, shape=shape, tooltip=tips)]
+    # Grey points leave the ink to a lone line, which a crowd would otherwise hide.
+    paler = alt.ColorValue(GREY) if len(parts) == 2 and len(series) == 1 else colour
+    layers = [people.encode(x, _y("y", y_title, height), color=paler, shape=shape, tooltip=tips)]
     if len(parts) == 2:
         line = _only("line").encode(x, color=colour)
         layers.append(line.mark_area(opacity=0.2).encode(_y("lower", y_title, height), y2="upper:Q"))
@@ -174,6 +176,9 @@ def groups(points: pd.DataFrame, means: pd.DataFrame, x_title: str, y_title: str
         layers.append(centre.mark_line(color=INK, strokeWidth=2.5).encode(_y("mean", y_title, height)))
     layers += [
         centre.mark_rule(color=INK, strokeWidth=2.5).encode(_y("lower", y_title, height), y2="upper:Q"),
-        centre.mark_point(color=INK, filled=True, size=110, opacity=1).encode(_y("mean", y_title, height)),
+        centre.mark_point(color=INK, filled=True, size=70, opacity=1).encode(_y("mean", y_title, height)),
     ]
+    # Caps keep an interval visible when it is shorter than the point.
+    cap = centre.mark_tick(color=INK, orient="horizontal", size=16, thickness=1.5, opacity=1)
+    layers += [cap.encode(_y(end, y_title, height)) for end in ("lower", "upper")]
     return _assembled(layers, marks, panels, layout)

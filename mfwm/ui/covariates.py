@@ -205,11 +205,11 @@ def _first_look(model: AnyModel, data: DataSet) -> None:
         raw = raw.but(regression=model)
     elif isinstance(model, ResponseTimes):
         raw = raw.but(y="slowing")
-    part = sections.section_of(raw, data, {}).parts[0]
-    if isinstance(part, Figure):
-        widgets.part(
-            replace(part, title=f"A first look, without a model: {part.title}"), widgets.Source(data.label)
-        )
+    section = sections.section_of(raw, data, {})
+    if isinstance(figure := section.parts[0], Figure):
+        title = f"A first look, without a model: {figure.title}"
+        caption = " ".join([*section.findings, figure.caption])
+        widgets.part(replace(figure, title=title, caption=caption), widgets.Source(data.label))
 
 
 def show(model: AnyModel, data: DataSet) -> None:

@@ -10,6 +10,7 @@ import studies
 import support
 
 from mfwm.analysis.covariates import Effects
+from mfwm.analysis.lags import Lags
 from mfwm.analysis.registry import gather, parse
 from mfwm.analysis.reliability import Reliability
 from mfwm.analysis.response_times import Slowing
@@ -35,6 +36,11 @@ def finished(analysis, data=CLINIC):
     found = gather(analysis, data, fits.fit).fits
     assert all(fit.passed for fit in found.values())
     return analysis.section(data, found)
+
+
+def anonymous(data, analyses):
+    left_out = pd.DataFrame(columns=["file", "rows", "count", "reason"])
+    return door.shared(data, About(name="A study"), left_out, analyses)
 
 
 def estimates(sentence):
@@ -186,6 +192,9 @@ def test_the_model_sees_through_the_noise_that_lowers_a_retest_correlation():
     row = finished(Reliability(), data).printed.set_index("term").loc[MAIN]
     assert row["retest_upper"] < 0.8 and row["retest"] < row["retest_model"]
     assert row["retest_model_lower"] < 0.8 < row["retest_model_upper"]
+    shared = anonymous(data, [Reliability()])
+    copied = Reliability().section(shared.data, shared.fits).printed.set_index("term").loc[MAIN]
+    assert copied["retest_model"] == row["retest_model"]
 
 
 def test_a_learning_models_parameters_are_described_drawn_and_scored():
@@ -201,13 +210,18 @@ def test_a_learning_models_parameters_are_described_drawn_and_scored():
     assert table["alpha"].nunique() == 20 and (table["alpha_lower"] < table["alpha"]).all()
     table = finished(Reliability(fitted=False, learning="model-based"), data).printed.set_index("term")
     assert table.loc["beta", "retest_model_lower"] < 0.2  # each visit was another agent's
+    lags = finished(Lags(agents=("model-based",), fitted=True), data).printed
+    people, agents = (row for _, row in lags[(lags["lag"] == 1) & (lags["term"] == MAIN)].iterrows())
+    assert (
+        agents["condition"] == "model-based agents"
+        and abs(agents["mean"] - people["mean"]) < 3 * people["se"]
+    )
 
 
 def test_an_anonymous_copy_says_the_same_and_has_no_unused_covariate():
     analyses = [Effects(model=FACTORIAL), Scores(x="site")]
     original = [finished(analysis) for analysis in analyses]
-    left_out = pd.DataFrame(columns=["file", "rows", "count", "reason"])
-    shared = door.shared(CLINIC, About(name="A study"), left_out, analyses)
+    shared = anonymous(CLINIC, analyses)
     effects, scores = (parse(kept).section(shared.data, shared.fits) for kept in shared.about.analyses)
     assert effects.findings == original[0].findings
     assert "who-" not in " ".join(effects.notes) + svg(effects.parts[0]) + scores.printed.to_csv()
