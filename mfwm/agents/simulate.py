@@ -60,8 +60,9 @@ class Population(Settings):
         """Every parameter's value. Raises InputError if these agents can't play the task."""
         return checked_values(rule_named(self.agent, task.initial_states), task.second_choice, self.values)
 
-    def same_as(self, other: "Population", task: Task) -> bool:
-        return self.having(self.centres(task)) == other.having(other.centres(task))
+    def written_out(self, task: Task) -> "Population":
+        """With every value stated, so that two ways of giving the same agents are equal."""
+        return self.but(values=self.centres(task), spread=self.spread if self.uses_spread(task) else 0)
 
     def uses_spread(self, task: Task) -> bool:
         """Whether some parameter has no fitted distribution."""

@@ -207,7 +207,7 @@ def _models(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list[st
             f"The commonest mistake is to take “{labels.model(worst['simulated'])}” for "
             f"“{labels.model(worst['chosen'])}”, in {worst['share']:.0%} of its studies."
         )
-    figures = []
+    figures: list[Figure] = []
     for _, design in table.sort_values(DESIGN, ascending=False, kind="stable").groupby(DESIGN, sort=False):
         participants, trials = design[DESIGN].iloc[0]
         figures.append(

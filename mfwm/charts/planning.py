@@ -1,5 +1,7 @@
 """The results of study plans."""
 
+from typing import Any
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ from mfwm import labels
 from mfwm.charts import style
 from mfwm.charts.style import AGENTS, FLAGGED, GREY, INK, LINES, Chart, facets, in_order, tooltips
 
-DASHED = {"color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
+DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
 
 
 def precision_chart(table: pd.DataFrame, axis_title: str, aim: float) -> Chart:
@@ -93,10 +95,8 @@ def confusion_chart(table: pd.DataFrame, undecided: str) -> Chart:
         chosen=table["chosen"].map(names),
         failed=table["chosen"] == undecided,
     )
-    order, plain = (
-        list(names.values()),
-        {"labelExpr": LINES, "ticks": False, "domain": False, "labelPadding": 6},
-    )
+    order = list(names.values())
+    plain: dict[str, Any] = {"labelExpr": LINES, "ticks": False, "domain": False, "labelPadding": 6}
     base = alt.Chart(rows, width=alt.Step(step), height=alt.Step(min(60, 400 // len(outcomes)))).encode(
         alt.X("chosen:N", sort=order, title="Account that fits best", axis=alt.Axis(labelAngle=0, **plain)),
         alt.Y("simulated:N", sort=order, title="Account that made the data", axis=alt.Axis(**plain)),

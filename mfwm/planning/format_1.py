@@ -83,10 +83,10 @@ def _heading(plan: Stored) -> Heading:
         sentences.append("The hybrid's perseveration was multiplied by β, and favoured the same key.")
     sentences.append(f"The seed was {plan['seed']}.")
     if plan["kind"] == "parameters":
-        return Heading(question="parameter-recovery", description=sentences)
+        return Heading(question="parameter-recovery", description=tuple(sentences))
     if plan["kind"] == "models":
         accounts = [population["agent"] for population in plan["populations"].values()]
-        return Heading(question="model-recovery", accounts=accounts, description=sentences)
+        return Heading(question="model-recovery", accounts=tuple(accounts), description=tuple(sentences))
     (first, second), model = plan["populations"], plan["regression"]
     varying = "every coefficient, uncorrelated" if model["varying"] == "all" else "the intercept only"
     sentences.append(
@@ -95,7 +95,9 @@ def _heading(plan: Stored) -> Heading:
         f"control predictors. What differed between participants: {varying}."
     )
     measure = f"the difference in {labels.term(plan['term'], capital=False)}"
-    return Heading(question="contrast-precision", measure=measure, in_each_group=True, description=sentences)
+    return Heading(
+        question="contrast-precision", measure=measure, in_each_group=True, description=tuple(sentences)
+    )
 
 
 def _copy_runs(plan: Stored, identity: str) -> None:

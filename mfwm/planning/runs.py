@@ -54,8 +54,12 @@ def _identity(plan_json: str, rules: tuple[str, ...]) -> str:
         (model.definition(probes[0][0]), programs.source_digest(model.program)) for model in plan.models()
     ]
     settings = plan.model_dump(exclude=SIZES, exclude_defaults=True)  # type: ignore[arg-type]
-    # The order of the conditions sets a difference's sign, and sorted JSON would lose it.
-    return digest_of(plan.kind, settings, list(plan.populations), rules, simulator, models)
+    # As a list, since the order of the conditions sets a difference's sign.
+    settings["populations"] = [
+        population.written_out(plan.task).model_dump(exclude_defaults=True)
+        for population in plan.populations.values()
+    ]
+    return digest_of(plan.kind, settings, rules, simulator, models)
 
 
 def write(path: Path, content: Mapping[str, Any]) -> None:

@@ -147,7 +147,10 @@ def agent_picker(
     chosen = st.selectbox(label, list(words), position, words.__getitem__, key=f"{key}agent", **KEPT)
     if chosen in fits:
         return fits[chosen]
-    name = "+".join([chosen, *_modifiers(chosen, task, key, modifiers if chosen == first else [])])
+    added = _modifiers(chosen, task, key, modifiers if chosen == first else [])
+    if chosen == first and set(added) == set(modifiers).intersection(modifiers_for(first, task)):
+        return start  # under its own spelling, so that its runs still count
+    name = "+".join([chosen, *added])
     return start.but(agent=name) if chosen == first else Population(agent=name, spread=start.spread)
 
 

@@ -220,6 +220,8 @@ def form(key: str, data: DataSet | None, start: AnyPlan | None) -> AnyPlan:
         elif kind is ModelRecovery:
             populations = _accounts(task, key, starts, fits)
         else:
+            if isinstance(start, ParameterRecovery):  # its defaults are meant, and are not to be replaced
+                starts = [starts[0].written_out(start.task)]
             first = starts[0] if starts else Population(agent="hybrid", spread=plans.DEFAULT_SPREAD)
             recovery = kind is ParameterRecovery
             with st.container(border=True, gap="xsmall"):

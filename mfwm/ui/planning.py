@@ -174,13 +174,13 @@ def _attaching(results: Planned, key: str) -> None:
     attached = next((each for each in entry.about.analyses if each.get("title") == results.title), None)
     whose = "Of the data set chosen above. Its study file gets the plan's results too."
     if attached != results.model_dump(mode="json"):
-        keep = partial(datasets.keep_analysis, entry, results, by=results.told_apart_by)
         label = "Update it in the report" if attached else "Add to the report"
-        st.button(label, f"{key}-attach", whose, on_click=keep, icon=":material/description:")
-    if attached:
-        st.button(
-            "Remove from the report", f"{key}-detach", whose, partial(datasets.drop_analysis, entry, attached)
-        )
+        if st.button(label, f"{key}-attach", whose, icon=":material/description:"):
+            datasets.keep_analysis(entry, results, by=results.told_apart_by)
+            st.rerun()
+    if attached and st.button("Remove from the report", f"{key}-detach", whose):
+        datasets.drop_analysis(entry, attached)
+        st.rerun()
 
 
 def show(chosen: SavedPlan) -> None:
