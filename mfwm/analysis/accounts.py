@@ -72,12 +72,12 @@ def _error(table: pd.DataFrame) -> pd.Series:
 
 
 def _named(models: Iterable[str]) -> str:
-    names = [labels.model(model) for model in models]
-    return "; ".join(names) if any("," in name for name in names) else labels.joined(names)
+    """In quotation marks, since a label can have commas of its own."""
+    return labels.joined(f"“{labels.model(model)}”" for model in models)
 
 
 def _ranking_sentence(table: pd.DataFrame) -> str:
-    names, others = table["model"].map(labels.model), table.iloc[1:]
+    names, others = [_named([model]) for model in table["model"]], table.iloc[1:]
     sentence = (
         f"{names[0]} predicts the participants' choices best of the {len(table)} accounts ranked. It is "
         f"{labels.number(-table['difference'][1], 1)} ahead of {names[1]} in ELPD, with a standard error of "
@@ -150,7 +150,7 @@ def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | Non
     scores = {model: reproduction.scores(data, fit) for model, fit in simulated.items()}
     best = next(iter(fits))
     if best in scores and len(scores[best]):
-        findings.append(reproduction.sentence(labels.model(best), scores[best], ranked=len(fits) > 1))
+        findings.append(reproduction.sentence(_named([best]), scores[best], ranked=len(fits) > 1))
     if missing := [model for model, rows in scores.items() if model != best and rows["missed"].any()]:
         findings.append(f"Of the other accounts, the agents of {_named(missing)} miss the pattern.")
     rows = pd.concat(scores, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -24,7 +24,7 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     button(page, "Fit these accounts").click()
     findings = page.locator(".mfwm-lines").first
     expect(findings).to_contain_text(
-        "Hybrid predicts the participants' choices best of the 3", timeout=FIRST_FIT
+        "“Hybrid” predicts the participants' choices best of the 3", timeout=FIRST_FIT
     )
     expect(findings).to_contain_text("Model-based + stickiness")
     expect(marks(page, "accounts-ranking", "symbol")).to_have_count(3)
