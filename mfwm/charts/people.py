@@ -87,8 +87,9 @@ def scatter(
     )
     colour: alt.Color | alt.ColorValue = alt.ColorValue(style.PEOPLE)
     shape: alt.Shape | alt.ShapeValue = alt.ShapeValue("circle")
+    if len(series) > 1 or len(parts) == 2:
+        opacity += 0.15  # colours and grey are paler than ink
     if len(series) > 1:
-        opacity += 0.15  # colours are paler than ink
         legend = None if named else alt.Legend(title=None, orient="right")
         colour = alt.Color("series:N", scale=alt.Scale(domain=series), legend=legend)
         shape = alt.Shape("series:N", scale=alt.Scale(domain=series), legend=legend)
