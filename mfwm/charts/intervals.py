@@ -89,6 +89,7 @@ def _ticks(domain: list[float], most: int) -> list[float]:
 def _layers(rows: pd.DataFrame, x: Spec, y: Spec, zero: bool, numbers_at: int | None) -> list[Spec]:
     common = {
         "y": y,
+        "description": {"value": {"expr": "datum.group + ' ' + datum.row + ': ' + datum.text"}},  # read aloud
         "color": {"field": "colour", "scale": None},
         "tooltip": [{"field": "row", "title": "Row"}, {"field": "text", "title": "Estimate"}],
     }

@@ -53,7 +53,7 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     said = sentences(page).all_inner_texts()[:4]
     assert [sentence.rpartition(": ")[0] for sentence in said] == HOSTILE
     expect(page.locator(".st-key-coefficients svg.marks")).to_contain_text("__s01__")
-    marks(page, "coefficients", "symbol").nth(2).hover(force=True)
+    marks(page, "coefficients", "symbol").nth(4).hover(force=True)
     expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE[2])
     assert page.locator("img").count() == 0
 
