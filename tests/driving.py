@@ -89,7 +89,7 @@ def visit(page, section, title):
     settle(page)
 
 
-def fits_finish(page):
+def fits_finish(page, timeout=FIRST_FIT):
     settle(page)
-    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=FIRST_FIT)
+    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=timeout)
     settle(page)

@@ -53,7 +53,7 @@ def write_study() -> None:
 
 
 def picture(page: Page, name: str) -> None:
-    fits_finish(page)
+    fits_finish(page, timeout=30 * 60_000)
     page.mouse.move(0, 0)
     page.wait_for_timeout(2000)  # for the charts, which are drawn after the page
     page.screenshot(path=IMAGES / f"{name}.png")
@@ -65,6 +65,8 @@ def walk_through(page: Page, server: Server) -> None:
     picture(page, "home")
 
     upload(page, server, STUDY)
+    page.get_by_role("textbox", name="Name").fill("Patient study")
+    page.keyboard.press("Tab")
     picture(page, "upload")
     button(page, "Save and compare").click()
     expect(page.locator("h1")).to_have_text("Compare")
