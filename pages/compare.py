@@ -37,7 +37,7 @@ for entry in {entry.id: entry for entry, _ in shown}.values():
     if entry.simulated:
         notes += [f"{entry.label}: {note}" for note in entry.about.notes]
     notes += [f"{entry.label}: {rule}" for rule in entry.about.exclusions.describe()]
-views = {name: (name,) for name in subsets}
+views: dict[str, tuple[str, ...]] = {name: (name,) for name in subsets}
 if len(subsets) > 1:
     views[TOGETHER] = tuple(name for name in subsets if name != ALL)
 analyses = {

@@ -35,7 +35,7 @@ class Panel:
 def panels_of(chosen: Sequence[tuple[DataSet, str]]) -> list[Panel]:
     """Labelled by condition, with the data set's name where that is needed to tell them apart."""
     repeated = Counter(condition for _, condition in chosen)
-    panels = []
+    panels: list[Panel] = []
     for data, condition in chosen:
         if condition == NO_CONDITION and len(chosen) == 1:
             label = labels.condition(condition)
@@ -71,7 +71,7 @@ def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regressio
 
 def shared_covariates(datas: Sequence[DataSet]) -> list[str]:
     """Those that every one of the data sets has."""
-    return [name for name in datas[0].covariates if all(name in data.covariates for data in datas)]
+    return [name for name in datas[0].covariates.columns if all(name in data.covariates for data in datas)]
 
 
 def _stack(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -37,8 +37,8 @@ def _everyone(participants: pd.DataFrame) -> list[pd.DataFrame]:
     )
     dots = people.loc[~crowded, [*PLACE, "mark", "mean"]]
     parts = [dots.assign(x=dots["x"] + np.random.default_rng(0).uniform(-0.7, 0.7, len(dots)) * HALF_BAR)]
-    for place, cell in people[crowded].groupby(PLACE):
-        outline = _outline(cell["mean"]).assign(**dict(zip(PLACE, place, strict=True)), mark="outline")
+    for _, cell in people[crowded].groupby(PLACE):
+        outline = _outline(cell["mean"]).assign(**cell[PLACE].iloc[0].to_dict(), mark="outline")
         parts.append(
             outline.assign(left=outline["x"] - outline["half"], right=outline["x"] + outline["half"])
         )

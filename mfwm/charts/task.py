@@ -1,5 +1,7 @@
 """Diagrams of the two tasks."""
 
+from typing import Literal
+
 import altair as alt
 import pandas as pd
 
@@ -37,7 +39,7 @@ def _diagram(steps: list[str], starts: list[str], ends: list[str], common: float
     x = alt.X("x:Q", scale=alt.Scale(domain=[0, 100]), axis=None)
     y = alt.Y("y:Q", scale=alt.Scale(domain=[92, -4], nice=False), axis=None)
 
-    def words(table: pd.DataFrame, weight: str) -> alt.Chart:
+    def words(table: pd.DataFrame, weight: Literal["normal", "bold"]) -> alt.Chart:
         raised = alt.expr("-7.5 * (length(split(datum.text, '|')) - 1)")
         mark = alt.MarkDef("text", color=INK, fontSize=13, fontWeight=weight, lineBreak="|", dy=raised)
         return alt.Chart(table, mark=mark).encode(x, y, text="text")

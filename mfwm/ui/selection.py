@@ -86,8 +86,8 @@ def required_entry() -> Entry:
     known, chosen = entries(), entry()
     if not chosen:
         raise InputError("There is no data set yet. Start from the first page, or upload your own files.")
-    if not widgets.this_run().get("picker"):
-        widgets.this_run()["picker"] = True
+    if not widgets.this_run().get("data set"):
+        widgets.this_run()["data set"] = chosen.label
         st.session_state["data-shown"] = chosen.id
         names = {key: entry.label for key, entry in known.items()}
         widgets.toolbar().selectbox(

@@ -120,7 +120,7 @@ class Source:
     """Where numbers came from. Downloads carry it in their name and in columns of their own."""
 
     name: str = ""  # usually the data set's
-    settings: Mapping[str, object] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     def file_name(self, part: str) -> str:
         return f"{self.name[:50]}-{part}"
@@ -146,8 +146,9 @@ def _scrolling_table(shown: pd.DataFrame, most_rows: int) -> None:
     st.dataframe(shown, hide_index=True, column_config=config, placeholder="", height=height)
 
 
-def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source = NO_SOURCE) -> None:
+def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source | None = None) -> None:
     """Shown in researchers' words, and saved under the code's names. `name` is unique on the page."""
+    source = source or Source(this_run().get("data set", ""))
     with st.container(gap=None, key=f"{name}-csv"):
         shown = labels.readable(rows)
         if len(rows) <= MOST_PLAIN_ROWS:
