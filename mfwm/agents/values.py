@@ -7,6 +7,7 @@ import pandas as pd
 
 from mfwm.agents.playing import replay
 from mfwm.rules import Rule
+from mfwm.rules.arithmetic import Number
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import Floats
@@ -19,7 +20,7 @@ def _signals(
     columns: dict[str, Floats] = {}
     one_copy = {name: value[:, None] for name, value in values.items()}
     for step in replay(rule, one_copy, played, data.initial_states, data.has_second_choice):
-        found = {"log_likelihood": sum(step.log_probabilities)}
+        found: dict[str, Number] = {"log_likelihood": sum(step.log_probabilities)}
         for name, log_p in zip(["choice", "second_choice"], step.log_probabilities, strict=False):
             found[f"{name}_probability"] = np.exp(log_p)
         chose_second = played.choice[step.rows, None] == 1

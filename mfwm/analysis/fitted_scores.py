@@ -45,8 +45,8 @@ class Quantity:
 
     def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Estimates in the unit that is shown. A negative factor swaps an interval's ends."""
-        mean, *ends = (rows[name] * self.factor for name in ENDS)
-        return rows.assign(mean=mean, lower=np.minimum(*ends), upper=np.maximum(*ends))
+        mean, one, other = (rows[name] * self.factor for name in ENDS)
+        return rows.assign(mean=mean, lower=np.minimum(one, other), upper=np.maximum(one, other))
 
     def estimate(self, row: pd.Series) -> str:
         """Of a row that has been through `shown`."""

@@ -25,7 +25,10 @@ def numbered_visits(data: DataSet) -> pd.Series:
 def visit_names(data: DataSet) -> dict[int, str]:
     """Each number's label. Where labels differ between people, as dates do, the number stands for them."""
     found = numbered_visits(data).reset_index().groupby("number")["visit"].unique()
-    return {number: str(own[0] if len(own) == 1 else number) for number, own in found.to_dict().items()}
+    return {
+        number: str(own[0] if len(own) == 1 else number)
+        for number, own in zip(found.index, found, strict=True)
+    }
 
 
 def at_visit(rows: pd.DataFrame, number: int, data: DataSet) -> pd.DataFrame:

@@ -101,7 +101,11 @@ def warm_start(
         unconstrained = np.log(earlier[name]) if name in ("sigma", "tau") else earlier[name]
         variances[name] = unconstrained.var(axis=(0, 1)) + 1e-8
     # z would have variance 1 if all of the information were trusted.
-    spread = np.median(earlier["tau"] ** 2, axis=(0, 1)) if "tau" in earlier else _population(earlier, given["design"])[1]
+    spread = (
+        np.median(earlier["tau"] ** 2, axis=(0, 1))
+        if "tau" in earlier
+        else _population(earlier, given["design"])[1]
+    )
     if "tau" in earlier:
         variances["z_person"] = np.full((given["people"], given["K"]), (1 + TRUST) / 2)
     variances["z"] = (1 + given["information"] * spread) / (1 + given["information"] * spread / TRUST)

@@ -86,7 +86,7 @@ class Model(Settings):
         return []
 
     def definition(self, data: DataSet) -> dict[str, Any]:
-        """As JSON, what Python decides about the posterior: priors, a rule. It is part of a fit's identity."""
+        """What Python decides about the posterior, such as priors, as JSON. Part of a fit's identity."""
         return {}
 
     def efforts_for(self, data: DataSet) -> tuple[Effort, ...]:
@@ -105,7 +105,7 @@ class Model(Settings):
         """
 
     def wants_more(self, tables: Mapping[str, pd.DataFrame]) -> bool:
-        """Whether a fit that has passed should be lengthened all the same, to settle a borderline interval."""
+        """Whether to lengthen a fit that has passed, to settle a borderline interval."""
         return False
 
     def extras(

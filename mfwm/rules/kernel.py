@@ -165,9 +165,7 @@ class _Writer:
 
         slopes = defaultdict(list, {name: [sympy.Symbol(f"sum_{name}")] for name in summed})
         last = self.backward(once, slopes)
-        last += [
-            f"gradient[{k}] = all({_total(slopes[name])});" for k, name in enumerate(parameters)
-        ]
+        last += [f"gradient[{k}] = all({_total(slopes[name])});" for k, name in enumerate(parameters)]
         return {
             "TAPE": [f"{'Bits' if isinstance(name, Flag) else 'Real'} {name};" for name in taped],
             "START": [

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from functools import cache, reduce
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from mfwm.rules.arithmetic import Number, maximum
 from mfwm.rules.behaviour import fingerprint
@@ -33,6 +33,8 @@ class Rule:
     parameters: ClassVar[tuple[Parameter, ...]]
     paper_priors: ClassVar[bool] = False  # the paper's Beta rates and vague priors, which nothing inherits
     files: ClassVar[dict[Path, str]] = {}  # a researcher's own files behind it, with their text
+
+    __hash__: ClassVar[Any]  # mypy would otherwise deny that a rule's class can be a cache's key
 
     def __init_subclass__(cls) -> None:
         cls.paper_priors = vars(cls).get("paper_priors", False)

@@ -18,7 +18,13 @@ from mfwm.trials.table import trial_table
 
 # The priors as the manual gives them: the group mean's mean and SD, and the SD's.
 RATE, TEMPERATURE = (0, 1.5, 1), (1.5, 1, 1)
-PRIORS = {"beta": TEMPERATURE, "beta2": TEMPERATURE, "stickiness": (0, 2, 1), "beta_mb": (0, 10, 5), "beta_mf": (0, 10, 5)}
+PRIORS = {
+    "beta": TEMPERATURE,
+    "beta2": TEMPERATURE,
+    "stickiness": (0, 2, 1),
+    "beta_mb": (0, 10, 5),
+    "beta_mf": (0, 10, 5),
+}
 
 
 def revisited():
@@ -26,7 +32,9 @@ def revisited():
     data = agents("daw", 5, 40)
     second = (data.trials["trial"] > 20) & (data.trials["participant"].cat.codes < 3)
     ages = pd.DataFrame({"age": [9, 30, 12, np.nan, 21]}, index=data.participants)
-    return replace(data, trials=trial_table(data.trials.assign(visit=np.where(second, "2", "1"))), covariates=ages)
+    return replace(
+        data, trials=trial_table(data.trials.assign(visit=np.where(second, "2", "1"))), covariates=ages
+    )
 
 
 def own_values(stan, given, point):
@@ -46,7 +54,11 @@ def written_out(model, data, point, own):
     published = model.name in ("model-free", "model-based") and not model.covariates
     betas = len(hierarchy.rates) if published else 0
     for k in range(betas):
-        size, mean, rate = np.exp(point["log_concentration"][k]), expit(point["logit_mean"][k]), expit(own[:, k])
+        size, mean, rate = (
+            np.exp(point["log_concentration"][k]),
+            expit(point["logit_mean"][k]),
+            expit(own[:, k]),
+        )
         a, b = size * mean, size * (1 - mean)
         total += stats.halfnorm.logpdf([a, b], scale=100).sum() + np.log(a * b)
         total += (stats.beta.logpdf(rate, a, b) + np.log(rate * (1 - rate))).sum()
@@ -96,8 +108,14 @@ def test_visits_share_a_persons_effects_whatever_the_coordinates():
     """With no trial scored, the posterior is the prior, whose moments are known."""
     model, data = Learning(name="model-based", by_visit=True), revisited()
     given = random_coordinates(model, data, np.random.default_rng(1))
-    given |= {"packed": np.zeros_like(given["packed"]), "information": given["information"] / 4, "ridge": given["ridge"] / 2}
-    run = compiled(Learning.program)[0].sample(given, chains=1, seed=1, iter_sampling=4000, show_progress=False)
+    given |= {
+        "packed": np.zeros_like(given["packed"]),
+        "information": given["information"] / 4,
+        "ridge": given["ridge"] / 2,
+    }
+    run = compiled(Learning.program)[0].sample(
+        given, chains=1, seed=1, iter_sampling=4000, show_progress=False
+    )
     own, group, sigma, tau = (run.stan_variable(name) for name in ("own", "group", "sigma", "tau"))
     away = own - group  # (draw, unit, parameter); the first two units are one person's
     within = (away[:, 0] - away[:, 1]) / (np.sqrt(2) * tau)

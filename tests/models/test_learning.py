@@ -33,12 +33,16 @@ def briefly(monkeypatch):
     """Fits in this process, with enough draws for an interval though not for the diagnostics."""
     monkeypatch.setattr(Learning, "pilots", Learning.pilots[:1])
     monkeypatch.setattr(Learning, "efforts", (Effort(warmup=60, draws=120, max_treedepth=6),))
-    return lambda data, extras=False, **settings: sample(Request(data, Learning(**settings)), 2, extras=extras)
+    return lambda data, extras=False, **settings: sample(
+        Request(data, Learning(**settings)), 2, extras=extras
+    )
 
 
 @pytest.mark.parametrize("name", FITTED)
 def test_the_reference_values(real, name):
-    reference = pd.read_csv(real / "reference" / "learning.csv").query("model == @name").set_index("parameter")
+    reference = (
+        pd.read_csv(real / "reference" / "learning.csv").query("model == @name").set_index("parameter")
+    )
     found = printed("fit", real / "data" / "working-memory", "--model", name).set_index("parameter")
     assert ((found.loc[reference.index, "mean"] - reference["mean"]).abs() / reference["sd"]).max() < 0.3
 
@@ -49,7 +53,11 @@ def test_fitted_agents_show_the_expected_pattern(working_memory, name):
     crowd = fitted_agents(working_memory, {name: fit.tables["participants"]}, copies=50)
 
     def pooled(**settings):
-        return Regression(**settings).pooled(crowd).set_index("term")["estimate"][["reward", "reward_x_transition"]]
+        return (
+            Regression(**settings)
+            .pooled(crowd)
+            .set_index("term")["estimate"][["reward", "reward_x_transition"]]
+        )
 
     np.testing.assert_allclose([pooled(subset=subset) for subset in LETTER_SUBSETS], FITTED[name], atol=0.05)
     if name == "model-free":
@@ -67,9 +75,13 @@ def test_every_rule_is_recovered_from_its_own_agents(briefly):
     for seed, name in enumerate([*names_for([""]), "model-based+stickiness+forgetting", "same-or-different"]):
         task = TASKS["working-memory" if name == "same-or-different" else "daw"].but(trials=200)
         values = {"lambda": 0.6} if "lambda" in rule_named(name).parameters_for(True) else {}
-        data, truth = simulate_with_truth({"all": Population(agent=name, values=values, spread=0.7)}, task, 16, seed)
+        data, truth = simulate_with_truth(
+            {"all": Population(agent=name, values=values, spread=0.7)}, task, 16, seed
+        )
         people = briefly(data, ("participants",), name=name).tables["participants"]
-        people["true"] = truth.to_numpy()[people["participant"], truth.columns.get_indexer(people["parameter"])]
+        people["true"] = truth.to_numpy()[
+            people["participant"], truth.columns.get_indexer(people["parameter"])
+        ]
         covered.append(people["true"].between(people["lower"], people["upper"]))
         ranks = people.groupby("parameter")[["true", "median"]].rank()
         assert covered[-1].mean() > 0.8, name

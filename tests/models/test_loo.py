@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pytest
 from arviz_stats.base import array_stats
 from scipy.special import expit
 from support import agents

@@ -13,14 +13,20 @@ from mfwm.agents.task import TASKS
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import trial_table
 
-VIEWS = {"first-letter": lambda s: s[0], "second-letter": lambda s: s[1], "same-or-different": lambda s: s[0] == s[1]}
+VIEWS = {
+    "first-letter": lambda s: s[0],
+    "second-letter": lambda s: s[1],
+    "same-or-different": lambda s: s[0] == s[1],
+}
 
 
 def ragged(states, second_choice, longest=70):
     """19 participants, who fill no register evenly, with misses, two visits and as few as one trial."""
     names = ["AA", "AB", "BA", "BB"] if states == 4 else [f"state {n}" for n in range(states)]
     task = TASKS["daw"].but(
-        destinations={name: n % 2 for n, name in enumerate(names)}, second_choice=second_choice, trials=longest
+        destinations={name: n % 2 for n, name in enumerate(names)},
+        second_choice=second_choice,
+        trials=longest,
     )
     trials = simulate({"all": Population(agent="hybrid")}, task, 19).trials
     rng = np.random.default_rng(states)

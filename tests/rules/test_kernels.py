@@ -23,7 +23,11 @@ DESIGNS = {
     "long": ragged(1, False, longest=600),
     "skipped": replace(ragged(1, True), skip_first=5),
 }
-CASES = [(design, name) for design in ("Daw's", "working memory") for name in names_for(DESIGNS[design].initial_states)]
+CASES = [
+    (design, name)
+    for design in ("Daw's", "working memory")
+    for name in names_for(DESIGNS[design].initial_states)
+]
 CASES += [
     ("Daw's", "hybrid+forgetting"),
     ("Daw's", "reward-as-cue+forgetting+stickiness"),

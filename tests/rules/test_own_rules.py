@@ -32,7 +32,9 @@ def test_the_manuals_example_is_simulated_and_recovered(tmp_path):
     simulate, fit = re.findall(r"^mfwm (.*wins\.py.*)$", MANUAL, re.MULTILINE)
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
     arguments, _, out = simulate.partition(" > ")
-    (tmp_path / out).write_text(mfwm(*arguments.split(), "--spread=0.3", cwd=tmp_path, env=environment).stdout)
+    (tmp_path / out).write_text(
+        mfwm(*arguments.split(), "--spread=0.3", cwd=tmp_path, env=environment).stdout
+    )
     found = printed(*fit.split(), cwd=tmp_path, env=environment).set_index("parameter")["mean"]
     assert list(found[["alpha_win_mean", "alpha_loss_mean"]]) == pytest.approx([0.7, 0.3], abs=0.1)
 
@@ -79,7 +81,11 @@ def test_a_name_is_never_run_as_a_file(tmp_path):
     [
         ("def learn(self, p, trial):", "def learn(self, p, trial)", "line 18: expected ':'"),
         ('p["alpha_loss"])', 'p["alpha_lose"])', "line 21: the rule declares no parameter 'alpha_lose'"),
-        ('where(error > 0, p["alpha_win"], p["alpha_loss"])', "0.5 if error > 0 else 0.1", "line 21: .* where"),
+        (
+            'where(error > 0, p["alpha_win"], p["alpha_loss"])',
+            "0.5 if error > 0 else 0.1",
+            "line 21: .* where",
+        ),
         ("alpha = where(", "alpha = __import__('numpy').where(", "line 21: .*can't use NumPy"),
         ("self.planned_advantage(trial)", "trial.reward", "line 16: trial.reward isn't known before"),
         ('return p["beta"]', 'p["beta"]', "line 14: logit must return a finite number"),
@@ -110,13 +116,15 @@ class Everything(Rule):
 
     def logit(self, p, trial):
         bonus = log(1 + self.count[trial.state, 1]) - (1 + self.count[trial.state, 0]) ** -0.5
-        return p["b"] * self.planned_advantage(trial) + p["c"] * minimum(bonus, 1) + 0.3 * trial.previous_rewarded
+        habit = 0.3 * trial.previous_rewarded
+        return p["b"] * self.planned_advantage(trial) + p["c"] * minimum(bonus, 1) + habit
 
     def learn(self, p, trial):
         error = trial.reward - self.V[trial.final, trial.option]
         self.learn_v(trial, p["a"] * exp(-self.surprise.value) ** p["a"])
         self.surprise.value += (abs(error) + error**2 - self.surprise.value) / (2 + 2 ** p["a"])
-        self.count[trial.state, trial.choice] += where((trial.reward > 0) & trial.common | trial.first, p["a"], 1)
+        expected = (trial.reward > 0) & trial.common | trial.first
+        self.count[trial.state, trial.choice] += where(expected, p["a"], 1)
 """
 
 
