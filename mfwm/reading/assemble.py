@@ -216,7 +216,7 @@ def _covariates(frame: pd.DataFrame, fields: Fields, account: Account) -> pd.Dat
     found = {}
     for name in fields.unused_columns():
         if not fields.rows.is_ambiguous(name):
-            cells = covariates.one_a_visit(fields.column(name), visit)
+            cells = covariates.one_a_visit(fields.column(name), visit, account)
             if cells and (values := covariates.as_covariate(cells, account)) is not None:
                 found[name] = values
     if fields.people and (written := fields.raw("participant")) is not None:

@@ -31,7 +31,7 @@ def find(frame: pd.DataFrame, origin: Origin, account: Account) -> tuple[Bools, 
         frame["missed"], -1, codes(frame["choice"]) + 2 * codes(frame["final_state"]) + 4 * reward
     )
     is_copy, phrases = np.zeros(len(frame), bool), []
-    runs = sorted(frame.groupby(SEQUENCE).indices.values(), key=lambda rows: rows[0])
+    runs = sorted(map(np.asarray, frame.groupby(SEQUENCE).indices.values()), key=lambda rows: rows[0])
     names = [repr(name) for name in frame["participant"].iloc[[rows[0] for rows in runs]]]
     trial = frame["trial"].to_numpy() if "trial" in frame else None
     seen: dict[bytes, tuple[str, int]] = {}
@@ -69,7 +69,7 @@ def find(frame: pd.DataFrame, origin: Origin, account: Account) -> tuple[Bools, 
 
 
 def _is_distinctive(played: Ints) -> bool:
-    return len(played) >= IDENTICAL_TRIALS and np.count_nonzero(np.bincount(played)) >= 4
+    return len(played) >= IDENTICAL_TRIALS and len(np.unique(played)) >= 4
 
 
 def _starts_over(events: Ints) -> Bools:

@@ -121,7 +121,7 @@ def as_covariate(cells: Cells, account: Account) -> pd.Series | None:
     return pd.Series(cells.one_spelling().categorical(sorted(levels.index, key=natural_order)))
 
 
-def one_a_visit(cells: Cells, visit: Ints) -> Cells | None:
+def one_a_visit(cells: Cells, visit: Ints, account: Account) -> Cells | None:
     """The cell that stands for each visit, or None if the value changes within one."""
     count = visit.max() + 1
     if np.count_nonzero(np.bincount(cells.code)) > 3 * count + 1:
@@ -130,7 +130,14 @@ def one_a_visit(cells: Cells, visit: Ints) -> Cells | None:
     filled = np.flatnonzero(~cells.blank)
     chosen = np.unique(visit, return_index=True)[1]
     chosen[visit[filled]] = filled
-    return cells.take(chosen) if (cells.code[filled] == cells.code[chosen][visit[filled]]).all() else None
+    differs = ~cells.blank & (cells.code != cells.code[chosen][visit])
+    varies = len(np.unique(cells.code[chosen])) > 1
+    if varies and 0 < differs.sum() <= 3:  # a slip, in a column that is meant as a covariate
+        account.notes.append(
+            f"{cells.origin.place(int(differs.argmax()))}: {cells.source} changes within a visit, so it is "
+            "no covariate."
+        )
+    return None if differs.any() else cells.take(chosen)
 
 
 def from_table(people: People, ids: list[str], visits: list[str], account: Account) -> dict[str, pd.Series]:

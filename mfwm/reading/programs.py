@@ -150,9 +150,10 @@ def _from_r(value: Any) -> Any:
     if getattr(value, "dims", None) and value.ndim == 2 and value.dims[1] in value.coords:  # named columns
         return value.to_pandas()
     if isinstance(value, np.ndarray | pd.Categorical):
-        array = (
-            np.where(np.ma.getmaskarray(value), None, value) if np.ma.is_masked(value) else np.asarray(value)
-        )
+        array = np.asarray(value)
+        if isinstance(value, np.ma.MaskedArray):  # NA among whole numbers
+            array = array.astype(object)
+            array[np.ma.getmaskarray(value)] = None
         return array.item() if array.size == 1 else array
     return None
 
@@ -162,7 +163,7 @@ def _spss(file: File, allowance: Allowance) -> pd.DataFrame:
 
     _, about = pyreadstat.read_sav(io.BytesIO(file.content), metadataonly=True)
     rows = about.number_rows or 0
-    check_total(rows, rows * about.number_columns)
+    check_total(rows, rows * (about.number_columns or 0))
     frame, _ = pyreadstat.read_sav(io.BytesIO(file.content), apply_value_formats=True, row_limit=MAX_ROWS + 1)
     allowance.spend(file.name, 8 * frame.size, files=0)
     return frame

@@ -46,7 +46,7 @@ class Joined:
     def position(self, stage: int | str) -> int:
         """Of a stage that is given by its number, or by its value in the column of stages."""
         for position in range(len(self.row)):
-            values = folded(self.stages.kinds[position]) if self.stages.kinds else []
+            values = folded(self.stages.kinds[position] if self.stages.kinds else [])
             if stage == position + 1 or (isinstance(stage, str) and folded([stage])[0] in values):
                 return position
         known = listed(kind[0] for kind in self.stages.kinds) or f"1 to {len(self.row)}"

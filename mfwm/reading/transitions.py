@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
+from scipy.special import bdtr, logit
 
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin, folded
@@ -68,10 +68,10 @@ def _check_no_reversal(done: pd.DataFrame, origin: Origin, is_common: Bools, pro
     group = _mappings(done)
     walk = pd.Series(np.where(is_common, 1, -1)).groupby(group).cumsum()
     rates = pd.Series(is_common).groupby(codes(done["condition"])).transform("mean").to_numpy()
-    if done["condition"].nunique() > 1:  # a condition may have a probability of its own
-        probability = np.clip(np.minimum(rates, probability), 0.55, 1)
-    per_step = np.log(probability / (1 - probability))
-    peak = np.maximum(walk.groupby(group).cummax(), 0)
+    # A condition may have a lower probability of its own.
+    lowest = np.minimum(rates, probability) if done["condition"].nunique() > 1 else np.asarray(probability)
+    per_step = logit(np.clip(lowest, 0.55, 1))
+    peak = walk.groupby(group).cummax().clip(lower=0)
     fall, by_group = (peak - walk).to_numpy(), pd.Series(group)
     at_an_end = (peak == 0).to_numpy() | (~by_group.duplicated(keep="last")).to_numpy()
     chances = np.where(at_an_end, 2 * (group.max() + 1), len(done) / 5) * np.exp(-per_step * fall)

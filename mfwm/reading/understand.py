@@ -139,7 +139,9 @@ def _read(
     grids: Sequence[Grid], values: dict[str, Any], interview: Interview, name: str, adds_table: bool
 ) -> Understanding:
     """Reads, asking about whatever the reader refuses that a choice would settle."""
-    layout, refusal, has_looked = None, None, "participants" in values or not adds_table
+    layout: Layout | None = None
+    refusal: InputError | None = None
+    has_looked = "participants" in values or not adds_table
     for _ in range(MOST_DECISIONS):
         try:
             layout = from_values(values, "The proposal")

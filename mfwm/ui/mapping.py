@@ -130,7 +130,7 @@ def _participants(form: Form, rows: Rows) -> list[str]:
             "A table of participants, with groups or covariates",
             ("participants",),
             options,
-            chosen and chosen.name.rpartition("/")[2],
+            chosen.name.rpartition("/")[2] if chosen else None,
         )
         if chosen:
             form.one_of("Its column of ids", ("participants", "id"), {name: name for name in columns})

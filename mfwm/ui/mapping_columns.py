@@ -116,7 +116,8 @@ def _meaning(form: Form, name: str, rows: Rows, in_table: list[str]) -> None:
     if form.get((name, "source"), "column") == "column" and heading(column) in map(heading, rows.names):
         seen = values_in(rows, column)
         if "stages" in form.values and name not in ABOUT_PEOPLE:
-            stages = [kind[0] for kind in stage_names(form) if kind] or list(range(1, 9))
+            named = [kind[0] for kind in stage_names(form) if kind]
+            stages: list[str | int] = [*named] if named else [*range(1, 9)]
             current = form.get((name, "stage"))
             options = {"Any row that has it": None} | {
                 f"The row {stage}": stage for stage in [*stages, current] if stage

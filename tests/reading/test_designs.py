@@ -126,6 +126,16 @@ def test_a_format_1_layout_keeps_its_meaning():
     assert reading.layout.to_toml().startswith("format = 1")
 
 
+def test_a_slip_in_a_column_that_could_be_done_without_is_named():
+    frame = PLAIN.assign(age=PLAIN["subj"] - 80, rt1=np.random.default_rng(0).random(len(PLAIN))).astype(
+        object
+    )
+    frame.loc[5, ["age", "rt1"]] = [12, "inf"]
+    reading = read_files({"t.csv": frame})
+    assert counts(reading.data) == expected(STUDY)
+    assert sum(note.startswith("t.csv, row 7") for note in reading.notes) == 2
+
+
 def test_text_that_is_no_category_is_no_covariate():
     frame = table(count=14, trials=40)
     frame = frame.assign(

@@ -9,7 +9,7 @@ from mfwm.errors import listed
 from mfwm.reading.cells import fold
 from mfwm.reading.outcomes import YES
 from mfwm.reading.proposal import evidence, words
-from mfwm.reading.proposal.columns import FEW, Column, Trials, View, is_code, two_valued
+from mfwm.reading.proposal.columns import FEW, Column, Trials, View, two_valued
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.transition import Transition
 from mfwm.reading.questions import Option
@@ -78,8 +78,14 @@ def find_times(draft: Draft, trials: Trials, transition: Transition, complete: B
             "stage."
         )
     for name, column in list(found.items()):
-        text_values = list(column.cells.take(np.isnan(column.numbers)).counts().index)
-        if not all(map(is_code, text_values)):
+        written = column.cells.take(np.isnan(column.numbers) & ~column.blank)
+        text_values = list(written.counts().index)
+        if odd := [value for value in text_values if not words.says_no_response(value)]:
+            place = written.origin.place(int(written.among(odd).argmax()))
+            draft.interview.notes.append(
+                f"{place}: {column.label} holds {odd[0][:40]!r}, which is no time, so that column is not "
+                "used."
+            )
             del found[name]
             continue
         unit = "ms" if np.nanmedian(column.numbers[complete]) > 60 else "s"
@@ -153,8 +159,8 @@ def find_probabilities(
         )
         return []
     states = ["A", "B"] if view.is_halved else [side[0] for side in view.sides]
-    names = [columns[place].name for place in best]
-    draft.add({"reward_probabilities": {states[0]: names[: wanted // 2], states[1]: names[wanted // 2 :]}})
+    taken = [columns[place].name for place in best]
+    draft.add({"reward_probabilities": {states[0]: taken[: wanted // 2], states[1]: taken[wanted // 2 :]}})
     return [columns[place] for place in best]
 
 

@@ -80,7 +80,7 @@ def find_flags(
         (column, *found) for column in trials.columns if column not in used and (found := _marks(column))
     ]
     marked += [
-        (column, found, False) for column in trials.columns if (found := _absent_response(column, used))
+        (column, codes, False) for column in trials.columns if (codes := _absent_response(column, used))
     ]
     for column, values, is_plain in sorted(marked, key=lambda item: not item[2]):
         rows = column.cells.among(values)

@@ -113,7 +113,7 @@ def _without_unmarked_practice(draft: Draft, trials: Trials) -> Trials:
         starts = np.diff(unit, prepend=-1) != 0
         if len(rows) < 0.9 * busy.sum() or np.count_nonzero(np.diff(code)) > column.levels * starts.sum():
             continue
-        first = np.bincount(code[starts]).argmax()
+        first = int(np.bincount(code[starts]).argmax())
         opening = code == first
         comes_back = (opening[1:] & ~opening[:-1] & ~starts[1:]).any()
         has_both = len(np.intersect1d(unit[opening], unit[~opening]))

@@ -187,7 +187,7 @@ def _check_whole(
             Option("They are trials: go by the rows' order"),
         ]
         text = (
-            f"{stray.sum():,} rows have a response but no number in {number.label} "
+            f"Some rows ({stray.sum():,}) have a response but no number in {number.label} "
             f"({origin.place(int(stray.argmax()))}). What are they?"
         )
         if changes := interview.choose("unnumbered", text, options):

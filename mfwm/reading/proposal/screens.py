@@ -117,7 +117,7 @@ def _cyclic_order(column: Column, unit: Ints) -> list[list[str]] | None:
         once = np.flatnonzero((seen >= 0.05 * len(times)) & ((times > 1).sum(axis=0) <= 0.04 * seen + 1))
         position = np.arange(len(code)) - np.flatnonzero(np.diff(cycle, prepend=-1))[cycle]
         kinds: list[list[int]] = []
-        for value in sorted(once, key=lambda value: position[code == value].mean()):
+        for value in sorted(once.tolist(), key=lambda value: position[code == value].mean()):
             together = (times[:, kinds[-1]].any(axis=1) & (times[:, value] > 0)).sum() if kinds else np.inf
             if together <= 0.02 * seen[value]:  # two names for one stage, such as win and loss
                 kinds[-1].append(value)

@@ -6,7 +6,6 @@ from itertools import combinations, islice, permutations, product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mfwm.reading.cells import fold
 from mfwm.reading.fields import joined_cells
@@ -286,8 +285,9 @@ def _add_initial_state(draft: Draft, pair: Pair) -> None:
             return
     both = joined_cells(pair.choice.column.cells, first.cells, "_")
     side = (first.cells.code == first.tally.argmax()).astype(np.int64)
-    stimulus = pd.Series(np.where(pair.choice.valid, pair.choice.code ^ side, -1)).groupby(both.code).first()
-    meant = {both.values[code]: value for code, value in stimulus.items() if both.values[code]}
+    stimulus = np.where(pair.choice.valid, pair.choice.code ^ side, -1)
+    rows = np.unique(both.code, return_index=True)[1].tolist()
+    meant = {both[row]: int(stimulus[row]) for row in rows if both[row]}
     draft.values["choice"] = pair.choice.column.entry | {
         "column": [pair.choice.column.name, first.name],
         "labels": {value: "AB"[code] for value, code in meant.items() if code >= 0},
