@@ -1,5 +1,6 @@
 """The results of study plans."""
 
+import textwrap
 from typing import Any
 
 import altair as alt
@@ -89,7 +90,8 @@ def confusion_chart(table: pd.DataFrame, undecided: str) -> Chart:
         table = table[table["chosen"] != undecided]
     outcomes = in_order(table["chosen"])
     step = min(150, (style.room() - 190) // len(outcomes))
-    names = dict(zip(outcomes, style.wrapped(map(labels.model, outcomes), max(11, step // 8)), strict=True))
+    letters = max(11, step // 8)  # in a line of a label
+    names = {name: textwrap.fill(labels.model(name), letters, break_long_words=False) for name in outcomes}
     rows = table.assign(
         simulated=table["simulated"].map(names),
         chosen=table["chosen"].map(names),
