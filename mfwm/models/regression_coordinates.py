@@ -90,7 +90,8 @@ def _correlation_variances(factor: Floats, error: Floats, people: int) -> Floats
     return 1 / (prior + people * reliability * after**2 / before / (after + error[row]))
 
 
-def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, seed: int) -> StanInput:
+def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, seed: int, trust: float = 1.0) -> StanInput:
+    """`trust` weighs the approximate likelihood in the coordinates. At 0 they are the non-centred form."""
     found, (order, sizes) = guess(cells, varying, correlated, prior_sd), rounds(cells)
     units, people, paired = len(order), cells.people, cells.paired
     data = {
@@ -109,8 +110,8 @@ def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, se
         "sum_of_squares": cells.sum_of_squares or 0.0,
         "prior_sd": prior_sd,
         "lkj_shape": LKJ_SHAPE,
-        "score": found.score[order, :varying],
-        "information": found.information[order, :varying].reshape(units, -1),
+        "score": trust * found.score[order, :varying],
+        "information": trust * found.information[order, :varying].reshape(units, -1),
         "noise": found.noise[:varying],
         **_group_coordinates(cells, found),
     }

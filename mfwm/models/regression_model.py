@@ -37,6 +37,7 @@ VARYING: tuple[Varying, ...] = get_args(Varying)
 PRIOR_SD = 5.0
 MAX_EFFECTS = 120  # on each term, over all conditions
 LARGE = 2_000  # participants' coefficients
+FEW = 8  # participants, beyond one for each effect
 SMALL = 100  # with up to this many units, more draws cost about a second
 
 
@@ -146,13 +147,18 @@ class HierarchicalRegression(Model):
         if len(cells.unit) * self._varying(cells) > LARGE:
             # So large a posterior is close to normal, and longer steps halve the length of a trajectory.
             first = replace(first, warmup=50, adapt_delta=0.68)
+        elif cells.people - len(cells.design.effects) < FEW:
+            # The SDs can then be anything from nothing to huge, and long steps diverge.
+            first = replace(first, adapt_delta=max(first.adapt_delta, 0.95))
         return (first, *later)
 
     def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
         cells = self.cells(data)
         sampled = cells.with_terms(self._sampled(cells))
+        # Small fits fail when nearly everyone always stays, where the likelihood is far from normal.
+        trust = 0.2 if earlier is not None and len(cells.unit) <= SMALL else 1.0
         return regression_coordinates.stan_input(
-            sampled, self._varying(cells), self.varying == "all", self.prior_sd, self.seed
+            sampled, self._varying(cells), self.varying == "all", self.prior_sd, self.seed, trust
         )
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
