@@ -90,7 +90,9 @@ def _correlation_variances(factor: Floats, error: Floats, people: int) -> Floats
     return 1 / (prior + people * reliability * after**2 / before / (after + error[row]))
 
 
-def stan_input(cells: Cells, varying: int, correlated: bool, prior_sd: float, seed: int, trust: float = 1.0) -> StanInput:
+def stan_input(
+    cells: Cells, varying: int, correlated: bool, prior_sd: float, seed: int, trust: float = 1.0
+) -> StanInput:
     """`trust` weighs the approximate likelihood in the coordinates. At 0 they are the non-centred form."""
     found, (order, sizes) = guess(cells, varying, correlated, prior_sd), rounds(cells)
     units, people, paired = len(order), cells.people, cells.paired

@@ -150,6 +150,10 @@ class HierarchicalRegression(Model):
         elif cells.people - len(cells.design.effects) < FEW:
             # The SDs can then be anything from nothing to huge, and long steps diverge.
             first = replace(first, adapt_delta=max(first.adapt_delta, 0.95))
+        if (
+            len(cells.unit) <= SMALL
+        ):  # `wants_more` takes these to the limit whenever an interval is borderline
+            first = replace(first, most_draws=min(first.most_draws, 1500))
         return (first, *later)
 
     def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
