@@ -9,7 +9,7 @@ from mfwm.errors import InputError, listed
 from mfwm.reading.assemble import Reading, assemble
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import FORMAT, Layout, built_in, from_values, heading, name_matches
-from mfwm.reading.proposal import people, screens, tables, words
+from mfwm.reading.proposal import roster, screens, tables, words
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.propose import propose
 from mfwm.reading.questions import Interview, NeedsDecision, Question, merge
@@ -171,7 +171,7 @@ def _participants_table(grids: Sequence[Grid], reading: Reading) -> dict[str, An
         for grid in grids
         if grid.name in unread and not name_matches(grid.name, ["*prac*", "*tutorial*"])
     ]
-    return people.participants_table(spare, reading.data.participants, bool(reading.layout.visit))
+    return roster.participants_table(spare, reading.data.participants, bool(reading.layout.visit))
 
 
 def _lacking(grid: Grid, layout: Layout) -> list[str]:

@@ -165,10 +165,25 @@ ASKED = {
         "practice-group",
         "No",
     ),
-    "a rare flag without a name": ({"t.csv": STALE.assign(x=MISSED.astype(int))}, "flag-x-0", "missed"),
+    "a flag of something else that is valid": (
+        {"t.csv": PLAIN.assign(valid_cue=RANDOM[0] < 0.9)},
+        "flag-valid_cue",
+        "completed",
+    ),
+    "groups that are numbered afresh": (
+        {"t.csv": PLAIN.assign(subj=PLAIN["subj"] % 3, site=np.where(PLAIN["subj"] < 104, "north", "south"))},
+        "restart",
+        "Another person",
+    ),
+    "practice without numbers": (
+        {"t.csv": pd.concat([PLAIN.tail(9).assign(subj=101, trial=None), PLAIN])},
+        "unnumbered",
+        "practice",
+    ),
+    "a rare flag without a name": ({"t.csv": STALE.assign(x=MISSED.astype(int))}, "flag-x", "missed"),
     "a time of 0 beside a stale choice": (
         {"t.csv": STALE.assign(rt2=np.where(MISSED, 0, 300 + 900 * RANDOM[0]))},
-        "flag-rt2-0",
+        "flag-rt2",
         "missed",
     ),
     "no reward is an empty cell": (

@@ -1,5 +1,8 @@
 """Finds the missed trials that the responses themselves don't show. None is dropped on a guess."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from mfwm.errors import listed
@@ -49,115 +52,120 @@ def settle_codes(draft: Draft, responses: dict[str, View]) -> Bools:
     return np.all([view.valid for view in responses.values()], axis=0)
 
 
-def _marks(column: Column) -> tuple[list[str], bool] | None:
-    """The values that would mark a missed trial, and whether the column's name or values say so outright."""
-    values = list(column.counts)
-    yes, no = ([value for value in values if fold(value) in spelling] for spelling in (YES, NO))
-    is_flag = len(yes) + len(no) == len(values)
-    about_this_trial = not column.words & words.DERIVED
-    if is_flag and about_this_trial and (column.words & words.MISSED or {"no", "response"} <= column.words):
-        return yes, True
-    if is_flag and about_this_trial and column.words & words.VALID:
-        return no, True
-    if column.levels <= 6 and (
-        said := [value for value in values if words.says_no_response(value) and len(value) < 30]
-    ):
-        return said, about_this_trial and bool(
-            column.words & (words.SCREEN | words.STATUS | words.KEY | words.CHOSEN)
-        )
-    if column.levels == 2:
-        return values[1:], False
-    return None
+@dataclass(frozen=True)
+class Flag:
+    """Values of a column that may mark missed trials."""
+
+    column: Column
+    values: list[str]
+    is_plain: bool = False  # its name or its values say so outright
+
+    @property
+    def rows(self) -> Bools:
+        return self.column.cells.among(self.values)
+
+
+def _flag_in(column: Column) -> Flag | None:
+    values, said = list(column.counts), column.words
+    yes = [value for value in values if fold(value) in YES]
+    no = [value for value in values if fold(value) in NO]
+    is_yes_or_no = len(yes) + len(no) == len(values)
+    says_nothing_else = said <= words.MISSED | words.VALID | words.ABOUT_A_RESPONSE
+    if is_yes_or_no and (said & words.MISSED or {"no", "response"} <= said):
+        return Flag(column, yes, says_nothing_else)
+    if is_yes_or_no and said & words.VALID:
+        return Flag(column, no, says_nothing_else)
+    in_words = [value for value in values if words.says_no_response(value) and len(value) < 30]
+    if in_words and column.levels <= 6:
+        is_status = bool(said & (words.SCREEN | words.STATUS | words.KEY | words.CHOSEN))
+        return Flag(column, in_words, is_status and not said & words.DERIVED)
+    return Flag(column, values[1:]) if column.levels == 2 else None
 
 
 def find_flags(
     draft: Draft, trials: Trials, complete: Bools, reward: View, used: list[Column]
 ) -> list[Column]:
     """Adds the columns that mark further trials as missed, and returns them."""
-    flags: list[tuple[Column, list[str]]] = []
     known = ~complete & ~np.all([column.blank for column in used], axis=0)  # missed, and written with codes
-    marked = [
-        (column, *found) for column in trials.columns if column not in used and (found := _marks(column))
-    ]
-    marked += [
-        (column, codes, False) for column in trials.columns if (codes := _absent_response(column, used))
-    ]
-    for column, values, is_plain in sorted(marked, key=lambda item: not item[2]):
-        rows = column.cells.among(values)
-        further = rows & complete
-        if (
-            not further.any()
-            or further.sum() > (0.45 if is_plain else 0.15) * complete.sum()
-            or _is_in_blocks(rows, trials)
-        ):
+    free = [column for column in trials.columns if column not in used]
+    possible = [flag for flag in map(_flag_in, free) if flag]
+    possible += [Flag(column, codes) for column in free if (codes := _absent_response(column))]
+    taken: list[Flag] = []
+    for flag in sorted(possible, key=lambda flag: not flag.is_plain):
+        further = flag.rows & complete
+        if not _could_be_misses(flag, further, complete, trials):
             continue
-        beside_a_miss = [np.roll(~complete, 1) | trials.starts, np.roll(~complete | trials.starts, -1)]
-        if not column.words & (words.MISSED | words.VALID) and any(
-            one[further].mean() > 0.9 for one in beside_a_miss
+        if flag.is_plain or (
+            _is_suspect(flag, further, known, reward) and _is_confirmed(draft, flag, further)
         ):
-            continue  # it tells of the trial before, or the one after
-        if not is_plain:
-            never_rewarded = (
-                further.sum() >= (4 if column.words & words.TIME else 8) and not reward.code[further].any()
-            )
-            covers_misses = known.sum() >= 3 and rows[known].mean() > 0.9
-            is_key = column.words & (words.KEY | words.CHOSEN) and not column.words & words.DERIVED
-            is_response = is_key and (not values[0] or is_code(values[0]) or values[0] in ("0", "-1"))
-            is_nameless = (column.name.isdecimal() and column.levels == 2) or words.says_no_response(
-                values[0]
-            )
-            if not (
-                never_rewarded or covers_misses or is_response or is_nameless or column.words & words.DOUBTFUL
-            ):
-                continue
-            if column.words & (words.DERIVED | words.REWARD) or reward.column.words & column.words:
-                continue
-            place = column.cells.origin.place(int(further.argmax()))
-            shown = listed(value or "empty" for value in values)
-            text = (
-                f"{column.label} is {shown} in {further.sum():,} of the trials that look complete otherwise "
-                f"({place}). What are they?"
-            )
-            if draft.interview.ask(
-                f"flag-{column.name}-{column.stage or 0}", text, map(Option, MISSED_OR_NOT)
-            ):
-                continue
-        flags.append((column, values))
-        complete = complete & ~rows
-    if flags:
-        _add_flags(draft, flags)
-    return [column for column, _ in flags]
+            taken.append(flag)
+            complete = complete & ~further
+    if taken:
+        draft.values["missed"] = _entry(taken)
+    return [flag.column for flag in taken]
 
 
-def _absent_response(column: Column, used: list[Column]) -> list[str]:
+def _could_be_misses(flag: Flag, further: Bools, complete: Bools, trials: Trials) -> bool:
+    """Misses are few and scattered. A mark that is always beside a miss tells of a neighbouring trial."""
+    if not 0 < further.sum() <= (0.45 if flag.is_plain else 0.15) * complete.sum():
+        return False
+    stretches = np.count_nonzero(further & (trials.starts | ~np.roll(further, 1)))
+    after_a_miss = np.roll(~complete, 1) | trials.starts
+    before_a_miss = np.roll(~complete | trials.starts, -1)
+    is_of_a_neighbour = max(after_a_miss[further].mean(), before_a_miss[further].mean()) > 0.9
+    return bool(further.sum() <= 15 * stretches and (flag.is_plain or not is_of_a_neighbour))
+
+
+def _is_suspect(flag: Flag, further: Bools, known: Bools, reward: View) -> bool:
+    """Whether anything hints that a rare mark means a miss, so that it is worth a question."""
+    said, mark = flag.column.words, flag.values[0]
+    if said & (words.DERIVED | words.REWARD):
+        return False
+    enough = 4 if said & words.TIME else 8
+    is_no_response = fold(mark) in ("", "0", "-1") or is_code(mark)
+    hints = [
+        further.sum() >= enough and not reward.code[further].any(),  # never rewarded
+        known.sum() >= 3 and flag.rows[known].mean() > 0.9,  # on the known misses too
+        is_no_response and said & (words.KEY | words.CHOSEN),
+        flag.column.name.isdecimal() and flag.column.levels == 2,  # no name says what else it could be
+        words.says_no_response(mark),
+        said & (words.DOUBTFUL | words.MISSED | words.VALID),
+    ]
+    return any(hints)
+
+
+def _is_confirmed(draft: Draft, flag: Flag, further: Bools) -> bool:
+    column = flag.column
+    text = (
+        f"{column.label} is {listed(value or 'empty' for value in flag.values)} in {further.sum():,} of the "
+        f"trials that look complete otherwise ({column.cells.origin.place(int(further.argmax()))}). What are "
+        "they?"
+    )
+    key = f"flag-{column.name}-{column.stage}" if column.stage else f"flag-{column.name}"
+    return draft.interview.ask(key, text, map(Option, MISSED_OR_NOT)) == 0
+
+
+def _absent_response(column: Column) -> list[str]:
     """The marks of no response in a key or a time. Beside a stale choice, only they show a miss."""
     is_time = bool(column.suggests("rt1") or column.suggests("rt2"))
     is_key = bool(column.suggests("choice") or column.suggests("second_choice")) and column.levels <= 6
-    if column in used or not (is_time or is_key):
+    if not (is_time or is_key):
         return []
     codes = [value for value in column.counts if fold(value) == "0" or (is_key and value == "-1")]
     codes = [value for value in codes if column.counts[value] < 0.15 * column.tally.sum()]
     return [*codes, ""] if column.blank.any() else codes
 
 
-def _is_in_blocks(rows: Bools, trials: Trials) -> bool:
-    """Whether the marked trials are whole participants or long stretches, as no scatter of misses is."""
-    stretches = np.count_nonzero(rows & (trials.starts | ~np.roll(rows, 1)))
-    return bool(rows.sum() > 15 * stretches)
-
-
-def _add_flags(draft: Draft, flags: list[tuple[Column, list[str]]]) -> None:
-    first, values = flags[0]
-    if "missed" in draft.values:
-        draft.interview.notes.append(f"Missed trials are flagged in {first.label}.")
-        del draft.values["missed"]
-    if all(column.name == first.name and marks == values for column, marks in flags):
-        entry = first.entry if len(flags) == 1 else {"column": [first.name]}
-        draft.add({"missed": entry | {"yes": values, "no": ["*"]}})
-        return
-    cells = first.cells
-    for column, _ in flags[1:]:
-        cells = joined_cells(cells, column.cells, "_")
-    is_missed = np.any([column.cells.among(marks) for column, marks in flags], axis=0)
-    yes = list(cells.values[np.unique(cells.code[is_missed])])
-    draft.add({"missed": {"column": [column.name for column, _ in flags], "yes": yes, "no": ["*"]}})
+def _entry(flags: list[Flag]) -> dict[str, Any]:
+    """The layout's `missed`. Several columns are joined, and each combination that has a mark is listed."""
+    first = flags[0]
+    if len(flags) == 1:
+        return first.column.entry | {"yes": first.values, "no": ["*"]}
+    if all((flag.column.name, flag.values) == (first.column.name, first.values) for flag in flags):
+        return {"column": [first.column.name], "yes": first.values, "no": ["*"]}  # in any of a trial's rows
+    cells = first.column.cells
+    for flag in flags[1:]:
+        cells = joined_cells(cells, flag.column.cells, "_")
+    marked = np.any([flag.rows for flag in flags], axis=0)
+    yes = list(cells.values[np.unique(cells.code[marked])])
+    return {"column": [flag.column.name for flag in flags], "yes": yes, "no": ["*"]}

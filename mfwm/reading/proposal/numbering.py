@@ -174,6 +174,11 @@ def _explain_restarts(draft: Draft, trials: Trials, counter: Counter) -> Trials:
             options.append(
                 Option(f"A new participant, named in {column.label}", values, {"participant": column.entry})
             )
+        else:
+            both = {"column": [*draft.values["participant"]["column"], column.name]}
+            options.append(
+                Option(f"Another person with the same id, by {column.label}", values, {"participant": both})
+            )
     several = bool(np.bincount(trials.unit[restarts]).max() > 1)
     practice = {"rows": {"practice": "before-restart"}, "trial": {"restarts": several}}
     options.insert(

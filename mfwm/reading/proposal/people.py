@@ -1,27 +1,26 @@
-"""Finds who played, in which visit and condition, and a table of the participants."""
+"""Finds who played, and in which visit and condition."""
 
 import glob
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mfwm.errors import listed
-from mfwm.reading.cells import NO_VALUE
-from mfwm.reading.covariates import matching_rows
-from mfwm.reading.grids import Grid
 from mfwm.reading.proposal import names, words
-from mfwm.reading.proposal.columns import Column, tidied
+from mfwm.reading.proposal.columns import Column
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.names import Part
 from mfwm.reading.questions import Option
-from mfwm.reading.rows import Rows, Sheet
 from mfwm.trials.table import Ints
 
 SHORTEST_RUN = 10  # rows that a participant, visit or block has at the least, on average
 MOST_GROUPS = 6
+REPEATED_IDS = {
+    "same-person": "Conditions that one person did",
+    "different-people": "Different people, numbered afresh in each group",
+}
 
 
 def _stretches(column: Column) -> int:
@@ -130,58 +129,65 @@ def _unnamed_id(draft: Draft) -> Column | None:
 
 def _settle_repeats(draft: Draft, varying: list[Part], from_name: Part | None) -> None:
     """Where one id is in several tables, finds what tells them apart."""
-    sheets, file = draft.rows.sheets, draft.rows.origin.file
-    first_of_its_content: dict[tuple[bytes, str], int] = {}
-    same_as = [
-        first_of_its_content.setdefault((s.grid.file.content, s.grid.sheet), n) for n, s in enumerate(sheets)
-    ]
     who = draft.numbered("participant", "visit", "condition")
-    pairs = pd.DataFrame({"who": who, "table": np.array(same_as)[file]}).drop_duplicates()
+    pairs = pd.DataFrame({"who": who, "table": _first_equal_table(draft)}).drop_duplicates()
     repeats = pairs[pairs["who"].duplicated(keep=False)]
     if repeats.empty or _numbers_run_on(draft, who):
         return
-    telling = [
-        one
-        for one in varying
-        if not repeats.assign(table=[one.values[t] for t in repeats["table"]]).duplicated().any()
-    ]
-    sessions = [one for one in telling if one.is_session]
+    telling = []
+    for part in varying:
+        values = np.array(part.values)[repeats["table"]]
+        if not repeats.assign(table=values).duplicated().any():
+            telling.append(part)
+    sessions = [part for part in telling if part.is_session]
     if sessions and "visit" not in draft.values:
         draft.add({"visit": sessions[0].entry})
-        return
-    clash = repeats[repeats["who"] == repeats["who"].iloc[0]]["table"]
-    text = (
-        f"One id is in several files, such as {listed((sheets[table].grid.name for table in clash), 3)}. "
-        "What are they?"
-    )
-    whole = (
-        {"source": "path"} if len({s.grid.path.stem for s in sheets}) < len(sheets) else {"source": "file"}
-    )
-    options = [Option("Visits of one person", changes={"visit": telling[0].entry if telling else whole})]
-    if telling and telling[0].levels <= MOST_GROUPS and "condition" not in draft.values:
-        levels = listed(sorted(set(telling[0].values)))
-        for label, rule in (
-            ("Conditions that one person did", "same-person"),
-            ("Different people, numbered afresh in each group", "different-people"),
-        ):
+    else:
+        one_id_a_table = not pairs["table"].duplicated().any()
+        _ask_about_repeats(draft, repeats, telling[0] if telling else None, from_name, one_id_a_table)
+
+
+def _first_equal_table(draft: Draft) -> Ints:
+    """For each row, its table, or the first that is the very same. The reader asks about such copies."""
+    first: dict[tuple[bytes, str], int] = {}
+    grids = [sheet.grid for sheet in draft.rows.sheets]
+    numbers = [first.setdefault((grid.file.content, grid.sheet), number) for number, grid in enumerate(grids)]
+    return np.array(numbers)[draft.rows.origin.file]
+
+
+def _ask_about_repeats(
+    draft: Draft, repeats: pd.DataFrame, telling: Part | None, from_name: Part | None, one_id_a_table: bool
+) -> None:
+    """`repeats` has a row for each id (who) and each of the tables that it is in."""
+    grids, file = [sheet.grid for sheet in draft.rows.sheets], draft.rows.origin.file
+    whole_name = {"source": "file" if len({grid.path.stem for grid in grids}) == len(grids) else "path"}
+    options = [Option("Visits of one person", changes={"visit": telling.entry if telling else whole_name})]
+    if telling and telling.levels <= MOST_GROUPS and "condition" not in draft.values:
+        levels = listed(sorted(set(telling.values)))
+        for rule, label in REPEATED_IDS.items():
             options.append(
-                Option(label, levels, {"condition": telling[0].entry, "design": {"repeated_ids": rule}})
+                Option(label, levels, {"condition": telling.entry, "design": {"repeated_ids": rule}})
             )
-    if not pairs["table"].duplicated().any():
-        own = from_name.entry if from_name and from_name.levels == len(sheets) else whole
+    heights = np.bincount(file, minlength=len(grids))[repeats["table"]]
+    longest_first = repeats.assign(height=heights).sort_values("height", ascending=False, kind="stable")
+    shorter = longest_first[longest_first["who"].duplicated()]
+    if one_id_a_table:
+        own = from_name.entry if from_name and from_name.levels == len(grids) else whole_name
         options.append(Option("Different people: each file is one person", changes={"participant": own}))
-        heights = np.bincount(file, minlength=len(sheets))[repeats["table"]]
-        shorter = repeats.assign(height=heights).sort_values("height", ascending=False, kind="stable")
-        shorter = shorter[shorter["who"].duplicated()]
-        exclude = [glob.escape(sheets[table].grid.name) for table in shorter["table"]]
-        restart = Option(
+        exclude = [glob.escape(grids[table].name) for table in shorter["table"]]
+        false_starts = Option(
             "False starts: keep each person's longest file", changes={"files": {"exclude": exclude}}
         )
-        options.insert(0 if shorter["height"].median() < 0.6 * heights.max() else len(options), restart)
+        are_likely = shorter["height"].median() < 0.6 * heights.max()
+        options.insert(0 if are_likely else len(options), false_starts)
+
+    example = repeats.loc[repeats["who"] == repeats["who"].iloc[0], "table"]
+    text = (
+        f"One id is in several files, such as {listed((grids[n].name for n in example), 3)}. What are they?"
+    )
     changes = draft.interview.choose("repeated-files", text, options)
-    for name in ("participant", "visit"):
-        if name in changes:
-            draft.values.pop(name, None)
+    for name in changes.keys() & {"participant", "visit"}:
+        draft.values.pop(name, None)
     draft.add(changes)
     if "files" in changes:
         draft.keep(~np.isin(file, shorter["table"]))
@@ -206,52 +212,3 @@ def _groups_in_names(draft: Draft, varying: list[Part], person: Ints) -> None:
             if pd.Series(group).groupby(person).nunique().max() == 1 and person.max() + 1 >= 2 * len(sizes):
                 draft.add({"condition": one.entry})
                 return
-
-
-def participants_table(grids: Sequence[Grid], ids: list[str], has_visits: bool) -> dict[str, Any] | None:
-    """The layout's section for the table, among `grids`, that has a row for most of these participants."""
-    best, best_merit = None, (False, 0.0, 0)
-    for grid in grids:
-        if not grid.header or grid.height > 30 * len(ids) + 1000:
-            continue
-        rows = Rows.of([Sheet(grid, grid.table_start[0] + 1, grid.header)])
-        usable = [name for name in rows.names if not rows.is_ambiguous(name)]
-        visits = [name for name in usable if has_visits and words.suggests(words.words_of(name), "visit")]
-        is_named = bool(
-            re.search(
-                r"partic|subj|demog|info|ages?\b|report|covar|group", grid.name.rpartition("/")[2].lower()
-            )
-        )
-        for name in usable[:20] if len(rows.index) else []:
-            cells = rows.column(name)
-            known = cells.take(~cells.among(NO_VALUE)).counts()
-            by_visit = len(known) > 0 and known.max() > 1
-            if by_visit and not (
-                visits
-                and not pd.MultiIndex.from_arrays([cells.code, rows.column(visits[0]).code])[
-                    ~cells.blank
-                ].has_duplicates
-            ):
-                continue
-            share = float(np.mean(matching_rows(list(known.index), ids) >= 0))
-            # Small numbers are in any table, so they count only under a name that says that they are ids.
-            is_id = words.suggests(words.words_of(name), "participant") or (is_named and name == usable[0])
-            if share < 0.5 or not (is_id or all(len(one) > 3 for one in ids)):
-                continue
-            keys = [name, *visits[:1]] if by_visit else [name]
-            columns = [
-                other
-                for other in usable
-                if other not in keys and len(tidied(rows.column(other)).counts()) > 1
-            ]
-            if columns and (merit := (is_named, share, -len(columns) // 50)) > best_merit:
-                file = glob.escape(grid.name.rpartition("/")[2])
-                best_merit = merit
-                best = {
-                    "file": file,
-                    "id": name,
-                    "visit": visits[0] if by_visit else "",
-                    "columns": columns[:4],
-                    "optional": True,
-                }
-    return best

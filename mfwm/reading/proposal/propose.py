@@ -1,7 +1,6 @@
 """Works out a layout for files that no known one fits."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,12 +12,13 @@ from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, from_values
 from mfwm.reading.proposal import (
-    evidence,
+    doubts,
     extras,
     misses,
     numbering,
     outcome,
     people,
+    roster,
     screens,
     tables,
     transition,
@@ -89,7 +89,7 @@ def _propose(grids: Sequence[Grid], practice: list[Grid], interview: Interview) 
     ]:
         merge(values, {"files": {"exclude": tables.wildcards(unwanted, chosen.family.grids)}})
     spare = _without(grids, [*practice, *rivals, *chosen.family.grids])
-    if table := people.participants_table(spare, chosen.draft.ids(), "visit" in values):
+    if table := roster.participants_table(spare, chosen.draft.ids(), "visit" in values):
         values["participants"] = table
     interview.notes.insert(0, what_it_takes(from_values(values, "The proposal")))
     return values
@@ -104,23 +104,23 @@ def _candidate(family: Family, answers: dict[str, int]) -> Candidate:
     """Names that lead nowhere may be wrong, so the values then get a second try alone."""
     try:
         return _work_out(family, Draft.of(family.rows, Interview(answers)))
-    except NoTrials as error:
-        with suppress(NoTrials):
-            second = (
-                _work_out(family, Draft.of(family.rows, Interview(answers), named=False))
-                if family.headings
-                else None
-            )
-            if second and not second.is_in_doubt:
-                text = (
-                    "The columns' names don't suit a two-step task, but their values do. Is the reading "
-                    "shown right?"
-                )
-                second.draft.interview.ask(
-                    "by-values", text, [Option("Yes", what_it_takes(from_values(second.draft.values, NAME)))]
-                )
-                return second
-        raise error
+    except NoTrials:
+        if family.headings and (second := _by_values_alone(family, answers)):
+            return second
+        raise
+
+
+def _by_values_alone(family: Family, answers: dict[str, int]) -> Candidate | None:
+    try:
+        found = _work_out(family, Draft.of(family.rows, Interview(answers), named=False))
+    except NoTrials:
+        return None
+    if found.is_in_doubt:
+        return None
+    text = "The columns' names don't suit a two-step task, but their values do. Is this reading right?"
+    reading = what_it_takes(from_values(found.draft.values, "The proposal"))
+    found.draft.interview.ask("by-values", text, [Option("Yes", reading)])
+    return found
 
 
 def _work_out(family: Family, draft: Draft) -> Candidate:
@@ -148,14 +148,8 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     if complete.sum() < 5:
         raise NoTrials("hardly any row has a choice, a final state and a reward together")
     used = [*(view.column for view in [*responses.values(), *moves.views.values()]), *moves.also_used]
-    _check_whole(
-        draft,
-        trials,
-        complete,
-        moves.aim == moves.state,
-        number,
-        [view.column for view in responses.values()],
-    )
+    _ask_doubts(draft, trials, complete, number, [view.column for view in responses.values()])
+    doubts.repeated_rows(draft, (moves.aim == moves.state)[complete])
     times = extras.find_times(draft, trials, moves, complete)
     for time in times:
         complete = complete & ~(time.numbers < 0)
@@ -169,59 +163,16 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     return Candidate(family, draft, {run[-ENDING:].tobytes() for run in by_unit if len(run) >= ENDING})
 
 
-def _check_whole(
-    draft: Draft,
-    trials: Trials,
-    complete: Bools,
-    common: Bools,
-    number: Column | None,
-    responses: list[Column],
+def _ask_doubts(
+    draft: Draft, trials: Trials, complete: Bools, number: Column | None, used: list[Column]
 ) -> None:
-    """Asks about whatever suggests that a row isn't one trial of one participant."""
-    interview, origin = draft.interview, responses[0].cells.origin
-    silent = np.all([column.blank for column in responses], axis=0)
-    unnumbered = np.isnan(number.numbers) if number else np.zeros(len(trials), bool)
-    if number and (stray := unnumbered & ~silent).any():
-        options = [
-            Option("They are practice, or no trials", changes={"rows": {"keep": {number.name: ["*"]}}}),
-            Option("They are trials: go by the rows' order"),
-        ]
-        text = (
-            f"Some rows ({stray.sum():,}) have a response but no number in {number.label} "
-            f"({origin.place(int(stray.argmax()))}). What are they?"
-        )
-        if changes := interview.choose("unnumbered", text, options):
-            written = draft.rows.column(number.name)
-            draft.add(
-                changes
-                | {
-                    "rows": changes["rows"]
-                    | {"drop": {number.name: list(written.take(~written.numeric).counts().index)}}
-                }
-            )
-            draft.values["rows"]["drop"] = {
-                name: values for name, values in draft.values["rows"]["drop"].items() if values
-            }
-        else:
-            del draft.values["trial"]
-    counted = ~(silent & unnumbered)
-    if complete[counted].mean() < 0.65:
-        text = f"Read this way, {1 - complete[counted].mean():.0%} of the trials were missed. Is that right?"
-        interview.ask("many-missed", text, [Option("Yes, they were missed")])
-    # Transitions are drawn afresh on every trial, so they repeat only if rows do.
-    if evidence.correlation(common[complete][1:], common[complete][:-1]) > 0.2 + 2.5 / np.sqrt(
-        complete.sum()
-    ):
-        text = (
-            "Many rows repeat the row above, as if a trial had several rows. Is each row a trial of its own?"
-        )
-        interview.ask("repeated-rows", text, [Option("Yes, each row is a trial")])
-    if "column" not in draft.values["participant"] and np.bincount(trials.unit).max() > 1000:
-        text = (
-            f"No column names the participant. Are all {np.bincount(trials.unit).max():,} trials of "
-            f"{origin.files[0]} one person's?"
-        )
-        interview.ask("one-person", text, [Option("Yes, they are one person's")])
+    silent = np.all([column.blank for column in used], axis=0)
+    is_trial = np.ones(len(trials), bool)
+    if number:
+        doubts.unnumbered_responses(draft, number, silent)
+        is_trial = ~(silent & np.isnan(number.numbers))
+    doubts.many_misses(draft, complete[is_trial])
+    doubts.one_long_visit(draft, trials)
 
 
 def _reads_too(candidate: Candidate, family: Family) -> bool:

@@ -42,6 +42,7 @@ MISSED = _set(
     "missed miss missing slow timeout timedout timed late aborted abort invalid incomplete omission noresp"
 )
 VALID = _set("valid responded completed complete answered")
+ABOUT_A_RESPONSE = FIRST | SECOND | KEY | CHOSEN | _set("is was too no out trial stage step level s flag rt")
 STATUS = _set("status trial result outcome feedback")
 DOUBTFUL = _set(
     "exclude excluded exclusion outlier bad error include included good keep ok usable skip reject"
