@@ -39,7 +39,7 @@ class Coding:
         """
         if level is None:
             return (values.to_numpy(float) - self.mean) / self.sd
-        return (values == level).to_numpy(float) - 1 / len(self.levels)
+        return np.where(values == level, 1.0, 0.0) - 1 / len(self.levels)
 
     def describe(self) -> str:
         if not self.levels:

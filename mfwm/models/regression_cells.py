@@ -28,7 +28,7 @@ class Cells:
         kept, shape = unit >= 0, (len(design.units), len(predictors))
         place = np.ravel_multi_index((unit[kept], cell[kept]), shape)
         counts = np.bincount(place, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
-        totals = np.bincount(place, outcome[kept], minlength=counts.size).reshape(shape)
+        totals = np.bincount(place, outcome[kept], minlength=counts.size).reshape(shape).astype(float)
         units, cells = np.flatnonzero(counts.any(axis=1)), np.flatnonzero(counts.any(axis=0))
         used = np.ix_(units, cells)
         return cls(design, units, predictors[cells], counts[used], totals[used])

@@ -95,8 +95,8 @@ def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float, steps: 
     one, varies = np.eye(terms), np.arange(terms) < varying
     free = np.outer(varies, varies) if correlated else np.diag(varies)
     residual_sd = _residual_sd(cells)
-    between = np.diag(varies) * (residual_sd / 2) ** 2
-    within = between / 4 * cells.paired
+    between: Floats = np.diag(varies) * (residual_sd / 2) ** 2
+    within: Floats = between / 4 * cells.paired
     own, doubt = np.zeros((len(person), terms)), np.zeros((len(person), terms, terms))
     for step in range(steps):
         score, information = _quadratic(cells, own, doubt, residual_sd)

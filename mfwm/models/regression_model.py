@@ -185,7 +185,7 @@ class HierarchicalRegression(Model):
                     "observations": int(cells.counts.sum()),
                 }
             ),
-            **self._spreads(cells, terms, known[:, 0].any(axis=0), draws),
+            **self._spreads(cells, terms, np.max(known[:, 0], axis=0), draws),
         }
 
     def _spreads(self, cells: Cells, terms: list[str], known: Bools, draws: Draws) -> dict[str, pd.DataFrame]:
@@ -215,7 +215,8 @@ class HierarchicalRegression(Model):
             factor = np.sign(draws["sigma"])[..., None] * draws["correlation_factor"]
             both = list(combinations(range(len(terms)), 2))
             matrix = np.full((*factor.shape[:2], len(terms), len(terms)), np.nan)
-            matrix[:, :, *np.ix_(sampled, sampled)] = factor @ factor.mT
+            down, across = np.ix_(sampled, sampled)
+            matrix[:, :, down, across] = factor @ factor.mT
             matrix[:, :, ~np.outer(known, known)] = np.nan
             named = pd.DataFrame([(terms[a], terms[b]) for a, b in both], columns=["term", "other_term"])
             tables["correlations"] = estimates(named, matrix[:, :, *np.transpose(both)])
@@ -235,7 +236,7 @@ class HierarchicalRegression(Model):
         group = draws["group"].reshape(-1, *draws["group"].shape[2:])
         own = draws["own"].reshape(-1, *draws["own"].shape[2:])
         place = np.argsort(regression_coordinates.rounds(cells)[0])
-        known = cells.estimable(np.eye(len(terms))).all(axis=1)[cells.design.condition[cells.unit]]
+        known = np.min(cells.estimable(np.eye(len(terms))), axis=1)[cells.design.condition[cells.unit]]
         units, parts = cells.design.units.iloc[cells.unit], []
         for number, term in enumerate(terms):
             values = np.full((2, len(units)), np.nan)

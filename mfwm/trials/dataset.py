@@ -186,13 +186,13 @@ def _once_a_participant(column: pd.Series) -> pd.Series:
 def _for_each_visit(covariates: pd.DataFrame, visits: pd.MultiIndex) -> pd.DataFrame:
     """Rows for exactly these visits, so that nothing stays behind of a participant who was taken out."""
     rows = visits if covariates.index.nlevels == 2 else visits.get_level_values("participant")
-    columns = {}
+    columns: dict[object, pd.Series] = {}
     for name, column in covariates.reindex(rows).set_axis(visits).items():
         if pd.api.types.is_numeric_dtype(column):
             columns[name] = column.astype(float)
         else:
             levels = column.astype("category").cat.remove_unused_categories()
-            columns[name] = levels.cat.rename_categories(levels.cat.categories.astype(str))
+            columns[name] = levels.cat.rename_categories(str)
     return pd.DataFrame(columns, index=visits)
 
 
