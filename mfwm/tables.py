@@ -51,7 +51,7 @@ def _cell(value: Any, decimals: int) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int) and abs(value) >= 10_000:
+    if isinstance(value, int) and abs(value) >= 1000:
         return labels.number(value, 0)
     return labels.number(value, decimals) if isinstance(value, float) else str(value)
 

@@ -65,7 +65,7 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     offline, asked = chromium.new_context(offline=True).new_page(), []
     offline.route("http*://**", lambda route: asked.append(route.request.url) or route.abort())
     offline.goto(report.as_uri())
-    drawn = offline.locator("figure").first.locator(".mark-rect.role-mark > path")
+    drawn = offline.locator("figure:has(svg)").first.locator(".mark-rect.role-mark > path")
     assert drawn.count() == 2 * 16  # each bar, and the tick on top of it
     assert set(said) <= set(offline.locator("li").all_inner_texts())
     assert not asked and "-0001" not in report.read_text()
