@@ -210,6 +210,12 @@ def _options(trials: Trials, views: list[View], transition: Transition, reward: 
     ]
 
 
+def _shows_misses(view: View, played: np.ndarray, reward: View) -> bool:
+    """Whether it lacks a response on trials that would otherwise count as completed and unrewarded."""
+    absent = played & ~view.valid
+    return bool(absent.any() and (view.missing or (absent.sum() >= 3 and not reward.code[absent].any())))
+
+
 def find_second_choice(
     draft: Draft, trials: Trials, views: list[View], transition: Transition, reward: View
 ) -> View | None:
@@ -234,7 +240,7 @@ def find_second_choice(
             for view in named
             if named[view]
             or (not view.column.words & words.DERIVED and found[view] > CLEAR / 2)
-            or (view.missing and not view.valid[played].all())
+            or _shows_misses(view, played, reward)
         ]
         doubtful.sort(key=lambda view: (-named[view], -found[view]))
         if not doubtful:
