@@ -116,6 +116,7 @@ def test_leading_zeros_count():
 
 @pytest.mark.parametrize("label", ["5€", "£5", "naïve", "µg"])
 def test_valid_utf_8_is_never_taken_for_windows_1252(label):
-    frame = CLEAN.assign(condition=CLEAN["condition"].replace("café", label))
+    text = "participant,condition,choice,final_state,common,reward\n"
+    text += "".join(f"a,{label},{row % 2},{row % 2},1,{row // 2 % 2}\n" for row in range(24))
     for encoding in ("utf-8", "cp1252"):
-        assert label in read_files({"t.csv": frame.to_csv(index=False).encode(encoding)}).data.conditions
+        assert read_files({"t.csv": text.encode(encoding)}).data.conditions == [label]
