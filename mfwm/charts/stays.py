@@ -103,7 +103,7 @@ def stay_chart(
     header = {"labelExpr": LINES, "labelFontSize": 13, "labelPadding": 6}
     by_panel = {"field": "panel", "sort": list(headers.values()), "title": None, "header": header}
     if "row" not in table:
-        own_axes = {"axis": {"x": "independent"}}
+        own_axes = {"axis": {"x": "independent" if down > 1 else "shared"}}  # shared ones draw faster
         return {
             "data": data,
             "facet": by_panel,
