@@ -38,7 +38,7 @@ def _everyone(participants: pd.DataFrame) -> list[pd.DataFrame]:
     dots = people.loc[~crowded, [*PLACE, "mark", "mean"]]
     parts = [dots.assign(x=dots["x"] + np.random.default_rng(0).uniform(-0.7, 0.7, len(dots)) * HALF_BAR)]
     for _, cell in people[crowded].groupby(PLACE):
-        outline = _outline(cell["mean"]).assign(**cell[PLACE].iloc[0].to_dict(), mark="outline")
+        outline = _outline(cell["mean"]).merge(cell[PLACE].head(1), how="cross").assign(mark="outline")
         parts.append(
             outline.assign(left=outline["x"] - outline["half"], right=outline["x"] + outline["half"])
         )
