@@ -37,12 +37,14 @@ PATTERN_DRAWS = 100
 
 class Learning(Model):
     program = Program("learning.stan", "rule.hpp", ("kernel.hpp",))
+    # Each pilot samples in the coordinates that the one before it suggests, and so learns better ones.
     pilots = (
-        Effort(warmup=60, draws=40, adapt_delta=0.7, max_treedepth=5),
-        Effort(warmup=30, draws=130, adapt_delta=0.7, max_treedepth=5, learns_metric=False),
+        Effort(warmup=60, draws=30, max_treedepth=5),
+        Effort(warmup=30, draws=50, max_treedepth=5, learns_metric=False),
+        Effort(warmup=25, draws=130, max_treedepth=5, learns_metric=False),
     )
     efforts = (
-        Effort(warmup=75, draws=500, most_draws=3000, adapt_delta=0.93, learns_metric=False),
+        Effort(warmup=60, draws=500, most_draws=3000, adapt_delta=0.92, learns_metric=False),
         Effort(warmup=100, draws=600, most_draws=3000, adapt_delta=0.97, learns_metric=False),
         Effort(warmup=600, draws=1000, most_draws=3000, adapt_delta=0.995, thin=2),
     )
