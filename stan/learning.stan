@@ -50,8 +50,10 @@ parameters {
   vector[betas] logit_mean;                       // logit(a / (a + b))
   vector[betas] log_concentration;                // log(a + b)
   matrix[effects, K - betas] group;
-  vector<lower=0>[K - betas] sigma;               // SD between participants
-  vector<lower=0>[paired * K] tau;                // SD between one participant's units
+  // The SDs between participants, and between one participant's units. Each may take either sign, which
+  // only mirrors its z. The posterior is then smooth through zero, where a logarithm would have a long tail.
+  vector[K - betas] sigma;
+  vector[paired * K] tau;
   matrix[paired * people, K] z_person;
   matrix[units, K] z;
 }

@@ -98,8 +98,8 @@ def warm_start(
     names = [name for name in ("logit_mean", "log_concentration", "group", "sigma", "tau") if name in earlier]
     variances = {}
     for name in names:
-        unconstrained = np.log(earlier[name]) if name in ("sigma", "tau") else earlier[name]
-        variances[name] = unconstrained.var(axis=(0, 1)) + 1e-8
+        values = np.abs(earlier[name]) if name in ("sigma", "tau") else earlier[name]
+        variances[name] = values.var(axis=(0, 1)) + 1e-8
     # z would have variance 1 if all of the information were trusted.
     spread = (
         np.median(earlier["tau"] ** 2, axis=(0, 1))

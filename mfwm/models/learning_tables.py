@@ -28,9 +28,9 @@ def _group_quantities(
     group = draws["group"].reshape(*draws["group"].shape[:2], len(groups.conditions), len(groups.effects), -1)
     for k, parameter in enumerate(hierarchy.normals):
         linked = parameter.link.prefix + parameter.name
-        sd = shared[f"{linked}_sd"] = draws["sigma"][..., k]
+        sd = shared[f"{linked}_sd"] = np.abs(draws["sigma"][..., k])
         if groups.paired:
-            shared[f"{linked}_sd_within"] = draws["tau"][..., k]
+            shared[f"{linked}_sd_within"] = np.abs(draws["tau"][..., k])
             sd = np.hypot(sd, draws["tau"][..., k])
         if parameter.link is LOGIT:
             own[f"{parameter.name}_mean"] = mean_rate(group[..., 0, k], sd[..., None])

@@ -66,7 +66,7 @@ def written_out(model, data, point, own):
         mean, sd, between = (0, 100, 100) if published else PRIORS.get(name, RATE)
         group, sds = point["group"][:, k], [point[key][k] for key in ("sigma", "tau") if key in point]
         total += stats.norm.logpdf(group[0], mean, sd) + stats.norm.logpdf(group[1:], 0, between).sum()
-        total += (stats.halfnorm.logpdf(sds, scale=between) + np.log(sds)).sum()
+        total += stats.halfnorm.logpdf(sds, scale=between).sum()
         covariance = sds[0] ** 2 * (groups.person[:, None] == groups.person)
         covariance += np.eye(len(own)) * sum(sds[1:]) ** 2
         total += stats.multivariate_normal.logpdf(own[:, betas + k], groups.matrix @ group, covariance)
@@ -117,6 +117,7 @@ def test_visits_share_a_persons_effects_whatever_the_coordinates():
         given, chains=1, seed=1, iter_sampling=4000, show_progress=False
     )
     own, group, sigma, tau = (run.stan_variable(name) for name in ("own", "group", "sigma", "tau"))
+    sigma, tau = np.abs(sigma), np.abs(tau)
     away = own - group  # (draw, unit, parameter); the first two units are one person's
     within = (away[:, 0] - away[:, 1]) / (np.sqrt(2) * tau)
     between = (away[:, 0] + away[:, 1]) / 2 / np.sqrt(sigma**2 + tau**2 / 2)
