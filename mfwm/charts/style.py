@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
@@ -40,6 +41,7 @@ JOURNAL_COLUMNS = {"One column": 89, "One and a half": 136, "Two columns": 183} 
 PIXELS_PER_MM = 13 / 7 * 72 / 25.4  # so that 13-pixel labels print at 7 points
 FORMATS = ("pdf", "svg", "png")
 SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
+SUBSCRIPT = re.compile(r"[₀-₉]+(?=[^<>]*</(?:text|tspan)>)")  # in drawn text, not in an attribute
 LINES = "split(datum.label, '\\n')"
 
 FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
@@ -133,6 +135,16 @@ def _narrowed(part: Any, factor: float) -> Any:
     return narrowed
 
 
+def _with_plain_subscripts(svg: str) -> str:
+    """Small lowered digits. Where a font lacks ₁, the converters would set the whole label in another."""
+
+    def lowered(found: re.Match[str]) -> str:
+        digits = unicodedata.normalize("NFKC", found[0])
+        return f'<tspan baseline-shift="sub" font-size="70%">{digits}</tspan>'
+
+    return SUBSCRIPT.sub(lowered, svg)
+
+
 def render(chart: Chart, kind: str, title: str = "", millimetres: float | None = None) -> bytes:
     """As SVG, PDF or PNG, dark on white, and exactly `millimetres` wide if given. Nothing is fetched."""
     import vl_convert
@@ -152,9 +164,9 @@ def render(chart: Chart, kind: str, title: str = "", millimetres: float | None =
         size = f'width="{across:.3f}{unit}" height="{across * height / width:.3f}{unit}"'
         svg = SIZE.sub(size, svg, count=1)
     if kind == "pdf":
-        return vl_convert.svg_to_pdf(svg)
+        return vl_convert.svg_to_pdf(_with_plain_subscripts(svg))
     if kind == "png":
-        return vl_convert.svg_to_png(svg, ppi=600 if millimetres else 300)
+        return vl_convert.svg_to_png(_with_plain_subscripts(svg), ppi=600 if millimetres else 300)
     return svg.encode()
 
 

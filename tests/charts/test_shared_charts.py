@@ -100,3 +100,12 @@ def test_finding_the_analyses_imports_no_chart_library():
     code += "print([*kinds()][:2], 'altair' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "['compare', 'paper'] False"
+
+
+def test_a_subscript_leaves_the_font_of_an_exported_label_alone():
+    def fonts(label):
+        rows = pd.DataFrame({"name": [label], "mean": [0.5], "lower": [0.4], "upper": [0.6]})
+        pdf = style.render(intervals.forest(rows, "name", "Value"), "pdf")
+        return set(re.findall(rb"/BaseFont /\w+\+([\w-]+)", pdf))
+
+    assert fonts("Learning rate α₁") == fonts("Learning rate α") != set()
