@@ -68,7 +68,7 @@ def to_html(shown: pd.DataFrame) -> str:
     for name, values in shown.items():
         decimals = decimals_for(values) if pd.api.types.is_float_dtype(values) else 0
         cells = [_cell(value, decimals) for value in values.tolist()]
-        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %†]*", cell) for cell in cells)
+        numeric = any(cells) and all(re.fullmatch(r"[-−\d.,\[\] %†◄◁]*", cell) for cell in cells)
         kind = ' class="number"' if numeric else ""
         headings.append(f"<th{kind}>{escape(str(name))}</th>")
         columns.append([f"<td{kind}>{escape(cell)}</td>" for cell in cells])

@@ -74,10 +74,13 @@ def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
     missed = table[table["missed"]]
     if missed.empty:
         outside = int(table["outside"].sum())
+        agents = f"The free-running agents of {label} show no clear departure from the participants' stay"
+        count = labels.count(len(table), "score")
+        if not outside:
+            return f"{agents} pattern: none of {count} lies outside their 95% intervals."
         return (
-            f"The free-running agents of {label} show no clear departure from the participants' stay "
-            f"pattern: {outside or 'none'} of {labels.count(len(table), 'score')} "
-            f"{'lie' if outside > 1 else 'lies'} outside their 95% intervals."
+            f"{agents} pattern. Of {count}, {outside} {'lie' if outside > 1 else 'lies'} outside their 95% "
+            "intervals, but not far enough to count once the number of scores is allowed for."
         )
     worst = missed.iloc[missed["distance"].abs().argmax()]
     agents = f"{label} ranks first, but its free-running agents" if ranked else f"The agents of {label}"

@@ -79,7 +79,7 @@ def title(text: str) -> None:
 
 def literal(text: str) -> str:
     """For a label that Streamlit reads as Markdown. Text that could mean something there is set as code."""
-    if re.fullmatch(r"(?:[^\W_]|[ ,'’()×−%?-]|[.:](?= |$)|\.(?=\d))*", text):
+    if re.fullmatch(r"(?:[^\W_]|[ ,'’()×−%?-]|[.:](?= |$)|\.(?=\d)|(?<=\w )\+)*", text):
         return text
     return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
