@@ -52,6 +52,13 @@ def entry() -> Entry | None:
     return _asked_for(known) or next(iter(known.values()), None)
 
 
+def upcoming_entry() -> Entry | None:
+    """What `entry` will give after `carry`. The menu needs it, and is drawn first."""
+    known = entries()
+    asked = st.session_state.get("chosen", {}).get("data") or st.query_params.get("data")
+    return known.get(asked or st.session_state.get("data", "")) or entry()
+
+
 def choose(entry: Entry, panels: list[str] | None = None) -> None:
     """Makes `entry` the data set from the next run on, with its own preselected settings."""
     model = entry.about.regression

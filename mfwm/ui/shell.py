@@ -1,14 +1,17 @@
 """What every page shares: navigation, the chosen data set, and the last word on errors."""
 
 import logging
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 import streamlit as st
 
+from mfwm.analysis import raw_scores
 from mfwm.engine import scratch
 from mfwm.errors import MfwmError
 from mfwm.store import examples, space
+from mfwm.trials.dataset import DataSet
 from mfwm.ui import downloads, selection, waiting, widgets
 
 # Section -> (file in pages/, title).
@@ -42,6 +45,20 @@ def _sweep_once() -> None:
     scratch.sweep()
 
 
+@lru_cache(maxsize=4)
+def _has_response_times(data: DataSet) -> bool:
+    return not raw_scores.timed(data).empty
+
+
+def _in_menu(page: str) -> bool:
+    """A page that is left out can still be reached by its address, and says why it has nothing to show."""
+    if page == "response_times":
+        with suppress(MfwmError):  # the page that is open reports it
+            if entry := selection.upcoming_entry():
+                return _has_response_times(entry.stored())
+    return True
+
+
 def main() -> None:
     st.set_page_config(page_title="mfwm", layout="wide")
     widgets.this_run().clear()
@@ -50,7 +67,13 @@ def main() -> None:
         st.html(BACK_BUTTON, unsafe_allow_javascript=True)
     sections = {
         section: [
-            st.Page(widgets.page_path(name), title=title, url_path=name, default=name == HOME)
+            st.Page(
+                widgets.page_path(name),
+                title=title,
+                url_path=name,
+                default=name == HOME,
+                visibility="visible" if _in_menu(name) else "hidden",
+            )
             for name, title in pages
         ]
         for section, pages in PAGES.items()
