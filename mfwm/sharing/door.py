@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from mfwm.analysis.registry import gather
+from mfwm.analysis.scores import Scores
 from mfwm.analysis.section import Analysis, Fits
 from mfwm.engine import results
 from mfwm.engine.results import Earlier
@@ -162,7 +163,11 @@ def preselected(analyses: Sequence[Analysis], data: DataSet) -> list[Analysis]:
     """Those to share unless the user says otherwise, from `About.analyses` in their order.
 
     Only the latest analysis of covariates decides which ones go, so one that was tried once stays behind.
+    A later plot of scores adds its covariates to those, since it doesn't take a model's place.
     """
     needs = [set(covariates_used(analysis, data)) for analysis in analyses]
-    latest = next((needed for needed in reversed(needs) if needed), set())
+    latest: set[str] = set()
+    for analysis, needed in zip(analyses, needs, strict=True):
+        if needed:
+            latest = latest | needed if isinstance(analysis, Scores) else needed
     return [analysis for analysis, needed in zip(analyses, needs, strict=True) if needed <= latest]
