@@ -6,16 +6,17 @@ from mfwm.models.request import AnyModel
 from mfwm.models.response_times import ResponseTimes
 from mfwm.trials.pairs import subsets
 from mfwm.ui import covariates, selection, widgets
-
-STAYS, TIMES, LEARNING = "Stays", "Response times", "Learning model"
+from mfwm.ui.covariates import LEARNING, STAYS, TIMES
 
 widgets.heading("Covariates", "How behaviour differs with age, symptoms, a group or a drug.")
-data = selection.current().data
+current = selection.current()
+data = current.data
 if not covariates.offered(data):
     widgets.notice(covariates.NONE)
     widgets.link("upload", "Upload files")
     st.stop()
 
+covariates.open_on_stored(current.entry, data)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     outcomes = [STAYS, TIMES, LEARNING] if len(raw_scores.timed(data)) else [STAYS, LEARNING]
     outcome = st.selectbox("Outcome", outcomes, key="outcome", width=170, **widgets.KEPT)

@@ -17,14 +17,17 @@ from mfwm.analysis.slopes import Term
 from mfwm.engine import results
 from mfwm.errors import InputError, listed
 from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number
+from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.models.response_times import ResponseTimes
 from mfwm.rules import names_for
+from mfwm.store.datasets import Entry
 from mfwm.trials.dataset import DataSet, varies_by_visit
 from mfwm.trials.table import names
 from mfwm.ui import sections, widgets
 
+STAYS, TIMES, LEARNING = "Stays", "Response times", "Learning model"
 MOST_FOR_TRIPLES = 6  # covariates; more would make too long a list of three-way interactions
 MOST_CUTS_LISTED = 100
 NONE = (
@@ -158,6 +161,41 @@ def picker(data: DataSet) -> Covariates:
     terms = [*([name] for name in chosen), *_interactions(chosen)]
     with st.popover("Levels and cuts"):
         return Covariates.of(terms, **_arrangements(chosen, data))
+
+
+def _picks(model: AnyModel) -> dict[str, Any]:
+    """The values of the page's lists that give this model, by their keys."""
+    stored = model.covariates
+    picks: dict[str, Any] = {
+        "outcome": TIMES,
+        "covariates": stored.columns,
+        "interactions": [
+            _words(tuple(sorted(term, key=stored.columns.index))) for term in stored.terms if len(term) > 1
+        ],
+    }
+    if isinstance(model, Learning):
+        picks |= {"outcome": LEARNING, "covariate-model": model.name}
+    elif isinstance(model, Regression):
+        picks |= {"outcome": STAYS, "people-subset": model.subset}
+    for name in stored.columns:
+        picks[f"cut-{name}"] = [f"{point:.10g}" for point in stored.cuts.get(name, ())]
+        picks[f"order-{name}"] = list(stored.orders.get(name, ()))
+        picks[f"levels-{name}"] = name in stored.orders
+    return picks
+
+
+def open_on_stored(entry: Entry, data: DataSet) -> None:
+    """On a first visit with nothing chosen, sets the lists to the data set's latest model of covariates."""
+    visited = st.session_state.setdefault("covariates-visited", set())
+    if entry.id in visited:
+        return
+    visited.add(entry.id)
+    chosen = {*st.query_params.get_all("covariates"), *st.session_state.get("covariates", [])}
+    stored = [settings for settings in entry.about.analyses if settings.get("kind") == "covariates"]
+    if stored and chosen.isdisjoint(offered(data)):
+        shown_as = {"covariate-model": labels.model, "people-subset": labels.subset}
+        for key, value in _picks(Effects.checked(**stored[-1]).model).items():
+            widgets.set_kept(key, value, shown_as[key](value) if key in shown_as else value)
 
 
 def learning_model(

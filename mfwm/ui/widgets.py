@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from html import escape
@@ -11,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from mfwm import charts, labels, paths
 from mfwm.analysis.section import Figure, Table
@@ -44,6 +46,15 @@ def heading(title: str, purpose: str) -> None:
 def this_run() -> dict[str, Any]:
     """Notes that last for one drawing of the page."""
     return st.session_state.setdefault("this-run", {})
+
+
+def set_kept(key: str, value: object, shown: str | list[str] | bool) -> None:
+    """Gives a KEPT widget a value before it is drawn. The URL has it in the words that are `shown`."""
+    st.session_state[key] = value
+    # Streamlit writes the URL itself for a widget that it has drawn before, and then refuses this.
+    with suppress(StreamlitAPIException):
+        if shown:
+            st.query_params[key] = "true" if shown is True else shown
 
 
 def toolbar() -> Any:
