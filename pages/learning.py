@@ -13,7 +13,8 @@ widgets.heading(
 chosen = selection.current()
 data = chosen.data
 if compared := accounts.choose(chosen):
-    fits = sections.show(compared, data, button="Fit these accounts")
+    button = "Fit these accounts" if len(compared.names) > 1 else "Fit this account"
+    fits = sections.show(compared, data, button=button)
     if ranked := list(compared.fitted(data, fits)):
         st.subheader("Each account's estimates", anchor=False)
         with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -29,6 +29,11 @@ METHOD = (
 )
 ERRORS = "MCSE is the Monte Carlo standard error over runs. More runs make it smaller."
 
+INTERVALS = (
+    "The contrast or slope is the mean estimate, and the width is the mean width of its 95% interval. "
+    "“Excludes zero” is the share of runs whose interval does."
+)
+
 
 class Heading(Settings):
     """What a set of runs is about, as it was when they were made."""
@@ -80,8 +85,9 @@ class Planned(Analysis):
         else:
             findings, figures = _intervals(heading, table, prefix)
         name = f"{prefix}-{heading.question}-table"
+        note = f"{INTERVALS} {ERRORS}" if "excludes_zero" in table else ERRORS
         whole = Table(
-            name, "All results (simulated)", table, ERRORS, folded=heading.question == "model-recovery"
+            name, "All results (simulated)", table, note, folded=heading.question == "model-recovery"
         )
         return Section(
             self.title,

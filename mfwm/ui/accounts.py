@@ -88,12 +88,17 @@ def explain(compared: Accounts, data: DataSet) -> None:
     known = [name for name in compared.names if _has_rule(name, data)]
     beliefs = [rule_named(name.replace("+stickiness", "")) for name in known]
     widgets.lines(f"{rule.label}. {rule.belief}" for rule in beliefs)
+    alone = len(compared.names) == 1
     if any(map(accounts.has_stickiness, known)):
-        widgets.small("Each also has stickiness: the habit of aiming for the same final state as last time.")
-    widgets.small(
-        "You will get a ranking of the accounts, a check of whether each one reproduces the participants' "
-        "stay pattern, and each one's estimates."
-    )
+        habit = "stickiness: the habit of aiming for the same final state as last time"
+        widgets.small(f"{'It' if alone else 'Each'} has {habit}.")
+    if alone:
+        widgets.small("You will get its estimates, and a check of whether it reproduces the stay pattern.")
+    else:
+        widgets.small(
+            "You will get a ranking of the accounts, a check of whether each one reproduces the "
+            "participants' stay pattern, and each one's estimates."
+        )
 
 
 def _has_rule(name: str, data: DataSet) -> bool:
