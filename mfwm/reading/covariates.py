@@ -16,15 +16,21 @@ from mfwm.trials.table import Ints
 
 MAX_LEVELS = 12  # text with more values than this is a date, a comment or another id
 LONGEST_LEVEL = 40
+MOST_ROWS_EACH = 20  # in a participants table that has a row for each visit
 
 
 def matching_rows(known: Sequence[str], wanted: Sequence[str]) -> Ints:
     """Each wanted id's position among the known ones, or -1.
 
-    Spreadsheets drop leading zeros, and file names add "sub-". Both are overlooked if no two ids merge.
+    Spreadsheets drop leading zeros, and file names add "sub-". Both are overlooked if no two ids merge, and
+    so is any other word that one side has before all its numbers where the other has none.
     """
     best = np.full(len(wanted), -1)
-    for start in ("^$", "^0+(?=.)", r"^(?:sub(?:j|ject)?|participant|ppt?|id|s|p)?[-_ ]?0*(?=.)"):
+    starts = ["^$", "^0+(?=.)", r"^(?:sub(?:j|ject)?|participant|ppt?|id|s|p)?[-_ ]?0*(?=.)"]
+    before = [set(folded(ids).str.rstrip("0123456789")) for ids in (known, wanted)]
+    if {""} in before and all(len(words) == 1 for words in before):
+        starts.append(r"^\D*0*(?=.)")
+    for start in starts:
         have, want = (folded(ids).str.replace(start, "", regex=True) for ids in (known, wanted))
         if have.is_unique and want.nunique() == folded(wanted).nunique():
             found = have.get_indexer(want)
@@ -96,7 +102,10 @@ def _participants_sheets(
             has = set(map(heading, grid.header))
             is_trials = sum(heading(name) in has for name in trial_columns) > len(trial_columns) / 2
             if has >= set(map(heading, [*needed, *about.columns])) and not is_trials:
-                sheets.append(find_header(grid, Files(), needed)[0])
+                sheet = find_header(grid, Files(), needed)[0]
+                ids = Rows.of([sheet]).column(about.id).counts()
+                if ids.median() <= MOST_ROWS_EACH:  # a table for a regression repeats each age on every trial
+                    sheets.append(sheet)
     return sheets
 
 

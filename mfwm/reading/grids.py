@@ -138,6 +138,8 @@ def _from_text(file: File) -> list[Grid]:
         return _from_tables(file, nested.json_tables(content))
     if content.lstrip().startswith(text.EPRIME_START):
         return _from_tables(file, [nested.records_table("", text.eprime_records(content), len(content))])
+    if text.PSITURK_START.match(content):
+        return _from_tables(file, [nested.records_table("", text.psiturk_records(content), len(content))])
     if not expected and not text.looks_like_a_table(content):
         return [Grid(file, not_a_table="holds no table")]
     return [_from_rows(file, "", text.delimited_rows(content))]

@@ -2,16 +2,19 @@
 
 import csv
 import io
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import Any
 
 import charset_normalizer
 
 SEPARATORS = "\t;|,"
 SAMPLE_LINES = 400
+PSITURK_START = re.compile(r'[^,\n]+,\d+,\d+,"\{""')
 EPRIME_START = "*** Header Start ***"
 
 csv.field_size_limit(1 << 26)  # jsPsych puts whole pages of HTML in a cell
@@ -67,6 +70,8 @@ def looks_like_a_log(content: bytes) -> bool:
 
 
 def delimited_rows(text: str) -> Iterator[list[str]]:
+    if "\t" in text and _has_spaced_numbers(_sample(text)):
+        text = text.replace("\t", " ")
     stated = re.match(r"sep=([\t;|,])\r?\n", text)  # Excel's hint
     separator = stated[1] if stated else _separator(_sample(text))
     if '" ' in text:  # a stray space after a closing quote
@@ -78,9 +83,17 @@ def delimited_rows(text: str) -> Iterator[list[str]]:
         head = list(islice(reader, 50))
         if _has_row_names(head):
             head[0].insert(0, "row name")
+        elif _has_unnamed_ids(head):
+            head[0][0] = "row name"
         yield from chain(head, reader)
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}; look for a stray quote there or above") from None
+
+
+def _has_spaced_numbers(sample: list[str]) -> bool:
+    """As in a log that puts spaces between one stage's numbers, and a tab between the stages."""
+    numeric = [line for line in sample if re.fullmatch(r"[-\d.\s]+", line)]
+    return sum(any(len(cell.split()) >= 3 for cell in line.split("\t")) for line in numeric) > len(sample) / 2
 
 
 def _has_row_names(head: list[list[str]]) -> bool:
@@ -90,6 +103,14 @@ def _has_row_names(head: list[list[str]]) -> bool:
     numbers = [row[0] for row in head[1:]]
     counted = all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
     return counted and any(row[-1].strip() for row in head[1:])
+
+
+def _has_unnamed_ids(head: list[list[str]]) -> bool:
+    """pandas and R's write.csv leave the name of the index empty, though it may hold the participants."""
+    if len(head) < 3 or len(head[0]) < 2 or head[0][0] or not all(head[0][1:]):
+        return False
+    ids = [row[0] for row in head[1:] if len(row) == len(head[0])]
+    return len(set(ids)) == len(head) - 1 and all(re.search(r"[^\W\d]", cell) for cell in ids)
 
 
 def eprime_records(text: str) -> list[dict[str, str]]:
@@ -103,3 +124,9 @@ def eprime_records(text: str) -> list[dict[str, str]]:
             records[-1][name] = value.strip()
     shared = {name: records[0][name] for name in ("Subject", "Session") if name in records[0]}
     return [shared | record for record in records[1:]]
+
+
+def psiturk_records(text: str) -> list[dict[str, Any]]:
+    """psiTurk's trialdata.csv has an id, a row number, a time, and all else as JSON."""
+    rows = [(row[0], json.loads(row[-1])) for row in delimited_rows(text) if row]
+    return [{"uniqueid": who} | record for who, record in rows if isinstance(record, dict)]

@@ -29,7 +29,8 @@ class Draft:
     ) -> "Draft":
         """`leaving` are the headings of columns that need no looking at."""
         names = [name for name in rows.names if heading(name) not in leaving and not rows.is_ambiguous(name)]
-        columns = [Column(name, tidied(rows.column(name)), words_of(name)) for name in names]
+        said = {name: frozenset() if name.isdecimal() else words_of(name) for name in names}  # 2 is no stage
+        columns = [Column(name, tidied(rows.column(name)), said[name]) for name in names]
         columns = [column for column in columns if column.levels]
         if not named or not _names_hold(columns):
             interview.notes.append("The columns' names don't suit their values, so only the values counted.")

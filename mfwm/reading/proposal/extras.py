@@ -49,7 +49,7 @@ def find_times(draft: Draft, trials: Trials, transition: Transition, complete: B
         named = sorted(
             (column for column in times if column.suggests(name)), key=lambda column: -column.suggests(name)
         )
-        if named and (named[0].suggests(name) == 3 or len(times) == 1):
+        if named and (named[0].suggests(name) == 3 or len(named) == 1):
             found[name] = named[0]
     if not found and len(times) == 2:
         found = _by_behaviour(times, transition, complete)

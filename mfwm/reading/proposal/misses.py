@@ -10,7 +10,7 @@ from mfwm.reading.cells import fold
 from mfwm.reading.fields import joined_cells
 from mfwm.reading.outcomes import NO, YES
 from mfwm.reading.proposal import words
-from mfwm.reading.proposal.columns import Column, Trials, View, is_code
+from mfwm.reading.proposal.columns import FEW, Column, Trials, View, is_code
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.questions import Option
 from mfwm.trials.table import Bools
@@ -152,6 +152,9 @@ def _absent_response(column: Column) -> list[str]:
     if not (is_time or is_key):
         return []
     codes = [value for value in column.counts if fold(value) == "0" or (is_key and value == "-1")]
+    if is_time and column.levels > FEW:  # the deadline, written as the time
+        slowest = column.cells[int(np.nan_to_num(column.numbers).argmax())]
+        codes += [slowest] if column.counts.get(slowest, 0) >= 4 else []
     codes = [value for value in codes if column.counts[value] < 0.15 * column.tally.sum()]
     return [*codes, ""] if column.blank.any() else codes
 

@@ -10,9 +10,11 @@ from mfwm.reading.grids import Grid
 
 SESSION_WORD = "ses|sess|session|day|visit|wave|run|block|part|week|time|timepoint"
 SESSION = re.compile(rf"({SESSION_WORD})[-_ ]?\w{{1,2}}|pre|post|baseline|follow-?up|(re)?test", re.I)
+SITTING = re.compile(r"(ses|session|day|visit|wave)[-_ ]?\d|pre|post|baseline|follow[-_ ]?up ?\d?", re.I)
 SHORT_SESSION = re.compile(r"[tvds]\d", re.I)
 DATE = re.compile(
     r"(19|20)\d\d[-_.]?(\d\d|[A-Z][a-z]{2})[-_.]?\d\d([-_ T]?\d\d[\dh:._-]*)?|\d\d-\d\d-(19|20)\d\d"
+    r"|\d?\d-?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-?(19|20)\d\d"
 )
 PERSON = r"(?:^|[^a-z])((?:sub(?:j|ject)?|participant)[-_ ]?[a-z]{0,4}[0-9][a-z0-9]*|sub-[a-z0-9]+)"
 BIDS_PERSON = r"(?:^|[_/])(sub-[a-z0-9]+)"

@@ -1,18 +1,20 @@
 """Finds the trial number, what it means where it starts again, and practice that nothing names."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from mfwm.errors import listed
-from mfwm.reading.proposal import words
+from mfwm.reading.proposal import names, words
 from mfwm.reading.proposal.columns import FEW, Column, Trials
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.evidence import successive
 from mfwm.reading.questions import Option
 from mfwm.trials.table import Bools, Ints
 
+SHORTEST_SITTING = 60  # trials
 TREATMENTS = {"condition", "cond", "drug", "treatment", "medication", "med", "stimulation", "context"}
 
 
@@ -61,12 +63,12 @@ def _counter(column: Column, trials: Trials, busy: Bools) -> Counter | None:
 
 def find_numbering(draft: Draft, trials: Trials) -> tuple[Trials, Column | None]:
     """The trials without any practice that was found, and the column that numbers them."""
-    trials = _without_unmarked_practice(draft, trials)
+    trials = _without_unmarked_practice(draft, _without_short_visit(draft, trials))
     busy = _busy_rows(trials)
     counters = [found for column in trials.columns if (found := _counter(column, trials, busy))]
     counter = max(counters, key=lambda counter: counter.merit, default=None)
     if counter is None:
-        return trials, None
+        return _explain_long_parts(draft, trials), None
     name = counter.column.name
     draft.add({"trial": counter.column.entry})
     if lead_in := _lead_in(draft, counter.column, trials):
@@ -84,9 +86,11 @@ def _named(trials: Trials, name: str) -> Column:
 
 def _lead_in(draft: Draft, column: Column, trials: Trials) -> list[str]:
     """The numbers of practice trials: one number below 1 for all of them, or numbers below 0."""
-    early = column.take(column.numbers < 1)
-    units = len(np.unique(trials.unit[column.numbers < 1]))
-    if early.levels == 1 and early.tally.max() >= 3 * units:
+    is_early = column.numbers < 1
+    early = column.take(is_early)
+    has_begun = pd.Series(column.numbers >= 1).groupby(trials.unit).cummax().to_numpy()
+    comes_back = (is_early & has_begun).any()  # as where each block counts from 0
+    if early.levels == 1 and not comes_back and is_early.sum() >= 3 * len(np.unique(trials.unit[is_early])):
         number = next(iter(early.counts))
         draft.interview.notes.append(
             f"Each participant has several trials numbered {number}. They are left out as practice."
@@ -102,28 +106,50 @@ def _lead_in(draft: Draft, column: Column, trials: Trials) -> list[str]:
     return []
 
 
+def _without_short_visit(draft: Draft, trials: Trials) -> Trials:
+    """Asks about a first session that is far shorter than the others."""
+    if "column" not in draft.values.get("visit", {}):
+        return trials
+    column = _named(trials, draft.values["visit"]["column"][0])
+    visits = pd.DataFrame({"value": column.cells.code, "unit": trials.unit})[~column.blank]
+    lengths = visits.value_counts().groupby("value").median()
+    value = column.cells.values[int(lengths.index.to_numpy()[lengths.argmin()])]
+    if lengths.min() >= 0.4 * lengths.max() or value != column.cells[int(column.blank.argmin())]:
+        return trials
+    text = f"Visits whose {column.label} is {value} have about {lengths.min():.0f} trials. Are they practice?"
+    if draft.interview.ask("practice-visit", text, [Option("Yes, leave them out"), Option("No, read them")]):
+        return trials
+    draft.add({"rows": {"drop": {column.name: [value]}}})
+    return trials.take(~column.cells.among([value]))
+
+
 def _without_unmarked_practice(draft: Draft, trials: Trials) -> Trials:
     """Asks about a value that everyone has for a short while at the start, and never again."""
     busy = _busy_rows(trials)
     for column in trials.columns:
         if not 2 <= column.levels <= FEW or column.name in str(draft.values.get("participant")):
             continue
-        rows = np.flatnonzero(busy & ~column.blank)
+        is_block = bool(column.words & words.BLOCK)  # practice may be in no block at all
+        rows = np.flatnonzero(busy & (~column.blank | is_block))
         code, unit = column.cells.code[rows], trials.unit[rows]
         starts = np.diff(unit, prepend=-1) != 0
-        if len(rows) < 0.9 * busy.sum() or np.count_nonzero(np.diff(code)) > column.levels * starts.sum():
+        if (
+            len(rows) < 0.9 * busy.sum()
+            or np.count_nonzero(np.diff(code)) > (column.levels + is_block) * starts.sum()
+        ):
             continue
         first = int(np.bincount(code[starts]).argmax())
         opening = code == first
         comes_back = (opening[1:] & ~opening[:-1] & ~starts[1:]).any()
         has_both = len(np.intersect1d(unit[opening], unit[~opening]))
-        shortest_other = np.delete(column.tally, first)[np.delete(column.tally, first) > 0].min()
+        others = np.delete(column.tally, first)
+        shortest_other = others[others > 0].min()
         is_short = 3 * has_both <= opening.sum() < 0.7 * shortest_other
         if is_short and not comes_back and has_both >= 0.7 * starts.sum():
             value = column.cells.values[first]
             text = (
                 f"Everyone begins with about {opening.sum() // has_both} trials whose {column.label} is "
-                f"{value}. Are they practice?"
+                f"{value or 'empty'}. Are they practice?"
             )
             if draft.interview.ask(
                 "practice", text, [Option("Yes, leave them out"), Option("No, read them")]
@@ -153,6 +179,9 @@ def _explain_restarts(draft: Draft, trials: Trials, counter: Counter) -> Trials:
         return _cut(trials, stretch)
     if not short_start:
         for column in telling:
+            if "visit" not in draft.values and all(map(names.SITTING.fullmatch, column.counts)):
+                draft.add({"visit": column.entry})
+                return _cut(trials, stretch)
             if column.words & TREATMENTS and "condition" not in draft.values and column.levels <= 6:
                 draft.add(
                     {
@@ -166,19 +195,7 @@ def _explain_restarts(draft: Draft, trials: Trials, counter: Counter) -> Trials:
             draft.add({"trial": {"restarts": True}})
             return trials
     options = [Option("A new block of the same task", changes={"trial": {"restarts": True}})]
-    for column in telling[:3]:
-        values = listed(column.counts, 5)
-        if "visit" not in draft.values:
-            options.append(Option(f"A new visit, named in {column.label}", values, {"visit": column.entry}))
-        if "column" not in draft.values["participant"]:
-            options.append(
-                Option(f"A new participant, named in {column.label}", values, {"participant": column.entry})
-            )
-        else:
-            both = {"column": [*draft.values["participant"]["column"], column.name]}
-            options.append(
-                Option(f"Another person with the same id, by {column.label}", values, {"participant": both})
-            )
+    options += [option for column in telling[:3] for option in _new_sitting(draft, column)]
     several = bool(np.bincount(trials.unit[restarts]).max() > 1)
     practice = {"rows": {"practice": "before-restart"}, "trial": {"restarts": several}}
     options.insert(
@@ -197,6 +214,39 @@ def _explain_restarts(draft: Draft, trials: Trials, counter: Counter) -> Trials:
     if "rows" in changes:
         return trials.take(~np.isin(stretch, opening))
     return trials if "trial" in changes else _cut(trials, stretch)
+
+
+def _new_sitting(draft: Draft, column: Column) -> Iterator[Option]:
+    """What a change in this column may mean, if the task doesn't just go on."""
+    values = listed(column.counts, 5)
+    if "visit" not in draft.values:
+        yield Option(f"A new visit, named in {column.label}", values, {"visit": column.entry})
+    if "column" not in draft.values["participant"]:
+        yield Option(f"A new participant, named in {column.label}", values, {"participant": column.entry})
+    else:
+        both = {"column": [*draft.values["participant"]["column"], column.name]}
+        yield Option(f"Another person with the same id, by {column.label}", values, {"participant": both})
+
+
+def _explain_long_parts(draft: Draft, trials: Trials) -> Trials:
+    """Without trial numbers, a column that changes once in a long while is all that shows a new sitting."""
+    for column in trials.columns:
+        is_settled = column.entry == draft.values.get("condition") or column.words & words.BLOCK
+        if is_settled or not 2 <= column.levels <= 4 or column.blank.any():
+            continue
+        changes = (np.diff(column.cells.code, prepend=-1) != 0) & ~trials.starts
+        stretch = np.cumsum(changes | trials.starts) - 1
+        each_once = np.bincount(trials.unit, changes).max() < column.levels
+        if changes.any() and each_once and np.quantile(np.bincount(stretch), 0.1) >= SHORTEST_SITTING:
+            place = column.cells.origin.place(int(changes.argmax()))
+            text = f"{column.label} changes partway through one id's trials ({place}). What happens there?"
+            options = [*_new_sitting(draft, column), Option("The same task goes on")]
+            chosen = draft.interview.choose("change", text, options)
+            if "participant" in chosen:
+                del draft.values["participant"]
+            draft.add(chosen)
+            return _cut(trials, stretch) if chosen else trials
+    return trials
 
 
 def _cut(trials: Trials, stretch: Ints) -> Trials:

@@ -37,11 +37,9 @@ def graded_column(trials: Trials) -> Column | None:
         numeric_codes = (
             sum(column.counts[value] for value in view.missing if fold(value) in ("0", "-1")) if view else 0
         )
-        if (
-            view
-            and sum(column.counts[value] for value in view.odd) < 0.03 * len(amounts) + 2
-            and numeric_codes < 0.2 * len(amounts) + 1
-        ):
+        odd = [column.counts[value] for value in view.odd] if view else []
+        most_odd = 0.15 if len(odd) == 1 else 0.03  # a single one may be the lab's code for no response
+        if view and sum(odd) < most_odd * len(amounts) + 2 and numeric_codes < 0.2 * len(amounts) + 1:
             return None
         before, after = evidence.successive(~np.isnan(column.numbers), trials.unit)
         earlier, later = column.numbers[before], column.numbers[after]

@@ -52,16 +52,18 @@ class Candidate:
 def propose(grids: Sequence[Grid], interview: Interview) -> dict[str, Any]:
     """A layout's values. Where `interview` is left with open questions, they hold the likeliest answers."""
     practice = tables.practice_tables(grids, interview)
+    aside = practice + tables.set_aside(_without(grids, practice), interview)
+    aside += _saved_twice(_without(grids, aside), interview)
     try:
-        return _propose(grids, practice, interview)
+        return _propose(grids, aside, interview)
     except NoTrials:
         if not practice:
             raise
         return _propose(grids, [], interview)  # the study's own name may speak of training
 
 
-def _propose(grids: Sequence[Grid], practice: list[Grid], interview: Interview) -> dict[str, Any]:
-    families = tables.families(_without(grids, practice))
+def _propose(grids: Sequence[Grid], aside: list[Grid], interview: Interview) -> dict[str, Any]:
+    families = tables.families(_without(grids, aside))
     found: list[Candidate] = []
     refusals: list[InputError] = []
     for family in families[:MOST_FAMILIES]:
@@ -82,13 +84,13 @@ def _propose(grids: Sequence[Grid], practice: list[Grid], interview: Interview) 
     values = {"name": NAME, **chosen.draft.values}
     merge(values, {"files": chosen.family.files})
     rivals = [grid for candidate in sure if candidate is not chosen for grid in candidate.family.grids]
-    if unwanted := [
-        *practice,
-        *rivals,
-        *_in_the_way(grids, chosen.family, from_values(values, "The proposal")),
-    ]:
+    layout, spare = (
+        from_values(values, "The proposal"),
+        _without(grids, [*aside, *rivals, *chosen.family.grids]),
+    )
+    _ask_about_lookalikes(spare, chosen.family, layout, interview)
+    if unwanted := [*aside, *rivals, *_in_the_way(grids, chosen.family, layout)]:
         merge(values, {"files": {"exclude": tables.wildcards(unwanted, chosen.family.grids)}})
-    spare = _without(grids, [*practice, *rivals, *chosen.family.grids])
     if table := roster.participants_table(spare, chosen.draft.ids(), "visit" in values):
         values["participants"] = table
     interview.notes.insert(0, what_it_takes(from_values(values, "The proposal")))
@@ -98,6 +100,39 @@ def _propose(grids: Sequence[Grid], practice: list[Grid], interview: Interview) 
 def _without(grids: Sequence[Grid], unwanted: Sequence[Grid]) -> list[Grid]:
     leaving = set(unwanted)
     return [grid for grid in grids if grid not in leaving]
+
+
+def _saved_twice(grids: Sequence[Grid], interview: Interview) -> list[Grid]:
+    """Where a file for each person lies beside one that merges them, the set that adds no one."""
+    if not (sets := tables.single_and_merged(grids)):
+        return []
+    try:
+        single, merged = (_candidate(family, {}).endings for family in sets)
+    except InputError:
+        return []
+    if not single or not merged or not (single <= merged or merged <= single):
+        return []
+    is_whole = len(sets[1].rows.index) >= len(sets[0].rows.index)  # merging often drops the missed trials
+    spare = sets[0] if single < merged or (single == merged and is_whole) else sets[1]
+    interview.notes.append(f"The same trials are also in {spare.option().label}, which is left out.")
+    return spare.grids
+
+
+def _ask_about_lookalikes(spare: list[Grid], family: Family, layout: Layout, interview: Interview) -> None:
+    """A file that is named like the others but has other columns may be a participant who would be lost."""
+    needed = layout.columns(needed_only=True)
+    lost = [
+        grid
+        for grid in tables.lookalikes(spare, family)
+        if reason_to_skip(grid, layout.files)
+        or len(find_header(grid, layout.files, needed)[1]) >= len(needed) / 2
+    ]
+    if lost:
+        text = (
+            f"Some files are named like the trial files, but have other columns: "
+            f"{listed((grid.name for grid in lost), 5)}. If they hold trials, give them the others' columns."
+        )
+        interview.ask("other-columns", text, [Option("Leave them out")])
 
 
 def _candidate(family: Family, answers: dict[str, int]) -> Candidate:

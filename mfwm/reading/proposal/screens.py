@@ -11,7 +11,7 @@ from mfwm.reading.cells import fold
 from mfwm.reading.layout import Stages
 from mfwm.reading.outcomes import NO, YES
 from mfwm.reading.proposal import words
-from mfwm.reading.proposal.columns import FEW, Column, Trials, tidied
+from mfwm.reading.proposal.columns import FEW, Column, Trials, is_code, tidied
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.questions import Option
 from mfwm.reading.stages import Joined
@@ -57,7 +57,9 @@ def _practice_values(column: Column) -> list[str]:
     if all(fold(value) in [*YES, *NO] for value in values):
         marked = [value for value in values if fold(value) in YES]
         is_plain = all(
-            word in ("is", "trial", "block", "phase") or words.says_practice(word) for word in column.words
+            word in ("is", "trial", "trials", "block", "phase", "mode", "flag", "round")
+            or words.says_practice(word)
+            for word in column.words
         )
         return marked if is_plain else []
     is_loop = bool(column.words & {"this", "trial", "trials"}) and column.blank.mean() > 0.6
@@ -182,15 +184,22 @@ def keep_trial_screens(draft: Draft) -> None:
             kinds,
             key=lambda value: (len(varied[value]) * min(column.counts[value], 20), column.counts[value]),
         )
+        responses = [other for other in varied[main] if _changes_often(other)]
         idle = [
             value
             for value, rows in kinds.items()
             if sum(other.blank[rows].all() for other in varied[main]) >= 2
-            and not words.says_no_response(value)
+            and sum(other in varied[value] for other in responses) < 3  # or it is another kind of trial
+            and not (is_code(value) or value == "-1")
         ]
         if idle and len(varied[main]) >= 3:
             draft.add({"rows": {"drop": {name: idle}}})
             draft.keep(~column.cells.among(idle))
+
+
+def _changes_often(column: Column) -> bool:
+    """As a choice, a state or a reward does."""
+    return column.levels <= 6 and np.mean(np.diff(column.cells.code[~column.blank]) != 0) > 0.05
 
 
 def _varied_in(rows: Bools, columns: list[Column]) -> list[Column]:
@@ -204,7 +213,7 @@ def one_row_each(draft: Draft) -> Trials:
     for column in draft.columns:  # rows that were shuffled or reversed are put back in order
         if column.suggests("trial") == 3 and not np.isnan(column.numbers).any():
             is_unique = not pd.MultiIndex.from_arrays([unit, column.numbers]).has_duplicates
-            if is_unique and np.mean(np.diff(column.numbers[order]) > 0) < 0.9:
+            if is_unique:
                 order = np.lexsort((column.numbers, unit))
     return Trials(draft.columns, unit).take(order)
 
@@ -285,8 +294,22 @@ def settle_stages(draft: Draft, used: list[Column], first_is_present: Bools) -> 
     ]
     if len(kinds) > 1:
         draft.values["stages"]["order"] = kinds
+        if "trial" not in draft.values and "missed" not in draft.values:
+            _add_timeout_rows(draft, kinds[-1])
         return
     draft.add({"rows": {"keep": {draft.values.pop("stages")["column"]: kinds[0]}}})
     for entry in draft.values.values():
         if isinstance(entry, dict):
             entry.pop("stage", None)
+
+
+def _add_timeout_rows(draft: Draft, last_stage: list[str]) -> None:
+    """A row such as "too slow" ends its trial, and may be all that there is of it."""
+    stages = draft.values["stages"]
+    known = {value for kind in stages["order"] for value in kind}
+    written = draft.rows.column(stages["column"]).values  # of the rows that are no stage too
+    if marks := [value for value in written if words.says_no_response(value) and value not in known]:
+        draft.add(
+            {"missed": {"column": [stages["column"]], "stage": last_stage[0], "yes": marks, "no": ["*"]}}
+        )
+        last_stage += marks

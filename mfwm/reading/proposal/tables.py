@@ -1,6 +1,7 @@
 """Sorts the files' tables into sets of one shape, since only one set holds the trials."""
 
 import glob
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ from mfwm.reading.questions import Interview, Option
 from mfwm.reading.rows import Account, Rows, Sheet, filled_rows, find_header
 
 FEWEST_ROWS = 8
+SET_ASIDE = re.compile(r"pilot|exclu|debug|discard|unusable|rejected", re.I)
 PRACTICE_WORDS = ["practice", "practise", "prac", "tutorial", "training", "train", "demo", "instruct", "warm"]
 
 
@@ -78,6 +80,33 @@ def families(grids: Sequence[Grid]) -> list[Family]:
     return sorted(found, key=lambda family: -family.height)
 
 
+def single_and_merged(grids: Sequence[Grid]) -> tuple[Family, Family] | None:
+    """Many tables, and a far longer one with much the same columns."""
+    found = families(grids)
+    many = max(found, key=lambda family: (len(family.grids) >= 3, family.height), default=None)
+    if many is None or len(many.grids) < 3:
+        return None
+    usual = median(grid.height for grid in many.grids)
+    long = [
+        grid
+        for family in found
+        for grid in family.grids
+        if grid.height > 2.5 * usual and len(family.headings & many.headings) > len(many.headings) / 2
+    ]
+    single = [grid for grid in many.grids if grid not in long]
+    return (Family(many.headings, many.width, single), families(long)[0]) if long else None
+
+
+def lookalikes(grids: Sequence[Grid], family: Family) -> list[Grid]:
+    """Tables about as long as the family's, whose names differ from theirs only in a number or an id."""
+
+    def form(grid: Grid) -> str:
+        return re.sub(r"[A-Z0-9]{8,}|[a-f0-9]{8,}|[0-9]+", "#", grid.name)
+
+    forms, usual = set(map(form, family.grids)), median(grid.height for grid in family.grids)
+    return [grid for grid in grids if form(grid) in forms and grid.height > usual / 2]
+
+
 def _common_start(texts: list[str]) -> str:
     first, last = min(texts, default=""), max(texts, default="")
     return first[: next((place for place, letter in enumerate(first) if letter != last[place]), None)]
@@ -100,6 +129,17 @@ def wildcards(unwanted: Sequence[Grid], wanted: Sequence[Grid]) -> list[str]:
                 patterns.append(guess)
                 break
     return patterns
+
+
+def set_aside(grids: Sequence[Grid], interview: Interview) -> list[Grid]:
+    """Trial files that the lab has marked as no part of the study, if the user agrees."""
+    for family in families(grids)[:1]:
+        marked = [grid for grid in family.grids if SET_ASIDE.search(grid.name)]
+        if 0 < len(marked) < len(family.grids):
+            text = f"Do the files such as {listed((grid.name for grid in marked), 3)} belong to the study?"
+            if not interview.ask("set-aside", text, [Option("No, leave them out"), Option("Yes, read them")]):
+                return marked
+    return []
 
 
 def practice_tables(grids: Sequence[Grid], interview: Interview) -> list[Grid]:

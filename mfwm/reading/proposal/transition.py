@@ -1,6 +1,6 @@
 """Finds the first choice and the final state: two columns of which one leads to the other, mostly."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations, islice, permutations, product
 from typing import Any
@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from mfwm.reading.cells import fold
-from mfwm.reading.fields import joined_cells
 from mfwm.reading.outcomes import COMMON, NO, RARE, YES
-from mfwm.reading.proposal import evidence, words
+from mfwm.reading.proposal import evidence, keys, words
 from mfwm.reading.proposal.columns import FEW, Column, NoTrials, Trials, View, views_of
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.evidence import Link
@@ -70,7 +69,8 @@ def candidates(trials: Trials) -> list[View]:
     copies = set()
     for later, earlier in permutations(found[:60], 2):
         if evidence.is_copy_of_last_trial(later.code[:SAMPLE], earlier.code[:SAMPLE], starts):
-            looks_ahead = earlier.valid[ends].mean() < 0.2 and later.valid[trials.starts].mean() > 0.5
+            ends_early = earlier.valid[ends].mean() < 0.2 and later.valid[ends].mean() > 0.5
+            looks_ahead = ends_early and later.valid[trials.starts].mean() > 0.5
             copies.add(earlier if looks_ahead or "next" in earlier.column.words else later)
     return [view for view in found if view not in copies]
 
@@ -101,6 +101,10 @@ def _pairs(views: list[View], trials: Trials) -> list[Pair]:
     lively = [view for view in views if evidence.switch_rate(view.code, unit) > 0.02]
     lively.sort(key=lambda view: -view.suggests("choice") - view.suggests("final_state"))
     choices = [view for view in lively[:40] if not view.is_halved]
+    # A rare flag leads to any lopsided column, as a choice does to a state.
+    choices = [
+        view for view in choices if view.suggests("choice") or 0.08 < view.code[view.valid].mean() < 0.92
+    ]
     pairs = [
         _pair(choice, state, [], unit)
         for choice, state in product(choices, lively[:40])
@@ -116,7 +120,8 @@ def _pairs(views: list[View], trials: Trials) -> list[Pair]:
     are_choices = [view for view in lively if any(same(view, pair.choice, unit) for pair in clear)]
     taken = {view.column for view in [*are_states, *are_choices]}
     choices = [view for view in choices if view.suggests("choice")] or choices
-    states = [view for view in lively if view.suggests("final_state")] or lively
+    no_sides = [view for view in lively if not view.column.words & words.SIDE]
+    states = [view for view in lively if view.suggests("final_state")] or no_sides
     tries = product(
         [initial for initial in _initial_states(trials) if taken.isdisjoint(initial)],
         [view for view in choices if view.column not in taken],
@@ -185,7 +190,7 @@ def _contenders(pairs: list[Pair], unit: Ints, views: list[View]) -> list[Pair]:
     """The clear pairs, without those that are only a better one turned round, or far weaker."""
     clear = [pair for pair in pairs if pair.link.is_clear]
     best = max((pair.link.score for pair in clear), default=0)
-    clear = [pair for pair in clear if pair.link.score >= 0.4 * best]
+    clear = [pair for pair in clear if pair.link.score >= 0.4 * best or pair.named >= 4]
 
     @cache
     def foreseeable(pair: Pair) -> float:
@@ -283,20 +288,7 @@ def _add_initial_state(draft: Draft, pair: Pair) -> None:
         if draft.interview.ask("initial-state", text, options):
             draft.add(as_state)
             return
-    both = joined_cells(pair.choice.column.cells, first.cells, "_")
-    side = (first.cells.code == first.tally.argmax()).astype(np.int64)
-    stimulus = np.where(pair.choice.valid, pair.choice.code ^ side, -1)
-    rows = np.unique(both.code, return_index=True)[1].tolist()
-    meant = {both[row]: int(stimulus[row]) for row in rows if both[row]}
-    draft.values["choice"] = pair.choice.column.entry | {
-        "column": [pair.choice.column.name, first.name],
-        "labels": {value: "AB"[code] for value, code in meant.items() if code >= 0},
-        "missing": [value for value, code in meant.items() if code < 0],
-    }
-    draft.interview.notes.append(
-        f"The chosen stimulus was worked out from the key in {pair.choice.column.label} and the sides in "
-        f"{first.label}."
-    )
+    keys.add_stimulus(draft, pair.choice, first)
 
 
 def _transition_column(views: list[View], route: Ints, group: Ints, taken: list[View]) -> View | None:
@@ -352,15 +344,15 @@ def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transiti
         if view.suggests("choice") and not any(same(view, other, unit) for other in choices):
             choices.append(view)
     # People repeat a stimulus. They repeat a key only where the stimuli keep their sides.
-    repeats = [
-        (0.5 - evidence.switch_rate(view.code, unit)) * 2 * np.sqrt(view.valid.sum()) for view in choices
-    ]
+    repeats = [keys.repeating(view.code, unit) for view in choices]
     is_named = choices[0].suggests("choice") >= 2 and all(
         view.suggests("choice") < choices[0].suggests("choice") for view in choices[1:]
     )
     at_chance = abs(repeats[0]) < 3 and (choices[0].valid.sum() > 200 or not is_named)
     choice = choices[0]
-    if at_chance or max(repeats) > 2 * abs(repeats[0]) + 3 or (not is_named and len(choices) > 1):
+    sides = keys.sides_behind(choice, trials) if at_chance else None
+    in_doubt = at_chance or max(repeats) > 2 * abs(repeats[0]) + 3 or (not is_named and len(choices) > 1)
+    if in_doubt and not sides:
         choices = [view for _, view in sorted(zip(repeats, choices, strict=True), key=lambda item: -item[0])]
         text = (
             "Which column holds the stimulus chosen at the first stage? The key pressed won't do if the "
@@ -368,6 +360,9 @@ def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transiti
         )
         choice = choices[draft.interview.ask("choice", text, [view.column.option() for view in choices])]
     draft.add({"choice": choice.entry, "common": _flags(common, side)})
+    if sides:
+        keys.add_stimulus(draft, choice, sides)
+        choice = replace(choice, code=keys.chosen(choice, sides))
     valid = choice.valid & common.valid
     state = np.where(valid, choice.code ^ (common.code != side), -1)
     if (~common.valid & choice.valid).any():  # the reader needs a transition on every completed trial
@@ -377,4 +372,9 @@ def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transiti
                 | {"yes": ["", *common.missing, *common.odd], "no": [*common.sides[0], *common.sides[1]]}
             }
         )
-    return Transition({"choice": choice, "common": common}, np.where(valid, choice.code, -1), state, [])
+    return Transition(
+        {"choice": choice, "common": common},
+        np.where(valid, choice.code, -1),
+        state,
+        [sides] if sides else [],
+    )

@@ -48,7 +48,7 @@ DOUBTFUL = _set(
     "exclude excluded exclusion outlier bad error include included good keep ok usable skip reject"
 )
 PRACTICE = re.compile(
-    r"practi[cs]e|prac\b|tutorial|training|\btrain\b|\bdemo\b|instruct(ion)?s?\b|warm ?up|example|übung"
+    r"practi[cs]e|pract?\b|tutorial|training|\btrain\b|\bdemo\b|instruct(ion)?s?\b|warm ?up|example|übung"
 )
 NO_RESPONSE = re.compile(
     r"time[ _-]?d?[ _-]?out|miss|slow|late\b|no[ _-]?(resp|choice|answer)|abort|incomplete|omi|^\[\]$"
@@ -158,7 +158,8 @@ def suggests(words: frozenset[str], meaning: str) -> int:
             own, other = (FIRST, SECOND) if meaning == "rt1" else (SECOND, FIRST)
             if not words & TIME or words & (other | REWARD | OUTCOME | {"log", "z"}):
                 return 0
-            return 3 if words & own else int(meaning == "rt1")
+            is_plain = words <= TIME | KEY | CHOSEN | {"ms", "s", "sec"}  # unlike a second task's probe_rt
+            return 3 if words & own else int(meaning == "rt1" and is_plain)
         case "trial":
             return _trial(words)
         case "participant":
