@@ -45,10 +45,11 @@ def _draws(fit: Fit) -> pd.DataFrame:
 def _scores(cells: pd.DataFrame, by: list[str]) -> pd.Series:
     """Indexed by `by` and term. Where one of the four cells is empty there is no score."""
     reward, transition = 2 * cells["reward"] - 1, np.where(cells["transition"] == "common", 1, -1)
-    coding = dict(zip(SCORES, [1, reward, transition, reward * transition], strict=True))
-    signed = pd.DataFrame({term: sign * cells["mean"] / 4 for term, sign in coding.items()})
+    share = cells["mean"] / 4
+    terms = [share, share * reward, share * transition, share * reward * transition]
+    signed = pd.DataFrame(dict(zip(SCORES, terms, strict=True)))
     totals = signed.groupby([cells[name] for name in by], sort=False).sum(min_count=4)
-    return totals.rename_axis(columns="term").stack().dropna()
+    return pd.Series(totals.rename_axis(columns="term").stack()).dropna()
 
 
 def _summarised(draws: "pd.api.typing.SeriesGroupBy") -> pd.DataFrame:

@@ -65,9 +65,9 @@ def test_a_question_is_answered_and_the_mapping_corrected_by_clicking(page, serv
     page.get_by_text("Drop the copies, and keep the first of each").click()
     expect(button(page, "Save and compare")).to_be_enabled()
 
-    expect(page.get_by_text("parts of one running task")).to_be_visible()
+    expect(page.get_by_text("parts of one running task")).to_have_count(1)  # the old one lingers in a rerun
     page.get_by_text("Blocks that each start afresh").click()
-    expect(page.get_by_text("Each block of a condition starts afresh")).to_be_visible()
+    expect(page.get_by_text("Each block of a condition starts afresh")).to_have_count(1)
 
     page.get_by_text("The mapping: correct how").click()
     choose(page, "First-stage choice", "key")

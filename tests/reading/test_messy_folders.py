@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from reading.labs import STUDY, plain
 from reading.shapes import expected
-from support import counts, grids_of
+from support import counts, grids_of, table
 
 from mfwm.reading.understand import understand
 
@@ -157,3 +157,21 @@ def test_two_sittings_without_trial_numbers_are_not_run_together():
     assert understood(rows).open[0].key == "change"
     data = understood(rows, {"change": 1}).settled().data
     assert counts(data) == expected(STUDY.assign(who=2 * STUDY["who"] + later))
+
+
+@pytest.mark.parametrize("occasions", [("20220919", "20230301"), ("T1", "T2")])
+@pytest.mark.parametrize("in_file_names", [False, True])
+def test_ids_that_end_in_a_date_or_a_session_are_asked_about(occasions, in_file_names):
+    trials = table(count=6, trials=120)[["participant", "trial", "choice", "final_state", "reward"]]
+    number = trials["participant"].str[-1].astype(int)
+    ids = (117 + number % 3).astype(str) + "_" + np.where(number > 3, *occasions)
+    trials = trials.drop(columns="participant").rename(columns={"final_state": "state"})
+    tables = {"all.csv": trials.assign(subject=ids)}
+    if in_file_names:
+        tables = {f"{name}.csv": rows for name, rows in trials.groupby(ids)}
+    grids = grids_of(tables)
+    found = understand(grids)
+    if not in_file_names:
+        assert [question.key for question in found.open] == ["dated-ids"]
+    data = understand(grids, answers={question.key: 1 for question in found.open}).reading.data
+    assert sorted(data.participants) == ["117", "118", "119"] and len(data.visits) == 6

@@ -17,6 +17,7 @@ from mfwm.trials.table import Ints
 
 SHORTEST_RUN = 10  # rows that a participant, visit or block has at the least, on average
 MOST_GROUPS = 6
+OCCASION = r"(?i:(?:19|20)\d\d-?[01]\d-?[0-3]\d|(?:session|ses|visit|day|wave|time|t|v)-?\d\d?|pre|post)"
 REPEATED_IDS = {
     "same-person": "Conditions that one person did",
     "different-people": "Different people, numbered afresh in each group",
@@ -54,6 +55,7 @@ def find_people(draft: Draft) -> None:
     if column and column.levels == 1 and from_name.levels > 1:  # a default that nobody changed
         column = None
     draft.add({"participant": _entry(draft, column) if column else from_name.entry})
+    _split_dated_ids(draft, list(column.counts) if column else from_name.values)
     person = draft.numbered("participant")
     for one in draft.columns:
         is_long = one.levels > 1 and _stretches(one) <= len(one.blank) / SHORTEST_RUN
@@ -67,6 +69,23 @@ def find_people(draft: Draft) -> None:
     _settle_repeats(draft, others, from_name if column else None)
     if "condition" not in draft.values:
         _groups_in_names(draft, others, person)
+
+
+def _split_dated_ids(draft: Draft, ids: list[str]) -> None:
+    """Ids such as 117_20220919 and 117_20230301 may be one person's two visits."""
+    entry = draft.values["participant"]
+    matches = [re.fullmatch(rf"(.+)[_ -]{OCCASION}", name) for name in set(ids)]
+    people = {match[1] for match in matches if match}
+    if "pattern" in entry or not all(matches) or not 1 < len(people) < len(matches):
+        return
+    split = {
+        "participant": {"pattern": rf"^(.+)[_ -]{OCCASION}$"},
+        "visit": entry | {"pattern": rf"^.+[_ -]({OCCASION})$"},
+    }
+    options = [Option("Visits of one person", changes=split), Option("Different people")]
+    examples = listed(sorted(set(ids)), 4)
+    text = f"Some ids differ only in a date or a session at their end, as in {examples}. What are they?"
+    draft.add(draft.interview.choose("dated-ids", text, options))
 
 
 def _same_split(first: list[str], second: list[str]) -> bool:
