@@ -73,8 +73,8 @@ def coefficients(tasks: Tasks, rule: type[Rule], sets: list[Values], repeats: in
         repeated = aim if subset == ALL else agents.choice
         stay = repeated[first] == repeated[first + 1]
         counts = np.bincount((2 * cell[first] + stay).ravel(), minlength=2 * len(CELLS) * len(sets))
-        counts = counts.reshape(len(sets), len(CELLS), 2)
-        mode, hessian = logistic_fit(x, counts.sum(axis=2), counts[:, :, 1], np.zeros(1), 0.04)
+        by_cell = counts.reshape(len(sets), len(CELLS), 2).astype(float)
+        mode, hessian = logistic_fit(x, by_cell.sum(axis=2), by_cell[:, :, 1], np.zeros(1), 0.04)
         error = np.sqrt(np.linalg.inv(hessian).diagonal(axis1=1, axis2=2))
         for term in MAIN_TERMS:
             own = {"estimate": mode[:, TERMS.index(term)], "se": error[:, TERMS.index(term)]}
@@ -131,7 +131,7 @@ def _search(tasks: Tasks, rule: type[Rule], wanted: tuple[Sign, ...]) -> pd.Data
             rows = rough[(rough["subset"] == subset) & (rough["term"] == term)]
             lead = sign * rows["estimate"] - 2 * rows["se"]
             if lead.max() > 0:
-                promising.add(int(lead.idxmax()))
+                promising.add(int(lead.index[int(lead.argmax())]))
     confirmed = [usual]
     if chosen := sorted(promising - {0}):
         again = coefficients(tasks, rule, [sets[number] for number in chosen], REPEATS, seed=3)

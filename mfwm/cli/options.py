@@ -163,7 +163,8 @@ def given_covariates(data: DataSet) -> "Covariates":
     from mfwm.models.covariates import Covariates
     from mfwm.models.formula import parse
 
-    typed, terms = click.get_current_context().params, []
+    typed = click.get_current_context().params
+    terms: list[tuple[str, ...]] = []
     for text in typed["formulas"]:
         terms += [(text,)] if text in data.covariates else parse(text)
     used = Covariates.of(terms).columns

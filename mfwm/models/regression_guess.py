@@ -95,17 +95,17 @@ def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float, steps: 
     one, varies = np.eye(terms), np.arange(terms) < varying
     free = np.outer(varies, varies) if correlated else np.diag(varies)
     residual_sd = _residual_sd(cells)
-    between: Floats = np.diag(varies) * (residual_sd / 2) ** 2
-    within: Floats = between / 4 * cells.paired
+    between: np.ndarray = np.diag(varies) * (residual_sd / 2) ** 2
+    within: np.ndarray = between / 4 * cells.paired
     own, doubt = np.zeros((len(person), terms)), np.zeros((len(person), terms, terms))
     for step in range(steps):
         score, information = _quadratic(cells, own, doubt, residual_sd)
         noise = np.median(information.diagonal(axis1=1, axis2=2) + prior_sd**-2, axis=0) ** -0.5
         # What a unit says of its person, once its own deviation is summed out.
-        passed = np.linalg.inv(one + information @ within) if cells.paired else one
+        passed: np.ndarray = np.linalg.inv(one + information @ within) if cells.paired else one
         passed_score, passed_information = _times(passed, score), passed @ information
         person_information = _by_person(cells, passed_information)
-        person_passed = np.linalg.inv(one + person_information @ between)
+        person_passed: np.ndarray = np.linalg.inv(one + person_information @ between)
         person_doubt = between @ person_passed
         group, covariance = _group(cells, passed_score, passed_information, person_doubt, prior_sd)
 
