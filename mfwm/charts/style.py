@@ -32,7 +32,6 @@ FLAGGED = "#d55e00"  # needs attention: a flag, a miss, a failed fit
 PEOPLE = INK
 AGENTS = "#9a63d6"  # anything simulated
 SERIES = ["#009e73", "#cc79a7", "#a6761d", "#7f8fa6", "#a3b01e", "#17becf"]  # conditions, groups, chains
-COLOURS = SERIES
 SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross"]
 
 WIDTH = 840  # of a lone plot, without its axes

@@ -217,9 +217,3 @@ def panels(chosen: Entry) -> list[tuple[Entry, str]]:
         wrap=True,
     )
     return [options[key] for key in picked]
-
-
-def introduce(chosen: Selection) -> None:
-    """One line on whose numbers follow."""
-    people = labels.count(len(chosen.data.participants), "participant")
-    widgets.small(" ".join([f"{chosen.entry.label}: {people}.", *chosen.entry.about.exclusions.describe()]))
