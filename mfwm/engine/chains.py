@@ -124,7 +124,6 @@ class Chains:
                 inv_metric=chain.inv_metric,
                 step_size=chain.step_size,
                 iter_sampling=iterations,
-                thin=self.effort.thin,
                 max_treedepth=self.effort.max_treedepth,
                 output_dir=Path(folder),
                 sig_figs=DIGITS,
@@ -139,13 +138,15 @@ class Chains:
             batch = {name: values[:, 0].copy() for name, values in sampled.method_variables().items()}
         chain.position = {name: values[-1].copy() for name, values in variables.items()}
         for name in self.given.variables:
-            batch[name] = variables[name].astype(np.float32 if variables[name][0].size > MANY else float)
+            # Thinned here and not by Stan, which would drop the divergences of the other iterations too.
+            kept = variables[name][:: self.effort.thin]
+            batch[name] = kept.astype(np.float32 if kept[0].size > MANY else float)
         chain.batches.append(batch)
 
     def variable(self, name: str) -> Floats:
-        """(chain, draw, *its own shape). The sampler's own, such as n_leapfrog__, are here too."""
+        """(chain, draw, *its own shape). The sampler's own, such as divergent__, have every iteration."""
         joined = np.concatenate([batch[name] for chain in self._chains for batch in chain.batches])
-        return joined.reshape(len(self._chains), self.length, *joined.shape[1:])
+        return joined.reshape(len(self._chains), len(joined) // len(self._chains), *joined.shape[1:])
 
     @property
     def draws(self) -> Draws:

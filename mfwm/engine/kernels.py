@@ -33,19 +33,19 @@ def library(source: str, lanes: int, progress: Progress = silent) -> Path:
         progress("Compiling the learning rule (once)", 0, setup=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
-                _compile(source, frame, flags, toolchain.ensure(progress).environment(), target)
+                _compile(source, frame, flags, toolchain.ensure(progress), target)
     return target
 
 
-def _compile(source: str, frame: str, flags: list[str], environment: dict[str, str], target: Path) -> None:
+def _compile(source: str, frame: str, flags: list[str], cmdstan: toolchain.CmdStan, target: Path) -> None:
     """With the compiler that CmdStan's makefile would take."""
+    environment = cmdstan.environment()
     usual = "clang++" if sys.platform == "darwin" else "g++"
     compiler, *options = shlex.split(environment.get("CXX") or usual, posix=os.name != "nt")
-    compiler = shutil.which(compiler, path=environment.get("PATH")) or compiler
     with scratch.folder() as folder:
         (folder / "kernel.hpp").write_text(frame, encoding="utf-8")
         (folder / "rule.cpp").write_text(source, encoding="utf-8")
-        command = [compiler, *options, *flags, "rule.cpp", "-o", f"rule{SUFFIX}"]
+        command = [cmdstan.tool(compiler), *options, *flags, "rule.cpp", "-o", f"rule{SUFFIX}"]
         done = subprocess.run(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
         )

@@ -58,7 +58,7 @@ def _compile(program: Program, cmdstan: toolchain.CmdStan, target: Path, progres
         for file in program.files:
             shutil.copy(paths.STAN / file, folder)
         built = folder / (Path(program.stan_file).stem + SUFFIX)
-        command = [environment.get("MAKE", "make"), built.as_posix()]
+        command = [cmdstan.tool(environment.get("MAKE", "make")), built.as_posix()]
         command.append(f"STANCFLAGS={STANC_FLAGS} --include-paths={folder.as_posix()}")
         header = folder / "user_header.hpp"
         header.write_text(f'#include "{program.header}"\n' if program.header else "")

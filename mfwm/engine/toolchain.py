@@ -37,6 +37,10 @@ class CmdStan:
         """Ours must be activated to compile, or make picks the system's compiler."""
         return dict(_activated(prefix()) if self.ours else os.environ)
 
+    def tool(self, name: str) -> str:
+        """The full path of a program in that environment. Windows would search this process's own PATH."""
+        return shutil.which(name, path=self.environment().get("PATH")) or name
+
     def reject(self) -> None:
         """Pass over the user's CmdStan from now on, because it can't compile."""
         _rejection(self.path).parent.mkdir(parents=True, exist_ok=True)

@@ -42,3 +42,14 @@ def test_a_low_e_bfmi_fails_and_tree_depth_is_only_told():
     sound = Diagnostics(1.0, 1000, 1000, 0, tree_depth_hits=7, e_bfmi=0.8)
     assert sound.passed and "tree depth reached in 7" in str(sound)
     assert not replace(sound, e_bfmi=0.1).passed
+
+
+def test_a_thinned_run_counts_the_divergences_of_every_iteration():
+    run = new_chains(Effort(warmup=100, draws=20, thin=3))
+    run.run(20)
+    before = run.divergences
+    for chain in run._chains:
+        chain.step_size = 1000.0  # so long that every iteration diverges
+    run.run(10)
+    assert run.draws["sigma"].shape[:2] == (4, 30)
+    assert run.divergences - before == 4 * 10 * 3

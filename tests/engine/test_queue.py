@@ -115,3 +115,18 @@ def test_only_a_dead_processes_scratch_folder_is_swept(tmp_path, monkeypatch):
         scratch.sweep()
         assert own.is_dir() and not left.exists()
     assert not own.exists()
+
+
+def test_a_sweep_leaves_another_nodes_folder_until_it_is_old(tmp_path, monkeypatch):
+    """That node's lock can't be seen from here, so its folder looks like a dead process's."""
+    monkeypatch.setenv("MFWM_CACHE", str(tmp_path))
+    elsewhere = (
+        "import os, socket, mfwm.engine.scratch as s\nsocket.gethostname = lambda: 'another-node'\n"
+        "with s.folder() as f: print(f, flush=True); os._exit(0)"
+    )
+    running = Path(subprocess.check_output([sys.executable, "-c", elsewhere], text=True).strip())
+    scratch.sweep()
+    assert running.is_dir()
+    os.utime(running / "locked", (0, 0))
+    scratch.sweep()
+    assert not running.exists()

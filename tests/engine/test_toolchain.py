@@ -1,4 +1,6 @@
+import shutil
 import socket
+import subprocess
 import sys
 from pathlib import PureWindowsPath
 
@@ -6,8 +8,9 @@ import pytest
 from support import mfwm, table
 
 from mfwm import paths
-from mfwm.engine import toolchain
+from mfwm.engine import programs, toolchain
 from mfwm.errors import MfwmError
+from mfwm.models.regression import Regression
 from mfwm.progress import silent
 
 
@@ -99,3 +102,17 @@ def test_a_mac_without_apples_tools_is_told_before_any_download(bare, monkeypatc
             toolchain.ensure(silent)
     tool.write_text(f"#!/bin/sh\necho {bare}\n")
     assert toolchain.ensure(silent).path == own
+
+
+def test_make_is_started_by_its_full_path(tmp_path, monkeypatch):
+    """Windows looks for a bare name on this process's PATH, and not on that of the child's environment."""
+    cmdstan, started = toolchain.ensure(silent), []
+    make = shutil.which("make", path=cmdstan.environment()["PATH"])
+
+    def absent(command, **_):
+        started.append(command[0])
+        raise FileNotFoundError
+
+    monkeypatch.setattr(subprocess, "Popen", absent)
+    programs._compile(Regression.program, cmdstan, tmp_path / "program", silent)
+    assert started == [make]
