@@ -11,6 +11,16 @@ class InputError(MfwmError):
     """A file, option or request that can't be used. Commands exit 2."""
 
 
+class ChangedError(InputError):
+    """A write that began from an older version of what is stored."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Nothing was saved, because this was changed elsewhere, as in another tab, after it was shown "
+            "here. Look at it as it is now, and make your change again."
+        )
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """Names for a message, cut short when there are many."""
     names = [str(name) for name in names]

@@ -1,7 +1,7 @@
 """Researchers' words for the code's names. Only commands and CSV files keep the names."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from contextlib import suppress
 
 import pandas as pd
 
@@ -35,14 +35,6 @@ GROUP_QUANTITIES = {
     "_sd": "SD between people",
     "_sd_within": "SD within a person",
     "_concentration": "concentration",
-}
-ANALYSES = {
-    "compare": "Stay probabilities and coefficients",
-    "paper": "The paper's figures",
-    "assumptions": "Assumption check",
-    "lags": "Lagged regression",
-    "scores": "Participants' scores",
-    "response-times": "Second-stage response times",
 }
 SETTINGS = {
     "varying": "What differs between participants",
@@ -95,36 +87,29 @@ def term(name: str, capital: bool = True) -> str:
     return capitalised(text) if capital else text
 
 
-def _declared(names: Iterable[str]) -> dict[str, str]:
-    """The labels that these rules give their parameters."""
+def _declared(rule: str) -> dict[str, str]:
+    """The labels that a rule gives its parameters. A study can name a rule that isn't on this machine."""
     from mfwm.rules import rule_named  # a rule is written once, with its words, and the rules come after this
 
-    declared = (rule_named(name).parameters_for(second_choice=True) for name in names)
-    return {name: parameter.label for parameters in declared for name, parameter in parameters.items()}
+    with suppress(InputError):
+        declared = rule_named(rule).parameters_for(second_choice=True) if rule else {}
+        return {name: parameter.label for name, parameter in declared.items()}
+    return {}
 
 
-@cache
-def _built_in_parameters() -> dict[str, str]:
-    from mfwm.rules.finding import built_in
-
-    return _declared([*built_in(), "hybrid+forgetting"])
-
-
-def parameter(name: str) -> str:
-    """Also group parameters such as logit_alpha1_sd, and effects such as beta_mb_x_age."""
-    from mfwm.rules.finding import own_rules
-
+def parameter(name: str, rule: str) -> str:
+    """In the rule's own words. Also group parameters such as logit_alpha1_sd, and effects such as w_x_age."""
     first, *covariates = name.split("_x_")
     if covariates:
-        return " × ".join([parameter(first), *covariates])
-    if label := _built_in_parameters().get(name) or _declared(own_rules()[0]).get(name):
+        return " × ".join([parameter(first, rule), *covariates])
+    if label := _declared(rule).get(name):
         return label
     for ending, meaning in GROUP_QUANTITIES.items():
         if name.endswith(ending):
-            return f"{parameter(name.removesuffix(ending))}, {meaning}"
+            return f"{parameter(name.removesuffix(ending), rule)}, {meaning}"
     for link in ("logit", "log"):
         if name.startswith(f"{link}_"):
-            return f"{parameter(name.removeprefix(f'{link}_'))} ({link} scale)"
+            return f"{parameter(name.removeprefix(f'{link}_'), rule)} ({link} scale)"
     return capitalised(name.replace("_", " "))
 
 
@@ -153,8 +138,6 @@ def column(name: str) -> str:
         return COLUMNS[name]
     if name in TERM_MEANINGS:
         return term(name)
-    if name in _built_in_parameters():
-        return _built_in_parameters()[name]
     if name in SUBSETS:
         return subset(name)
     if name.endswith("_mcse"):
@@ -163,12 +146,16 @@ def column(name: str) -> str:
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its headings and coded values in words."""
+    """The table with its headings and coded values in words.
+
+    Its `attrs` can name the "rule" whose parameters it has, and "own_headings" that stay as they are.
+    """
+    rule = table.attrs.get("rule", "")
     translations: dict[str, Callable[[str], str]] = {
         "subset": subset,
         "condition": condition,
         "term": term,
-        "parameter": parameter,
+        "parameter": lambda name: parameter(name, rule),
         "model": model,
         "agent": model,
         "simulated": model,
@@ -180,9 +167,8 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     for name in table.select_dtypes(["str", "object", "category"]).columns.intersection(list(translations)):
         words = {value: translations[name](str(value)) for value in table[name].dropna().unique()}
         worded[name] = table[name].astype(object).map(words)
-    # A table in manuscript form has users' own names as its headings.
-    own = table.attrs.get("own_headings", [])
-    headings = [name if name in own else column(str(name)) for name in table.columns]
+    special = _declared(rule) | {name: name for name in table.attrs.get("own_headings", [])}
+    headings = [special.get(name) or column(str(name)) for name in table.columns]
     return worded.set_axis(headings, axis=1) if len(set(headings)) == len(headings) else worded
 
 

@@ -62,8 +62,23 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise InputError(explained(error)) from None
 
+    def in_brief(self) -> dict[str, Any]:
+        """As JSON, without what is at its default. A `kind` stays, since it says which class this is."""
+        brief = self.model_dump(mode="json", exclude_defaults=True)
+        for name, value in self:
+            if name == "kind":
+                brief[name] = value
+            elif name in brief and isinstance(value, Settings):
+                brief[name] = value.in_brief()
+        return brief
+
     def but(self, **changes: Any) -> Self:
         return self.checked(**{**dict(self), **changes})
+
+
+def seed_choice(seed: int) -> list[str]:
+    """In words, unless it is the default."""
+    return [] if seed == DEFAULT_SEED else [f"seed {seed}"]
 
 
 def digest_of(*parts: object) -> str:

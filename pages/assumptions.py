@@ -1,23 +1,39 @@
 import streamlit as st
 
 from mfwm import labels
-from mfwm.analysis.assumptions import ACCOUNT, Flags, Producers
+from mfwm.agents.own_task import own_task
+from mfwm.analysis.assumptions import ACCOUNT, Assumptions, Flags, Producers
 from mfwm.analysis.registry import gather
 from mfwm.analysis.robustness import Robustness
-from mfwm.ui import sections, selection, widgets
+from mfwm.analysis.simulation import Simulation
+from mfwm.ui import address, sections, selection, widgets
 
 widgets.heading("Assumption check", ACCOUNT)
-data, model = selection.current().data, selection.regression()
-found = sections.show(Flags(regression=model), data)
+chosen = selection.current()
+data = chosen.data
+model = selection.regression(
+    address.start(Assumptions(regression=chosen.usual_regression)).regression, [data]
+)
+address.show(Assumptions(regression=model))
+found = sections.show(Flags(regression=model), data, kept_as=Assumptions(regression=model))
+
+search = Producers(regression=model)
 with st.container(), st.spinner("Searching for agents that could produce these signs"):
-    agents = sections.section_of(Producers(regression=model), data, found)
+    agents = sections.section_of(search, data, found)
 if agents.parts:
     st.subheader(agents.title, anchor=False)
-    sections.draw(agents, data.label)
+    sections.draw(agents, sections.source_of(search, data))
+if populations := search.populations(data, found):
+    with st.popover("Try an agent's parameters yourself"):
+        for population in populations:
+            simulation = Simulation(task=own_task(data), population=population.in_short(own_task(data)))
+            address.link(
+                "simulate", widgets.literal(", ".join(population.choices(simulation.task))), simulation
+            )
 
 st.subheader("Robustness", anchor=False)
 st.markdown("Do the reward effect and the interaction hold up when one choice in the analysis is changed?")
 robustness = Robustness(regression=model)
 to_run = labels.count(len(gather(robustness, data).missing), "fit")
 sections.show(robustness, data, button=f"Run the variations ({to_run})")
-widgets.next_step("simulate", "try an agent's parameters yourself")
+widgets.next_step("simulate", "see what other agents would do")

@@ -1,12 +1,11 @@
 import streamlit as st
 
-from mfwm.engine import results
 from mfwm.reading.published import CREDIT
 from mfwm.store import datasets
-from mfwm.ui import exclusions, keeping, published, selection, understood, widgets
+from mfwm.ui import exclusions, published, selection, storage, understood, widgets
 
 widgets.heading("Data sets", "Check what a data set holds, and choose who is analysed.")
-keeping.say_what_was_done()
+storage.say_what_was_done()
 with st.container(horizontal=True, vertical_alignment="center"):
     actions = st.container(horizontal=True)
     widgets.link("upload", "Upload files")
@@ -19,7 +18,7 @@ for folder in datasets.listing()[1]:
 
 entry = selection.required_entry()
 with actions:
-    keeping.actions(entry)
+    storage.actions(entry)
 notes = [CREDIT, *entry.about.notes] if entry.about.published else entry.about.notes
 understood.show(entry.stored(), notes, entry.left_out(), entry.about.regression.missed)
 
@@ -27,11 +26,5 @@ st.subheader("Exclusions", anchor=False)
 widgets.small("They apply to every analysis of this data set, and never change the stored trials.")
 exclusions.form(entry)
 
-if earlier := results.earlier_for(entry.analysed()):
-    st.subheader("Earlier fits", anchor=False)
-    widgets.small(
-        "These models have changed since they were fitted, so no other page uses these fits. Each keeps its "
-        "own description and numbers, and goes into a study file."
-    )
-    keeping.one_of(earlier, f"earlier-{entry.id}", entry.label, entry.analysed().participants)
+storage.stored_fits(entry.analysed())
 widgets.next_step("compare", "compare conditions and agents")

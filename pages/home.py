@@ -1,8 +1,8 @@
 import streamlit as st
 
 from mfwm.analysis import introduction
-from mfwm.store.examples import EXAMPLE
-from mfwm.ui import published, selection, widgets
+from mfwm.store import examples
+from mfwm.ui import address, published, widgets
 
 widgets.heading(
     "mfwm: two-step experiments, from files to findings",
@@ -15,7 +15,10 @@ with st.container(horizontal=True, gap="medium"):
 
 study, own, agents = st.columns(3, border=True)
 with study:
-    st.markdown("**The published study.** Does model-free learning work on what is held in working memory?")
+    st.markdown(
+        "**The published study.** Its trials begin with two letters to hold in mind. Can model-free "
+        "learning use them?"
+    )
     published.button("Open the published study", then="paper")
 with own:
     st.markdown("**Your own files.** Drop in a lab's folder as it was saved, and check how it was read.")
@@ -26,5 +29,5 @@ with agents:
     with st.container(horizontal=True):
         if st.button("Simulate agents", type="primary"):
             st.switch_page(widgets.page_path("simulate"))
-        if (example := selection.entries().get(EXAMPLE)) and st.button("See an example study"):
-            selection.go("compare", example)
+        if st.button("See an example study"):
+            address.go("compare", data=examples.study(examples.CLINIC).id)

@@ -3,28 +3,30 @@ import streamlit as st
 from mfwm import labels
 from mfwm.analysis.lags import Lags
 from mfwm.rules import names_for
-from mfwm.ui import sections, selection, widgets
+from mfwm.ui import address, sections, selection, widgets
 
 widgets.heading(
     "Earlier trials",
     "The lagged regression looks five trials back, and shows how long a reward goes on shaping choices.",
 )
 data = selection.current().data
+start = address.start(Lags())
 with st.container(horizontal=True, vertical_alignment="bottom"):
     agents = st.multiselect(
         "Simulated agents to show beside the participants",
-        names_for(data.initial_states),
-        Lags().agents,
+        list(dict.fromkeys([*names_for(data.initial_states), *start.agents])),
+        start.agents,
         format_func=labels.model,
-        key="lag-agents",
-        max_selections=4,
+        max_selections=max(4, len(start.agents)),
         select_all=False,
-        **widgets.KEPT,
+        **address.control("agents"),
     )
     fitted = bool(agents) and st.toggle(
         "Fit them to the participants",
-        key="lag-fitted",
+        start.fitted,
         help="Each agent then takes one participant's parameters. Otherwise all have the default parameters.",
-        **widgets.KEPT,
+        **address.control("fitted"),
     )
-sections.show(Lags(agents=tuple(agents), fitted=fitted), data)
+analysis = start.but(agents=agents, fitted=fitted)
+address.show(analysis)
+sections.show(analysis, data)

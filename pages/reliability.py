@@ -1,32 +1,48 @@
 import streamlit as st
 
 from mfwm.analysis import raw_scores, retest
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.reliability import ODD_EVEN, Reliability
 from mfwm.trials.pairs import subsets
-from mfwm.ui import covariates, sections, selection, widgets
+from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading(
     "Reliability",
     "Whether a score ranks people in the same way twice: in two halves of the trials, or at two visits.",
 )
-data = selection.current().data
-subset = widgets.subset_picker(subsets(data)[::-1], "people-subset")
-visits = retest.visit_names(data)
+chosen = selection.current()
+data, visits = chosen.data, retest.visit_names(chosen.data)
+start = address.start(Reliability(regression=chosen.usual_regression))
+subset = selection.subset(subsets(data)[::-1], start.regression.subset)
 # Every coefficient must vary here, and without a second visit nothing is fitted.
 acting = ("missed", "controls") if len(visits) > 1 else ("missed",)
-analysis = Reliability(regression=selection.regression(acting).but(subset=subset))
-
+analysis = start.but(regression=selection.regression(start.regression, [data], acting).but(subset=subset))
 with st.container(horizontal=True, vertical_alignment="bottom"):
+    splits = {"halves": "Earlier and later half", "odd-even": "Odd and even pairs"}
+    split = st.selectbox(
+        "Split",
+        list(splits),
+        list(splits).index(start.split),
+        splits.__getitem__,
+        help=ODD_EVEN,
+        width=230,
+        **address.control("split"),
+    )
+    analysis = analysis.but(split=split)
     if len(visits) > 2:
-        first, second = (
+        between = [
             st.selectbox(
-                label, list(visits), place, visits.__getitem__, f"visit-{place}", width=200, **widgets.KEPT
+                label,
+                list(visits),
+                selection.position(list(visits), number),
+                visits.__getitem__,
+                width=200,
+                **address.control(label),
             )
-            for place, label in enumerate(["Compare visit", "with visit"])
-        )
-        analysis = analysis.but(between=(first, second))
+            for number, label in zip(start.between, ["Compare visit", "with visit"], strict=True)
+        ]
+        analysis = analysis.but(between=between)
         analysis.check(data)
     if retest.as_conditions(data, raw_scores.pooled_name(data), analysis.between):
-        learning = covariates.learning_model(data, "retest-model", "Add a learning model", optional=True)
-        analysis = analysis.but(learning=learning)
+        analysis = analysis.but(learning=covariates.learning_model(data, start.learning, optional=True))
+address.show(analysis)
 sections.show(analysis, data)

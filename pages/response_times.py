@@ -1,9 +1,10 @@
 import streamlit as st
 
 from mfwm.analysis import raw_scores
+from mfwm.analysis.covariates import Effects
 from mfwm.analysis.response_times import Slowing
 from mfwm.models.response_times import ResponseTimes
-from mfwm.ui import covariates, sections, selection, widgets
+from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading(
     "Response times",
@@ -13,11 +14,6 @@ data = selection.current().data
 if raw_scores.timed(data).empty:
     widgets.notice("This analysis needs a second-stage choice and its response time. This data set has none.")
     st.stop()
-sections.show(Slowing(), data)
-
+sections.show(address.start(Slowing()), data)
 if covariates.offered(data):
-    st.subheader("Who slows more?", anchor=False)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = covariates.picker(data)
-    if chosen:
-        covariates.show(ResponseTimes(covariates=chosen), data)
+    address.link("covariates", "**Next:** see who slows more", Effects(model=ResponseTimes()))

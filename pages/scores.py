@@ -1,40 +1,43 @@
-from functools import partial
-
 import streamlit as st
 
 from mfwm.analysis.registry import gather
-from mfwm.analysis.scores import Scores, column_label
+from mfwm.analysis.scores import Scores
 from mfwm.trials.pairs import subsets
-from mfwm.ui import covariates, sections, selection, widgets
+from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading("Scores", "Each participant's scores, to plot here or to take to R or SPSS.")
-data = selection.current().data
-regression = selection.regression().but(subset=widgets.subset_picker(subsets(data)[::-1], "people-subset"))
-
+chosen = selection.current()
+data, start = chosen.data, address.start(Scores(regression=chosen.usual_regression))
+subset = selection.subset(subsets(data)[::-1], start.regression.subset)
+regression = selection.regression(start.regression, [data]).but(subset=subset)
 row = st.container(horizontal=True, vertical_alignment="bottom")
 axes = row.container(horizontal=True)
 with row:
-    learning = covariates.learning_model(data, "scores-model", "Add a learning model", optional=True)
-analysis = Scores(regression=regression, learning=learning)
-
-table = analysis.columns(data, gather(analysis, data).fits).drop(columns="participant")
-words = partial(column_label, data=data)
+    analysis = start.but(
+        regression=regression, learning=covariates.learning_model(data, start.learning, optional=True)
+    )
+gathered = gather(analysis, data)
+table = analysis.columns(data, gathered.fits).drop(columns="participant")
 names = sorted(table.columns, key=lambda name: name.endswith(("_lower", "_upper")))
+
+
+def column(label: str, axis: str, options: list[str]) -> str:
+    """While fits are running, a column that they will bring back stays chosen."""
+    control = address.control(axis)
+    wanted = st.session_state.get(control["key"], getattr(start, axis) or "")
+    options = list(dict.fromkeys([*options, wanted])) if gathered.missing else options
+    first = selection.position(options, getattr(start, axis) or "")
+    return axes.selectbox(
+        label, options, first, lambda name: analysis.column_label(name) or "Nothing", **control
+    )
+
+
 if names:
-    # The first view has no covariate, because one that is plotted goes into the report.
-    y_first, x_first = (name if name in names else names[0] for name in (analysis.y, analysis.x))
-    y = axes.selectbox("Plot", names, names.index(y_first), format_func=words, key="y", **widgets.KEPT)
-    x = axes.selectbox("against", names, names.index(x_first), format_func=words, key="x", **widgets.KEPT)
+    y, x = column("Plot", "y", names), column("against", "x", names)
     analysis = analysis.but(x=x, y=y)
     if groups := list(table.select_dtypes(exclude="number").columns):
-        colour = axes.selectbox(
-            "Split by",
-            ["", *groups],
-            format_func=lambda name: words(name) if name else "Nothing",
-            key="split",
-            width=170,
-            **widgets.KEPT,
-        )
+        colour = column("Split by", "colour", ["", *groups])
         analysis = analysis.but(colour=colour if colour not in ("", x, y) else None)
+address.show(analysis)
 sections.show(analysis, data)
 widgets.next_step("reliability", "see how reliable these scores are")

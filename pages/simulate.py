@@ -1,53 +1,58 @@
 import streamlit as st
 
 from mfwm import labels
-from mfwm.agents.simulate import Population
-from mfwm.analysis import patterns
-from mfwm.rules import rule_named
-from mfwm.settings import DEFAULT_SEED, MAX_SEED
+from mfwm.analysis.simulation import Simulation
+from mfwm.settings import MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
+from mfwm.trials.pairs import subsets_of
 from mfwm.trials.table import MAX_PARTICIPANTS
-from mfwm.ui import agents, sections, selection, widgets
-from mfwm.ui.widgets import KEPT
+from mfwm.ui import address, agents, comparing, sections, selection, widgets
 
 widgets.heading(
     "Simulate",
     "Move a slider to see what a way of learning would do to the stay pattern. Save the agents to put them "
     "beside people.",
 )
+selection.picker()
 in_hand = agents.data_in_hand()
+start = address.start(Simulation(task=next(iter(agents.tasks_for(in_hand).values()))))
 agents.rule_problems()
 controls, results = st.columns([1, 4], gap="medium")
 with controls:
-    task = agents.task_picker("", in_hand)
+    task = agents.task_picker(in_hand, start.task)
     top = st.container(gap="xsmall")
     with st.expander("Trials and rewards"):
-        trials = agents.trials_control(task, "")
-        task = agents.task_controls(task, "").but(trials=trials)
-        count = st.number_input("Number of agents", 1, MAX_PARTICIPANTS, 200, key="agents", **KEPT)
-        seed = st.number_input("Seed", 0, MAX_SEED, DEFAULT_SEED, key="agents-seed", **KEPT)
+        trials = agents.trials_control(task)
+        task = agents.task_controls(task).but(trials=trials)
+        count = st.number_input(
+            "Number of agents", 1, MAX_PARTICIPANTS, start.agents, **address.control("agents")
+        )
+        seed = st.number_input("Seed", 0, MAX_SEED, start.seed, **address.control("seed"))
     with top:
-        fits = agents.fitted_populations(in_hand, task)
-        start = agents.agent_picker("Agent", task, "", Population(agent="model-free"), fits)
-        population = agents.parameter_controls(start, task, "")
+        picked = agents.agent_picker(
+            "Agent", task, "", start.population, agents.fitted_populations(in_hand, task)
+        )
+        population = agents.parameter_controls(picked, task, "").in_short(task)
+simulation = Simulation(task=task, population=population, agents=count, seed=seed)
+address.show(simulation)
 
 with results:
-    rule = rule_named(population.agent)
-    usual_name = f"{rule.label} agents"
+    usual_name = f"{labels.model(population.agent)} agents"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input(
-            "Name", placeholder=usual_name, max_chars=datasets.MAX_NAME, key="agents-name", **KEPT
+            "Name",
+            address.given("name"),
+            datasets.MAX_NAME,
+            placeholder=usual_name,
+            **address.control("name"),
         )
-        name = typed.strip() or usual_name
+        address.put("name", typed)
         save = st.button("Save and compare", type="primary")
         agents.plan_button(population, task)
-    widgets.lines([f"{rule.label}: {rule.belief}"] if rule.belief else [])
-    data, section = patterns.played(population, task, count, seed)
-    size = f"{labels.count(count, 'agent')} played {trials:,} trials each, with seed {seed}."
-    notes = [population.describe(task), f"{task.describe()} {size}"]
-    sections.draw(section, name, settings={"agent": population.agent, **population.values, "seed": seed})
-    widgets.small(*notes)
-    agents.equations(population.agent, task)
+    if len(subsets_of(task.initial_states)) > 1:
+        widgets.small(selection.LETTERS)
+    sections.show_simulated(simulation)
 if save:
-    selection.compare_with(datasets.save(data, About(name=name, notes=notes)))
+    about = About(name=typed.strip() or usual_name, notes=simulation.described())
+    comparing.open_beside(datasets.save(simulation.played(), about))

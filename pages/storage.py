@@ -2,30 +2,30 @@ import streamlit as st
 
 from mfwm import paths
 from mfwm.store import layouts
-from mfwm.ui import keeping, widgets
+from mfwm.ui import storage, widgets
 
 widgets.heading("Storage", "What mfwm keeps on this machine. Only your account can read it.")
-keeping.say_what_was_done()
-keeping.disk_use()
+storage.say_what_was_done()
+storage.disk_use()
 
 if layouts.saved():
     st.subheader("Saved layouts", anchor=False)
     widgets.small(
         "A layout says how your lab's files are read. It is recognised when you upload more of them."
     )
-    keeping.saved_layouts()
+    storage.saved_layouts()
 
 with st.expander("Fits of data that are not in the store", key="unclaimed-open", on_change="rerun") as fold:
     if fold.open:
         widgets.small("Commands leave these, and so did mfwm 1.0 for deleted data sets and simulated agents.")
-        keeping.fits_of_other_data()
+        storage.fits_of_other_data()
 
 st.subheader("Where it is", anchor=False)
 widgets.lines(
     [
         f"Data sets, fits, plans and layouts are in {paths.home()}. Set MFWM_HOME to use another folder.",
         f"Stan and the compiled models are in {paths.cache()}. Set MFWM_CACHE to use another folder.",
-        keeping.stan_state(),
+        storage.stan_state(),
         "Before a demonstration with no network, run one regression and one learning model, so that Stan is "
         "installed and both are compiled.",
     ]

@@ -4,7 +4,7 @@ from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.sharing import study
 from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS
-from mfwm.ui import mapping, selection, understood, upload, widgets
+from mfwm.ui import address, mapping, understood, upload, widgets
 
 widgets.heading("Upload", "Drop in your experiment's folder as it is, check what was understood, and save.")
 count = sum(len(st.session_state.get(key) or []) for key in ("files", "folder"))
@@ -25,13 +25,17 @@ elif any(file.name.lower().endswith(study.SUFFIX) for file in uploaded):
     if len(uploaded) > 1:
         raise InputError("A study file is opened by itself. Remove the other files.")
     opened = study.read(uploaded[0].getvalue(), uploaded[0].name)
+    held = opened.held
     widgets.notice(
-        f"{opened.about.name}, with {labels.count(opened.fits, 'fit')}. It becomes a new data set, and "
+        f"{held.about.name}, with {labels.count(opened.fits, 'fit')}. It becomes a new data set, and "
         "nothing of yours is changed."
     )
+    if opened.others:
+        names = labels.joined(other.held.about.name for other in opened.others.values())
+        widgets.small(f"It brings the data that it was compared with: {names}.")
     if st.button("Open the study", type="primary"):
-        selection.go("compare", opened.add_to_store())
-    understood.show(opened.data, opened.about.notes, opened.left_out, opened.about.regression.missed)
+        address.go("report" if held.about.kept else "compare", data=opened.add_to_store().id)
+    understood.show(held.stored, held.about.notes, held.left_out, held.about.regression.missed)
 else:
     files = upload.opened(uploaded)
     found = files.understanding()

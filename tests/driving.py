@@ -12,10 +12,10 @@ FIRST_FIT = 300_000  # ms; it may have to install and compile
 
 
 class Server:
-    def __init__(self, home, command=(*MFWM, "--no-browser", "--port"), cwd=None, **environment):
+    def __init__(self, home, command=(*MFWM, "--no-browser", "--port"), cwd=None, port=None, **environment):
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
-            self.port = free.getsockname()[1]
+            self.port = port or free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}/"
         self.process = subprocess.Popen(
             [*command, str(self.port)],
@@ -92,4 +92,28 @@ def visit(page, section, title):
 def fits_finish(page, timeout=FIRST_FIT):
     settle(page)
     expect(page.get_by_role("progressbar")).to_have_count(0, timeout=timeout)
+    settle(page)
+
+
+def keep(page, place=0):
+    """Keeps the page's result for the report once its fits are done, and gives its title."""
+    fits_finish(page)
+    title, kept = (
+        page.locator(".mfwm-result").nth(place).inner_text(),
+        page.get_by_text("Kept for the report"),
+    )
+    before = kept.count()
+    button(page, "Keep for the report").click()
+    expect(kept).to_have_count(before + 1)
+    return title
+
+
+def kept_names(page):
+    return page.locator(".st-key-kept-results .mfwm-text")
+
+
+def enter(page, label, value):
+    field = page.locator(f'input[aria-label="{label}"]')
+    field.fill(value)
+    field.press("Enter")
     settle(page)

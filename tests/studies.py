@@ -28,10 +28,10 @@ def z(values):
     return (values - values.mean()) / values.std()
 
 
-def trials(sessions, interaction, slowing=0.1, count=120, seed=1):
+def trials(sessions, interaction, slowing=0.1, count=120, seed=1, reward_effect=0.3):
     """Each session's trials. `interaction` is its reward × transition effect; `slowing` is in seconds."""
     rng, shape = np.random.default_rng(seed), (count, len(sessions))
-    intercept, reward_effect = rng.normal(0.7, 0.3, shape[1]), rng.normal(0.3, 0.15, shape[1])
+    intercept, reward_effect = rng.normal(0.7, 0.3, shape[1]), rng.normal(reward_effect, 0.15, shape[1])
     common, reward, choice = rng.random(shape) < 0.7, rng.random(shape) < 0.5, rng.integers(0, 2, shape)
     for trial in range(1, count):
         r, t = 2.0 * reward[trial - 1] - 1, 2.0 * common[trial - 1] - 1

@@ -12,10 +12,12 @@ import psutil
 
 from mfwm.agents.simulate import Population, simulate
 from mfwm.agents.task import TASKS
+from mfwm.analysis.kept import Result
 from mfwm.reading import layout as layouts
 from mfwm.reading.files import File
 from mfwm.reading.grids import to_grids
 from mfwm.reading.read import read_grids
+from mfwm.sharing import door
 from mfwm.tables import trial_export
 from mfwm.trials.pairs import stay_counts
 
@@ -138,3 +140,8 @@ def gone(processes):
         return False
 
     return until(lambda: not any(map(alive, processes)), 15)
+
+
+def shared_with(entry, analyses, keep_ids=False):
+    """What leaves the store if exactly these analyses are kept."""
+    return door.shared(entry.held(), [Result(analysis) for analysis in analyses], keep_ids)

@@ -11,13 +11,17 @@ from mfwm.errors import InputError
 from mfwm.models.regression import Regression
 
 
+def parameter(name):
+    return labels.parameter(name, "two-weight" if "_mb" in name else "hybrid")
+
+
 @pytest.mark.parametrize(
     ("words", "name", "expected"),
     [
         (labels.term, "reward_x_transition_x_IQ", "Reward × transition × IQ"),
-        (labels.parameter, "logit_alpha1_sd", "Learning rate α₁ (logit scale), SD between people"),
-        (labels.parameter, "beta_mb_x_age", "Model-based weight × age"),
-        (labels.parameter, "my_rate_mean", "My rate, group mean"),
+        (parameter, "logit_alpha1_sd", "Learning rate α₁ (logit scale), SD between people"),
+        (parameter, "beta_mb_x_age", "Model-based weight × age"),
+        (parameter, "my_rate_mean", "My rate, group mean"),
         (labels.model, "hybrid+forgetting", "Hybrid + forgetting"),
         (labels.model, "someone-elses", "Someone-elses"),
     ],

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
+from mfwm.agents.playing import replay
+from mfwm.agents.reward_rates import Outcomes, inferred_rates
 from mfwm.agents.simulate import as_data_set, check_size, checked_values, crowd_trials
 from mfwm.agents.task import Schedule
 from mfwm.rules import rule_named
@@ -16,22 +20,44 @@ from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import MAX_PARTICIPANTS, REWARD_PROBS, Floats, Ints, codes, names
 
 MOST_TRIALS = 1000  # of one stand-in agent, so that one very long participant doesn't set the cost
+# Matching takes about half a second: this many trials are tried with each candidate, in each round.
+MATCHED_TRIALS, CANDIDATES, MATCHING_ROUNDS = 8_000, 150, 5
 
 
-def _reward_probabilities(data: DataSet, played: Sequences) -> Floats:
-    """(trials, final state, option). Where the files have none, how often it paid that person."""
-    stated = data.completed[REWARD_PROBS].to_numpy()[played.row].reshape(-1, 2, 2)
+def _stated_probabilities(data: DataSet) -> Floats:
+    """(completed trials, final state, option), and NaN where the files have none."""
+    stated = data.completed[REWARD_PROBS].to_numpy(copy=True).reshape(-1, 2, 2)
     stated[:, :, 1] = np.where(np.isnan(stated[:, :, 1]), stated[:, :, 0], stated[:, :, 1])
-    sequence = np.repeat(np.arange(len(played.length)), played.length)
-    cell, cells = sequence * 4 + played.final * 2 + played.option, 4 * len(played.length)
-    observed = (np.bincount(cell, played.reward, cells) + 0.5) / (np.bincount(cell, minlength=cells) + 1)
-    probability = np.where(np.isnan(stated), observed.reshape(-1, 2, 2)[sequence], stated)
-    return probability if data.has_second_choice else probability[:, :, :1]
+    return stated if data.has_second_choice else stated[:, :, :1]
+
+
+def states_its_rewards(data: DataSet) -> bool:
+    return not np.isnan(_stated_probabilities(data)).any()
+
+
+@lru_cache(maxsize=4)
+def _reward_probabilities(data: DataSet) -> Floats:
+    """As stated, and inferred from the outcomes where they aren't."""
+    stated = _stated_probabilities(data)
+    if states_its_rewards(data):
+        return stated
+    everyone, options = sequences(data), stated.shape[2]
+    order = _in_neutral_order(data, everyone)
+    played = everyone.part(order, everyone.length[order])
+    outcomes = Outcomes(
+        option=options * played.final + played.option,
+        reward=played.reward,
+        best_state=codes(data.completed["best_state"])[played.row],
+        first=np.isin(np.arange(len(played.row)), played.start),
+    )
+    inferred = np.empty_like(stated)
+    inferred[played.row] = inferred_rates(outcomes, 2 * options).reshape(stated.shape)
+    return np.where(np.isnan(stated), inferred, stated)
 
 
 def own_tasks(data: DataSet, played: Sequences, whose: Ints, length: Ints) -> tuple[Schedule, Ints]:
     """The first `length` trials of the sequences `whose` as a schedule, and their places in `played`."""
-    rows = np.repeat(played.start[whose] - np.cumsum(length) + length, length) + np.arange(length.sum())
+    rows = played.rows_of(whose, length)
     schedule = Schedule(
         initial_states=data.initial_states,
         choices=[*names(data.trials["choice"]), "other"][:2],
@@ -40,7 +66,7 @@ def own_tasks(data: DataSet, played: Sequences, whose: Ints, length: Ints) -> tu
         length=length,
         state=played.state[rows],
         destination=played.destination[rows],
-        reward_probability=_reward_probabilities(data, played)[rows],
+        reward_probability=_reward_probabilities(data)[played.row[rows]],
     )
     return schedule, rows
 
@@ -107,21 +133,68 @@ def fitted_agents(
     return replace(agents, shelf=data.shelf, running_conditions=data.runs_on if apart else None)
 
 
-def stand_in_agents(
-    data: DataSet,
-    name: str,
-    trials: int,
-    values: Mapping[str, float] | None = None,
-    seed: int = DEFAULT_SEED,
-    longest: int = MOST_TRIALS,
-) -> DataSet:
-    """Agents with these parameters, or the defaults, on the participants' tasks: about `trials` in all."""
-    played, rule = sequences(data), rule_named(name, data.initial_states)
+def _evenly_chosen(data: DataSet, played: Sequences, trials: int, longest: int) -> tuple[Ints, Ints]:
+    """Sequences and their lengths, with about `trials` in all. A small study's are taken several times."""
     length = np.minimum(played.length, longest)
     count = min(MAX_PARTICIPANTS, int(np.ceil(trials / length.mean())))
     whose = _in_neutral_order(data, played)[np.linspace(0, len(length), count, endpoint=False).astype(int)]
-    schedule, rows = own_tasks(data, played, whose, length[whose])
-    own = checked_values(rule, data.has_second_choice, values or {})
-    alike = {parameter: np.full(count, value) for parameter, value in own.items()}
-    crowd = crowd_trials(rule, alike, schedule, np.random.default_rng(seed))
-    return as_data_set({name: _with_best_state(crowd, data, played.row[rows])}, data.common_probability, name)
+    return whose, length[whose]
+
+
+def _on_their_tasks(
+    data: DataSet,
+    name: str,
+    values: Mapping[str, Floats],
+    whose: Ints,
+    length: Ints,
+    rng: np.random.Generator,
+) -> DataSet:
+    played = sequences(data)
+    schedule, rows = own_tasks(data, played, whose, length)
+    crowd = _with_best_state(crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows])
+    return as_data_set({name: crowd}, data.common_probability, name)
+
+
+def stand_in_agents(
+    data: DataSet, name: str, trials: int, seed: int = DEFAULT_SEED, longest: int = MOST_TRIALS
+) -> DataSet:
+    """Agents with the default parameters on the participants' tasks: about `trials` in all."""
+    whose, length = _evenly_chosen(data, sequences(data), trials, longest)
+    defaults = checked_values(rule_named(name, data.initial_states), data.has_second_choice, {})
+    alike = {parameter: np.full(len(whose), value) for parameter, value in defaults.items()}
+    return _on_their_tasks(data, name, alike, whose, length, np.random.default_rng(seed))
+
+
+def matched_agents(data: DataSet, name: str, trials: int, seed: int = DEFAULT_SEED) -> DataSet:
+    """Agents that choose as much like the participants as their rule can. It is rough, and needs no Stan.
+
+    Candidate parameters are drawn from a normal population, and weighed by each person's likelihood. The
+    population then moves to the weighted candidates (EM with importance sampling, after Huys et al. 2011,
+    PLoS Comput Biol 7: e1002028).
+    """
+    everyone, rule, rng = sequences(data), rule_named(name), np.random.default_rng(seed)
+    sample = everyone.part(
+        *_evenly_chosen(data, everyone, min(MATCHED_TRIALS, len(everyone.row)), MOST_TRIALS)
+    )
+    person = np.repeat(np.arange(len(sample.length)), sample.length)
+    parameters = list(rule.parameters_for(data.has_second_choice).values())
+    mean, sd = np.array([[each.prior.mean, each.prior.sd] for each in parameters]).T
+
+    def natural(linked: Floats) -> dict[str, Floats]:
+        return {each.name: each.link.natural(linked[..., k]) for k, each in enumerate(parameters)}
+
+    for _ in range(MATCHING_ROUNDS):
+        candidates = rng.normal(mean, sd, (len(sample.length), CANDIDATES, len(parameters)))
+        log_likelihood = np.zeros(candidates.shape[:2])
+        for step in replay(rule, natural(candidates), sample, data.initial_states, data.has_second_choice):
+            log_likelihood[person[step.rows]] += sum(step.log_probabilities)
+        weight = softmax(log_likelihood, axis=1).ravel() / len(sample.length)
+        candidates = candidates.reshape(-1, len(parameters))
+        mean = weight @ candidates
+        sd = np.maximum(
+            np.sqrt(weight @ (candidates - mean) ** 2), sd / 2
+        )  # few people would narrow it too soon
+    whose, length = _evenly_chosen(data, everyone, trials, MOST_TRIALS)
+    return _on_their_tasks(
+        data, name, natural(rng.choice(candidates, len(whose), p=weight)), whose, length, rng
+    )

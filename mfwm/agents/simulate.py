@@ -64,9 +64,26 @@ class Population(Settings):
         """With every value stated, so that two ways of giving the same agents are equal."""
         return self.but(values=self.centres(task), spread=self.spread if self.uses_spread(task) else 0)
 
+    def in_short(self, task: Task) -> "Population":
+        """With only the values that differ from the defaults."""
+        parameters = self.parameters(task)
+        return self.but(
+            values={name: value for name, value in self.values.items() if value != parameters[name].default}
+        )
+
     def uses_spread(self, task: Task) -> bool:
         """Whether some parameter has no fitted distribution."""
         return not self.parameters(task).keys() <= {*self.sds, *self.concentrations}
+
+    def choices(self, task: Task) -> list[str]:
+        """The rule, and in a few words whatever differs from its defaults."""
+        parameters, centres = self.parameters(task), self.centres(task)
+        said = [
+            f"{name} {centres[name]:g}" for name, each in parameters.items() if centres[name] != each.default
+        ]
+        said += [f"SD of {name} {sd:g}" for name, sd in self.sds.items()]
+        said += [f"concentration of {name} {size:g}" for name, size in self.concentrations.items()]
+        return [labels.model(self.agent), *said, *([f"spread {self.spread:g}"] if self.spread else [])]
 
     def describe(self, task: Task) -> str:
         parts, centres = [], self.centres(task)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from mfwm.agents.simulate import Population, check_size, played_by
-from mfwm.agents.task import Task
+from mfwm.agents.task import TASKS, Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import NO_CONDITION, Floats
+from mfwm.trials.table import NO_CONDITION, VISIT, Floats, codes, trial_table
 
 COVARIATE = "covariate"
 
@@ -46,3 +46,32 @@ def with_covariate(
         deviations[name] = _correlated(deviations[name], covariate, correlation)
     data, truth = played_by({NO_CONDITION: population}, [deviations], task, rng)
     return replace(data, covariates=pd.DataFrame({COVARIATE: covariate}, index=data.participants)), truth
+
+
+def clinic(people: int = 48, trials: int = 150) -> DataSet:
+    """An example with something for every page: two groups, on and off a medication, on Daw's task."""
+    rng, task = np.random.default_rng(5), TASKS["daw"].but(trials=trials)
+    population = Population(agent="hybrid", values={"lambda": 0.6, "stickiness": 0.5, "beta": 6}, spread=0.4)
+    person, is_second = np.repeat(np.arange(people), 2), np.tile([False, True], people)  # for each visit
+    is_patient, is_on = person % 2 == 1, is_second == (person % 4 < 2)
+    age = rng.integers(18, 66, people)[person]
+    deviations = {name: own[person] for name, own in population.deviations(task, people, rng).items()}
+    deviations["w"] = 1.5 + 2 * deviations["w"] + (age - 42) / 8 - 6 * (is_patient & ~is_on)
+    data, truth = played_by({NO_CONDITION: population}, [deviations], task, rng)
+
+    visits = pd.DataFrame(
+        {"participant": [f"agent-{n + 1:02}" for n in person], "visit": np.where(is_second, "2", "1")}
+    )
+    of_trial, rare = codes(data.trials["participant"]), data.trials["common"].to_numpy(int) == 0
+    pace = rng.lognormal(np.log(0.7), 0.12, people)[person][of_trial]  # seconds
+    slowing = 0.25 * truth["w"].to_numpy()[of_trial] * rare
+    rt1, rt2 = pace * rng.lognormal(0, 0.25, (2, len(pace)))
+    played = data.trials.assign(
+        **{name: visits[name].to_numpy()[of_trial] for name in VISIT},
+        rt1=rt1.round(3),
+        rt2=(rt2 + slowing).round(3),
+    )
+    covariates = visits.assign(
+        group=np.where(is_patient, "patient", "control"), medication=np.where(is_on, "on", "off"), age=age
+    )
+    return replace(data, trials=trial_table(played), covariates=covariates.set_index(VISIT))

@@ -48,6 +48,22 @@ class Task(Settings):
     def initial_states(self) -> list[str]:
         return list(self.destinations)
 
+    def choices(self) -> list[str]:
+        """The nearest built-in task, and in a few words how this one differs from it."""
+        name = "working-memory" if len(self.destinations) > 1 else "daw"
+        words = {
+            "destinations": "initial states "
+            + ", ".join(f"{state} to {to}" for state, to in self.destinations.items()),
+            "common_probability": f"common probability {self.common_probability:g}",
+            "second_choice": f"{'a' if self.second_choice else 'no'} second choice",
+            "trials": f"{self.trials:,} trials",
+            "reward_probabilities": "reward probabilities {:g} and {:g}".format(*self.reward_probabilities),
+            "drift": f"drift {self.drift:g}",
+            "drift_bounds": "drift between {:g} and {:g}".format(*self.drift_bounds),
+        }
+        changed = [words[field] for field, value in self if value != getattr(TASKS[name], field)]
+        return [labels.choice("task", name), *changed]
+
     def describe(self) -> str:
         """All but the number of trials."""
         if self.drift:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from mfwm.models.learning import Learning
 from mfwm.models.request import Fit, Request
 from mfwm.rules import names_for, rule_named
 from mfwm.rules.modifiers import VIEWS
-from mfwm.settings import DEFAULT_SEED, MAX_SEED
+from mfwm.settings import DEFAULT_SEED, MAX_SEED, seed_choice
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import ALL, filled_subsets
 from mfwm.trials.table import symbols
@@ -141,13 +141,20 @@ def _ranked(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None
 
 def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
     """`fits` has the best account first."""
-    simulated = {model: fit for model, fit in fits.items() if "pattern" in fit.tables}
+    if not filled_subsets(data, "bridge"):
+        return Section("")
+    simulated = {
+        model: draws for model, fit in fits.items() if (draws := reproduction.agents(data, fit)) is not None
+    }
     findings, notes = [], []
-    if older := [model for model in fits if model not in simulated]:
-        notes.append(f"An earlier release fitted {_named(older)}, and kept no free-running agents.")
-    if not simulated or not filled_subsets(data, "bridge"):
+    if older := [model for model, fit in fits.items() if reproduction.stored_agents(data, fit) is None]:
+        notes.append(
+            f"An earlier release fitted {_named(older)}, and kept no agents that suit this check. Their "
+            "agents need the rule's file, and have each participant's posterior medians."
+        )
+    if not simulated:
         return Section("", notes=notes)
-    scores = {model: reproduction.scores(data, fit) for model, fit in simulated.items()}
+    scores = {model: reproduction.scores(data, draws) for model, draws in simulated.items()}
     best = next(iter(fits))
     if best in scores and len(scores[best]):
         findings.append(reproduction.sentence(_named([best]), scores[best], ranked=len(fits) > 1))
@@ -161,11 +168,14 @@ def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | Non
 
 
 class Accounts(Analysis):
-    place: ClassVar[int] = 50
-    title: ClassVar[str] = "Which account fits these data?"
+    topic = "Accounts of learning"
     kind: Literal["accounts"] = "accounts"
     names: tuple[str, ...] = Field(min_length=1, max_length=MOST_ACCOUNTS)
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
+
+    def choices(self) -> list[str]:
+        is_usual = self.names == type(self).model_fields["names"].default
+        return [*([] if is_usual else map(labels.model, self.names)), *seed_choice(self.seed)]
 
     def _requests(self, data: DataSet) -> dict[str, Request]:
         return {name: Request(data, Learning.checked(name=name, seed=self.seed)) for name in self.names}
@@ -185,7 +195,7 @@ class Accounts(Analysis):
     def section(self, data: DataSet, fits: Fits) -> Section:
         done = self.fitted(data, fits)
         if not done:
-            return Section(self.title)
+            return Section(self.label())
         sound = {name: fit for name, fit in done.items() if fit.passed}
         unranked = []
         if waiting := [name for name in self.names if name not in done]:
@@ -199,7 +209,7 @@ class Accounts(Analysis):
         printed = ranking(done)
         printed["diagnostics"] = [done[name].diagnostics.verdict for name in printed["model"]]
         return Section(
-            self.title,
+            self.label(),
             findings=[*ranked.findings, *pattern.findings, *unranked],
             parts=sorted([*ranked.parts, *pattern.parts], key=lambda part: part.folded),
             notes=[*ranked.notes, *pattern.notes],
@@ -211,8 +221,7 @@ class Accounts(Analysis):
 class RivalAccounts(Accounts):
     """The paper's open question: model-free learning over some state, or planning with another model?"""
 
-    place: ClassVar[int] = 25
-    title: ClassVar[str] = "The paper's rival accounts: which fits better here?"
+    topic = "The paper's rival accounts"
     kind: Literal["rival-accounts"] = "rival-accounts"  # type: ignore[assignment]
     names: tuple[str, ...] = (
         "model-based+stickiness",

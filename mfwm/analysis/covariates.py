@@ -1,7 +1,7 @@
 """How stays, response times or a learning model's parameters differ with what is known about people."""
 
 from collections.abc import Iterable
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import Field
@@ -12,9 +12,11 @@ from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.analysis.slope_picture import picture
 from mfwm.analysis.slopes import Slopes, Term
 from mfwm.errors import InputError
+from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel, Fit, Request
+from mfwm.models.response_times import ResponseTimes, overlong
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import ALL
 
@@ -31,17 +33,16 @@ def leading_term(terms: tuple[Term, ...]) -> Term:
 
 def _outcome(model: AnyModel) -> str:
     if isinstance(model, Learning):
-        return f"{labels.model(model.name)} model"
+        return f"the parameters of {model.but(covariates=Covariates()).title}"
     if isinstance(model, Regression):
-        return "Stays" if model.subset == ALL else f"Stays ({labels.subset(model.subset).lower()})"
-    return "Response times"
+        return "stays" if model.subset == ALL else f"stays ({labels.subset(model.subset).lower()})"
+    return "response times"
 
 
 def _effects(slopes: Slopes) -> pd.DataFrame:
     """Every effect on one quantity, in each condition and contrast."""
     parts = [
-        slopes.rows(effect).assign(effect=slope_wording.effect_label(effect, slopes.design))
-        for effect in slopes.design.effects[1:]
+        slopes.rows(effect).assign(effect=slopes.design.label(effect)) for effect in slopes.design.effects[1:]
     ]
     return pd.concat(parts, ignore_index=True)
 
@@ -88,8 +89,7 @@ def _sentences(slopes: Slopes, terms: Iterable[Term]) -> list[str]:
 
 
 class Effects(Analysis):
-    place: ClassVar[int] = 30
-    told_apart_by: ClassVar[tuple[str, ...]] = ("kind", "model")
+    topic = "Covariates"
 
     kind: Literal["covariates"] = "covariates"
     model: Annotated[AnyModel, Field(discriminator="kind")]
@@ -105,15 +105,17 @@ class Effects(Analysis):
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         models = [self.model]
         if self.picture:
-            models.append(fitted_scores.without_covariates(self.model, data))
+            models.append(fitted_scores.for_scores(self.model, data))
         return [Request(data, model) for model in models]
 
-    @property
-    def title(self) -> str:
-        terms = self.model.covariates.terms
-        highest = [term for term in terms if not any(set(term) < set(other) for other in terms)]
-        highest.sort(key=len, reverse=True)
-        return f"{_outcome(self.model)} by {labels.joined(' × '.join(term) for term in highest)}"
+    def choices(self) -> list[str]:
+        said = self.model.choices()
+        said[:1] = [", ".join([_outcome(self.model), *said[:1]])]  # as in "stays, by age"
+        if self.quantity:
+            said.append(f"showing {fitted_scores.label(self.quantity, self.model)}")
+        if self.shown:
+            said.append(f"against {' × '.join(self.shown)}")
+        return said if self.picture else [*said, "without participants' scores"]
 
     def _notes(self, data: DataSet) -> list[str]:
         model, design = self.model, self.model.design(data)
@@ -122,6 +124,8 @@ class Effects(Analysis):
             people, cautions = model.cells(data).people, model.not_estimable(data)
             if model.varying == "intercept":
                 cautions.append(INTERCEPT_ONLY)
+        if isinstance(model, ResponseTimes):
+            cautions += overlong(data)
         return [f"The model has {labels.count(people, 'participant')}.", *design.notes(), *cautions]
 
     def _methods(self, fit: Fit, plain: Fit | None, slopes: Slopes) -> list[str]:
@@ -136,11 +140,11 @@ class Effects(Analysis):
         design = self.model.design(data)
         fit, *others = (fits.get(request) for request in self.requests(data, fits))
         if fit is None:
-            return Section(self.title, notes=design.notes())
+            return Section(self.label(), notes=design.notes())
         plain = others[0] if others else None
         everything = {name: Slopes(fit, design, each) for name, each in fitted_scores.quantities(fit).items()}
         slopes = everything.get(self.quantity) or next(iter(everything.values()))
-        terms = self.model.covariates.terms
+        terms = design.terms
         shown = self.shown if self.shown in terms else leading_term(terms)
 
         printed = fit.table().drop(columns=["contrast", "estimable"], errors="ignore")
@@ -155,6 +159,8 @@ class Effects(Analysis):
             rows = pd.DataFrame({"finding": rest})
             parts.append(Table("other-effects", "The other effects in words", rows, folded=True))
         parts.append(_manuscript(list(everything.values())))
-        parts.append(Table("estimates", "The model's estimates and diagnostics", printed, folded=True))
+        parts.append(
+            Table("estimates", "The model's estimates and diagnostics", printed, design.coded(), folded=True)
+        )
         methods = self._methods(fit, plain, slopes)
-        return Section(self.title, findings, parts, self._notes(data), methods, fit.equations, printed)
+        return Section(self.label(), findings, parts, self._notes(data), methods, fit.equations, printed)

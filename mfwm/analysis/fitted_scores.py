@@ -13,12 +13,13 @@ from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel, Fit
 from mfwm.rules.parameters import IDENTITY, LOG, LOGIT
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.order import visit_numbers
 from mfwm.trials.table import SEQUENCE, Floats
 
 METHOD = (
-    "Fitted scores come from a hierarchical fit without covariates, so that relating them to one isn't "
-    "circular. Such a fit draws each participant towards the group mean, and the more so the fewer "
-    "trials they have."
+    "Fitted scores come from a hierarchical fit that knows neither covariates nor conditions, so that "
+    "relating them to one isn't circular. Such a fit draws each participant towards everyone's mean, and the "
+    "more so the fewer trials they have."
 )
 ENDS = ["mean", "lower", "upper"]
 
@@ -66,6 +67,15 @@ def quantity_column(model: AnyModel) -> str:
     return "parameter" if isinstance(model, Learning) else "term"
 
 
+def label(name: str, model: AnyModel) -> str:
+    """One of the model's quantities, in words that can stand within a sentence."""
+    if isinstance(model, Learning):
+        return labels.parameter(name, model.name)
+    if isinstance(model, Regression):
+        return labels.term(name, capital=False)
+    return (SLOWING if name == SLOWING.name else TIME).within_sentence
+
+
 def quantities(fit: Fit) -> dict[str, Quantity]:
     """By name, with the one that most studies ask about first."""
     if isinstance(fit.model, Regression):
@@ -78,22 +88,32 @@ def quantities(fit: Fit) -> dict[str, Quantity]:
     for name in sorted(names, key=lambda name: name not in ("beta_mb", "w")):
         link = next((link for link in (LOGIT, LOG) if f"{link.prefix}{name}_mean" in rows), IDENTITY)
         mean, scale = f"{link.prefix}{name}_mean", link.prefix.rstrip("_")
-        found[name] = Quantity(name, labels.parameter(name), mean, scale=scale, natural=link.natural)
+        found[name] = Quantity(
+            name, labels.parameter(name, fit.model.name), mean, scale=scale, natural=link.natural
+        )
     return found
 
 
 def units(data: DataSet) -> pd.DataFrame:
     """participant, condition and visit, as text, of each row of the table of scores."""
-    found = data.trials[SEQUENCE].drop_duplicates().sort_values(SEQUENCE)
-    return found.astype(str).reset_index(drop=True)
+    found = data.trials[SEQUENCE].assign(number=visit_numbers(data)).drop_duplicates()
+    return (
+        found.sort_values(["participant", "condition", "number"])[SEQUENCE].astype(str).reset_index(drop=True)
+    )
 
 
-def without_covariates(model: AnyModel, data: DataSet) -> AnyModel:
-    """The model that gives each participant scores of their own at each visit."""
-    pools_conditions = isinstance(model, Learning) and not model.by_condition
-    rows = data.visits.to_frame(index=False) if pools_conditions else units(data)
-    revisited = rows.drop(columns="visit").duplicated().any()
-    plain = model.but(covariates=Covariates(), by_visit=bool(revisited))
+def for_scores(model: AnyModel, data: DataSet) -> AnyModel:
+    """The model that gives each participant scores of their own in each condition and visit.
+
+    It has one group mean. With a mean for each group, people would be drawn towards their own group's, and
+    any chance difference between those means would show in everyone's score.
+    """
+    rows, plain = units(data), model.but(covariates=Covariates(), shared_mean=len(data.conditions) > 1)
+    if isinstance(plain, Learning):
+        apart = data.paired and not data.runs_on  # a running task has one set of parameters
+        plain = plain.but(by_condition=apart, shared_mean=apart)
+        rows = rows if apart else data.visits.to_frame(index=False)
+    plain = plain.but(by_visit=bool(rows.drop(columns="visit").duplicated().any()))
     if isinstance(plain, Regression) and plain.varying == "intercept":
         return plain.but(varying="all")
     if isinstance(plain, Regression) and plain.varying == "independent":
@@ -102,11 +122,11 @@ def without_covariates(model: AnyModel, data: DataSet) -> AnyModel:
 
 
 def scores(fit: Fit, data: DataSet) -> pd.DataFrame:
-    """participant, condition, visit, quantity, score, lower, upper: a row for each of `units` and quantity.
+    """participant, condition, visit, quantity, score, lower, upper and diagnostics, for each of `units`.
 
     The score is the posterior mean of a coefficient, or the median of a learning parameter.
     """
-    people = fit.tables["participants"]
+    people = fit.table("participants")
     people = people.assign(
         participant=np.array(data.participants)[people["participant"]],
         quantity=people[quantity_column(fit.model)],
@@ -115,5 +135,5 @@ def scores(fit: Fit, data: DataSet) -> pd.DataFrame:
     # A fit that pools a participant's conditions or visits has one row that holds for all of them.
     apart = people.filter(["condition", "visit"]).nunique() > 1
     keys = ["participant", *apart.index[apart]]
-    own = people[[*keys, "quantity", "score", "lower", "upper"]]
+    own = people[[*keys, "quantity", "score", "lower", "upper", "diagnostics"]]
     return units(data).merge(own.astype(dict.fromkeys(keys, str)), on=keys)

@@ -1,29 +1,36 @@
 """The lagged regression: how each of the last five trials bears on the next choice, in people and agents."""
 
 from functools import lru_cache
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy.special import expit
+from scipy.special import expit, stdtr
 
 from mfwm import charts, labels
-from mfwm.agents.fitted import fitted_agents, stand_in_agents
+from mfwm.agents.fitted import fitted_agents, matched_agents, stand_in_agents
 from mfwm.analysis import raw_scores
 from mfwm.analysis.raw_scores import TERMS
 from mfwm.analysis.section import Analysis, Figure, Fits, Section
-from mfwm.analysis.wording import verdict
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.request import Request
 from mfwm.rules import rule_named
-from mfwm.settings import DEFAULT_SEED, MAX_SEED
+from mfwm.settings import DEFAULT_SEED, MAX_SEED, seed_choice
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import Floats, Ints, aims, codes
 
 LAGS = 5
 AGENT_TRIALS = 40_000  # of each kind of agent, unless a fit has more participants than that takes
+PRINTED = ["condition", "lag", "term", "mean", "se", "lower", "upper", "participants"]
+PRINTED += ["model_free_mean", "model_free_se", "diagnostics"]
+INTERACTION = "reward_x_transition"
+NULL_RULE = "model-free+stickiness"
+NO_CONTROLS = (
+    "This has no control predictors, and even with them model-free learning alone would give a small reward "
+    "× transition interaction here. So that term is judged against model-free agents, and not against zero."
+)
 EQUATION = (
     r"\operatorname{logit} P(a_n = +1) = \text{bias} + \sum_{k=1}^{5} a_{n-k}\,\bigl(b^{\text{intercept}}_k"
     r" + b^{\text{reward}}_k\, r_{n-k} + b^{\text{transition}}_k\, t_{n-k}"
@@ -84,28 +91,62 @@ def coefficients(data: DataSet, condition: str) -> pd.DataFrame:
     return table
 
 
-def _finding(rows: pd.DataFrame, term: str) -> str:
-    own = rows[rows["term"] == term]
-    sentence = labels.term(term)
+@lru_cache(maxsize=8)
+def model_free_interaction(data: DataSet, seed: int) -> pd.DataFrame:
+    """`coefficients` of the interaction in model-free agents that choose as much like the people as they can.
+
+    Its size depends on their parameters: on Daw's task it runs from 0 to about 0.2.
+    """
+    agents = matched_agents(data, NULL_RULE, AGENT_TRIALS, seed)
+    rows = coefficients(agents, raw_scores.pooled_name(agents))
+    return rows[rows["term"] == INTERACTION]
+
+
+def clear_lags(rows: pd.DataFrame, null: pd.DataFrame | None = None) -> dict[str, list[int]]:
+    """The lags at which a term is "above" and "below" the null's, or zero, by Bonferroni's t tests."""
+    lead, error = rows["mean"].to_numpy(), rows["se"].to_numpy()
+    if null is not None:
+        lead, error = lead - null["mean"].to_numpy(), np.hypot(error, null["se"].to_numpy())
+    p_value = 2 * stdtr(rows["participants"].to_numpy() - 1, -np.abs(lead) / np.maximum(error, 1e-12))
+    clear = p_value < 0.05 / LAGS
+    return {"above": list(rows["lag"][clear & (lead > 0)]), "below": list(rows["lag"][clear & (lead < 0)])}
+
+
+def _finding(rows: pd.DataFrame, term: str, null: pd.DataFrame | None = None) -> str:
+    own, sentence = rows[rows["term"] == term], labels.term(term)
     if own["mean"].isna().any():
         return f"{sentence} can't be estimated, because the rewards or the transitions never vary."
     sentence += f" is {labels.estimate(own.iloc[0])} for the last trial"
     if own["se"].isna().any():
         return f"{sentence}, in one participant."
-    clear = [row for _, row in own.iterrows() if verdict(row) != "unclear"]
-    if not clear:
-        return f"{sentence}, and its interval includes zero at every lag."
-    lags = labels.joined(str(row["lag"]) for row in clear)
-    return f"{sentence}. Its interval excludes zero at {'lag' if len(clear) == 1 else 'lags'} {lags}."
+    if null is not None:
+        sentence += f", where matched model-free agents have {labels.number(null['mean'].iloc[0])}"
+    against = "zero" if null is None else "theirs"
+    sides = [
+        f"{side} {against} at {'lag' if len(lags) == 1 else 'lags'} {labels.joined(map(str, lags))}"
+        for side, lags in clear_lags(own, null).items()
+        if lags
+    ]
+    if not sides:
+        return f"{sentence}. It is not clearly different from {against} at any lag."
+    return f"{sentence}. It is clearly {', and '.join(sides)}."
 
 
 class Lags(Analysis):
-    place: ClassVar[int] = 62
+    topic = "Lagged regression"
 
     kind: Literal["lags"] = "lags"
     agents: tuple[str, ...] = Field(default=("model-free", "model-based"), max_length=6)
     fitted: bool = False  # whether the agents take the participants' fitted parameters, or the defaults
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
+
+    def choices(self) -> list[str]:
+        said = []
+        if self.agents != Lags().agents:
+            said.append(f"beside {labels.joined(map(labels.model, self.agents)) or 'no'} agents")
+        if self.fitted:
+            said.append("agents fitted to the participants")
+        return [*said, *seed_choice(self.seed)]
 
     def check(self, data: DataSet) -> None:
         if _predicted(data).empty:
@@ -116,10 +157,12 @@ class Lags(Analysis):
         for name in self.agents:
             rule_named(name, data.initial_states)
 
+    def _requests(self, data: DataSet) -> dict[str, Request]:
+        fitted = self.agents if self.fitted else ()
+        return {name: Request(data, Learning(name=name, seed=self.seed)) for name in fitted}
+
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
-        if not self.fitted:
-            return []
-        return [Request(data, Learning(name=name, seed=self.seed)) for name in self.agents]
+        return list(self._requests(data).values())
 
     def _agents(self, data: DataSet, fits: Fits) -> dict[str, DataSet]:
         if not self.fitted:
@@ -127,7 +170,7 @@ class Lags(Analysis):
         copies = max(1, min(AGENT_TRIALS // len(data.completed), 20))
         return {
             name: fitted_agents(data, {name: fits[request].tables["participants"]}, copies, self.seed)
-            for name, request in zip(self.agents, self.requests(data, fits), strict=True)
+            for name, request in self._requests(data).items()
             if request in fits
         }
 
@@ -139,7 +182,10 @@ class Lags(Analysis):
             "from its sixth completed trial on.",
             "Each participant's coefficients are the posterior mode under Normal(0, 1) priors. They were "
             "averaged over participants, with the standard error and the 95% t interval of that mean. The "
-            "intervals are not corrected for the number of lags.",
+            "intervals are not corrected for the number of lags. The findings are, by Bonferroni's method.",
+            "Reward × transition was compared with that of model-free agents with stickiness, who played the "
+            "participants' own tasks. Their parameters were matched to the participants' choices by "
+            "expectation maximisation.",
         ]
         if self.agents:
             values = "each participant's fitted medians" if self.fitted else "their default parameters"
@@ -154,23 +200,29 @@ class Lags(Analysis):
     def section(self, data: DataSet, fits: Fits) -> Section:
         self.check(data)
         own_fits = {request: fits[request] for request in self.requests(data, fits) if request in fits}
-        tables, findings = [], []
+        null, tables, findings = model_free_interaction(data, self.seed), [], []
         for condition in raw_scores.pooled_and_each(data):
             if len(rows := coefficients(data, condition)):
-                panel = labels.condition(condition)
-                tables.append(rows.assign(condition=condition, panel=panel, kind="people"))
                 if condition == raw_scores.pooled_name(data):
-                    findings += [_finding(rows, term) for term in ("reward_x_transition", "reward")]
+                    findings += [_finding(rows, INTERACTION, null), _finding(rows, "reward")]
+                    rows = rows.assign(model_free_mean=null["mean"], model_free_se=null["se"])
+                tables.append(
+                    rows.assign(condition=condition, panel=labels.condition(condition), kind="people")
+                )
         for name, agents in self._agents(data, own_fits).items():
             rows = coefficients(agents, raw_scores.pooled_name(agents))
-            panel = f"{labels.model(name)} agents"
-            tables.append(rows.assign(condition=f"{name} agents", panel=panel, kind="agents"))
+            if self.fitted:
+                rows = rows.assign(diagnostics=fits[self._requests(data)[name]].diagnostics.verdict)
+            tables.append(
+                rows.assign(condition=f"{name} agents", panel=f"{labels.model(name)} agents", kind="agents")
+            )
         table = pd.concat(tables, ignore_index=True)
-        printed = table[["condition", "lag", "term", "mean", "se", "lower", "upper", "participants"]]
+        printed = table.filter(PRINTED)
 
         caption = (
             "How a trial bears on aiming for the same final state 1 to 5 trials later, in log odds. Points "
-            "are means of each participant's coefficients, with 95% intervals."
+            "are means of each participant's coefficients, with 95% intervals. The dashed line is the "
+            "interaction of model-free agents who were matched to the participants."
         )
         if self.agents:
             values = "the participants' fitted parameters" if self.fitted else "default parameters"
@@ -185,6 +237,5 @@ class Lags(Analysis):
         notes = []
         if short := len(data.participants) - _predicted(data)["participant"].nunique():
             notes.append(f"Left out for having too few trials: {labels.count(short, 'participant')}.")
-        return Section(
-            "Lagged regression", findings, [figure], notes, self._methods(own_fits), [EQUATION], printed
-        )
+        methods = self._methods(own_fits)
+        return Section(self.label(), findings, [figure], notes, methods, [EQUATION], printed, [NO_CONTROLS])

@@ -11,6 +11,8 @@ import pandas as pd
 from mfwm import labels
 from mfwm.analysis.section import Fits
 from mfwm.analysis.stays import CELL, observed
+from mfwm.errors import InputError
+from mfwm.models.covariates import available
 from mfwm.models.model import interval
 from mfwm.models.regression import Regression
 from mfwm.models.request import FAILED, Fit, Request
@@ -64,14 +66,15 @@ def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regressio
             f"The reward probabilities are unknown in {labels.joined(lacking)}. So that the panels share one "
             "model, the control predictors are left out of all of them."
         )
+    for name in model.covariates.columns if len(datas) > 1 else ():
+        if lacking := [data.label for data in datas if name not in available(data)]:
+            raise InputError(
+                f"All panels share one model, and {name} is not known in {labels.joined(lacking)}. Take away "
+                "those panels, or the covariate."
+            )
     if model.covariates:
         model = model.but(covariates=model.covariates.on_one_scale(datas))
     return model, changes
-
-
-def shared_covariates(datas: Sequence[DataSet]) -> list[str]:
-    """Those that every one of the data sets has."""
-    return [name for name in datas[0].covariates.columns if all(name in data.covariates for data in datas)]
 
 
 def _stack(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
@@ -102,7 +105,9 @@ class Comparison:
         return self.fits.get(self.request(panel))
 
     def _observed(self, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return observed(panel.data, self.subset_of(panel), self.model.missed)
+        """Of those who are in the model, so that the bars and the coefficients describe the same people."""
+        within = self.model.design(panel.data) if self.model.covariates else None
+        return observed(panel.data, self.subset_of(panel), self.model.missed, within)
 
     def _own(self, table: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         own = table["condition"] == panel.condition
@@ -112,6 +117,10 @@ class Comparison:
 
     def _fitted(self, name: str) -> list[pd.DataFrame]:
         return [self._own(fit.table(name), panel) for panel in self.panels if (fit := self.fit(panel))]
+
+    def people(self, panel: Panel) -> int:
+        """How many have pairs in it."""
+        return self._own(self._observed(panel)[1], panel)["participant"].nunique()
 
     def pairs(self, panel: Panel) -> int:
         cells = self._observed(panel)[0]
@@ -140,10 +149,13 @@ class Comparison:
     def coefficients(self) -> pd.DataFrame:
         """A term that the trials can't estimate has no numbers."""
         columns = ["subset", "panel", "term", *ESTIMATE, "p_positive", "rhat", "ess_bulk", "ess_tail"]
-        return _stack(self._fitted("summary"), [*columns, "diagnostics"])
+        table = _stack(self._fitted("summary"), [*columns, "diagnostics"])
+        return table.assign(
+            participants=table["panel"].map({each.label: self.people(each) for each in self.panels})
+        )
 
     def differences(self, baseline: Panel) -> pd.DataFrame:
-        """Each other panel less `baseline`."""
+        """Each other panel less `baseline`. All must have the subset, so that a stay means one thing."""
         parts = [self._difference(panel, baseline) for panel in self.panels if panel is not baseline]
         return _stack(parts, ["subset", "panel", "term", *ESTIMATE, "p_positive", "ess_tail", "diagnostics"])
 

@@ -7,9 +7,8 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from mfwm import charts, labels
-from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.analysis.section import Analysis, Figure, Section, Simulated, Table
 from mfwm.settings import Settings
-from mfwm.trials.dataset import DataSet
 
 POWER = 0.8  # the usual aim
 WELL_RECOVERED = 0.7  # a correlation
@@ -31,7 +30,8 @@ ERRORS = "MCSE is the Monte Carlo standard error over runs. More runs make it sm
 
 INTERVALS = (
     "The contrast or slope is the mean estimate, and the width is the mean width of its 95% interval. "
-    "“Excludes zero” is the share of runs whose interval does."
+    "“Excludes zero” is the share of runs whose interval does. Power counts only those on the effect's own "
+    "side, which is that of the mean estimate over all runs."
 )
 
 
@@ -50,9 +50,8 @@ class Heading(Settings):
         return f"{participants:,} participants{each} and {trials:,} trials"
 
 
-class Planned(Analysis):
-    place = 90
-    told_apart_by = ("kind", "title")
+class Planned(Simulated):
+    topic = "Study plan"
 
     kind: Literal["plan"] = "plan"
     title: str
@@ -68,19 +67,29 @@ class Planned(Analysis):
             raise ValueError("A plan's results are damaged: columns are missing from their table.")
         return self
 
-    def settings(self) -> dict[str, object]:
-        return {"plan": self.title, "simulated_study": self.heading.measure or self.heading.question}
+    def label(self) -> str:
+        return self.title
 
-    def section(self, data: DataSet, fits: Fits) -> Section:
-        return self.results()
+    def is_version_of(self, other: Analysis) -> bool:
+        """Whether both are of the same simulated designs, under any name and with any number of runs."""
+
+        def question(results: Planned) -> object:
+            return results.heading.description, {tuple(row[name] for name in DESIGN) for row in results.table}
+
+        return isinstance(other, Planned) and question(self) == question(other)
+
+    def flat_settings(self) -> dict[str, object]:
+        return {"plan": self.title, "simulated_study": self.heading.measure or self.heading.question}
 
     def results(self, prefix: str = "plan") -> Section:
         """`prefix` keeps the names of several plans' parts apart."""
         table, heading = pd.DataFrame(self.table), self.heading
         table = table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
         if heading.question == "parameter-recovery":
+            table.attrs["rule"] = "".join(heading.accounts)
             findings, figures = _parameters(heading, table, pd.DataFrame(self.agents), prefix)
         elif heading.question == "model-recovery":
+            table = with_shares(table)
             findings, figures = _models(heading, table, prefix)
         else:
             findings, figures = _intervals(heading, table, prefix)
@@ -114,6 +123,18 @@ class Planned(Analysis):
         return sentences
 
 
+def share_error(share: pd.Series, runs: pd.Series) -> pd.Series:
+    hedged = (share * runs + 1) / (runs + 2)  # so that 0 of 10 isn't given an error of 0
+    return (hedged * (1 - hedged) / runs) ** 0.5
+
+
+def with_shares(counts: pd.DataFrame) -> pd.DataFrame:
+    """A model recovery's shares, among the runs that chose an account. A failed fit counts against none."""
+    decided = counts["runs"].where(counts["chosen"] != UNDECIDED)
+    total = decided.groupby([counts[name] for name in [*DESIGN, "simulated"]]).transform("sum")
+    return counts.assign(share=decided / total, share_mcse=share_error(decided / total, total))
+
+
 def _largest(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of the design with the most participants, and then the most trials."""
     for name in DESIGN:
@@ -126,7 +147,8 @@ def _intervals(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list
     if sound.empty:
         return [], []
     sound = sound.astype(object)  # so that a row's counts stay whole numbers
-    enough = sound[sound["excludes_zero"] >= POWER]
+    found = "power" if "power" in table else "excludes_zero"  # with no true effect there is no right side
+    enough = sound[sound[found] >= POWER]
     if heading.no_effect:
         row = _largest(sound).iloc[0]
         verdict = "No true effect is simulated, so that share is the rate of false findings."
@@ -138,9 +160,10 @@ def _intervals(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list
         verdict = f"That is the smallest of these designs to reach a power of {POWER:.0%}."
     findings = [
         f"With {heading.design(*row[DESIGN])}, the 95% interval of {heading.measure} is "
-        f"{row['width']:.2f} wide on average. It excludes zero in {row['excludes_zero']:.0%} of "
+        f"{row['width']:.2f} wide on average. It excludes zero"
+        f"{' on the right side' if found == 'power' else ''} in {row[found]:.0%} of "
         f"{labels.count(row['runs'], 'simulated study', 'simulated studies')} (Monte Carlo error "
-        f"{100 * row['excludes_zero_mcse']:.0f} points).",
+        f"{100 * row[f'{found}_mcse']:.0f} points).",
         verdict,
     ]
     if row["runs"] < FEW_RUNS:
@@ -152,7 +175,7 @@ def _intervals(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list
         f"{prefix}-{heading.question}",
         f"Precision and power for {heading.measure} (simulated)",
         lambda: charts.planning.precision_chart(
-            sound.infer_objects(), axis, 0.05 if heading.no_effect else POWER
+            sound.infer_objects(), axis, found, 0.05 if heading.no_effect else POWER
         ),
         "Points are means over simulated studies, and vertical lines span two Monte Carlo errors either way.",
         table,
@@ -167,7 +190,7 @@ def _parameters(
     if rows.empty or agents.empty:
         return [], []
     design, varied = heading.design(*rows[DESIGN].iloc[0]), rows.dropna(subset="correlation")
-    findings = []
+    findings, words = [], partial(labels.parameter, rule="".join(heading.accounts))
     if len(varied):
         findings.append(
             f"With {design}, estimates correlate with the true values at "
@@ -177,17 +200,16 @@ def _parameters(
     if poor := list(varied.loc[varied["correlation"] < WELL_RECOVERED, "parameter"]):
         findings.append(
             f"These say little about one person, with a correlation below {WELL_RECOVERED}: "
-            f"{labels.joined(map(labels.parameter, poor))}."
+            f"{labels.joined(map(words, poor))}."
         )
     if alike := list(rows.loc[rows["correlation"].isna(), "parameter"]):
         findings.append(
-            f"All agents have the same {labels.joined(map(labels.parameter, alike))}, so there is no "
-            "correlation."
+            f"All agents have the same {labels.joined(map(words, alike))}, so there is no correlation."
         )
     figure = Figure(
         f"{prefix}-parameter-recovery",
         "True and recovered parameters (simulated)",
-        lambda: charts.planning.recovery_chart(agents),
+        lambda: charts.planning.recovery_chart(agents.assign(parameter=agents["parameter"].map(words))),
         f"Each point is one agent in a study of {design}. Perfect recovery would lie on the dashed line.",
         agents,
     )
@@ -195,10 +217,13 @@ def _parameters(
 
 
 def _confusion(rows: pd.DataFrame) -> "charts.style.Chart":
-    return charts.planning.confusion_chart(rows, UNDECIDED)
+    return charts.planning.confusion_chart(rows)  # so that Altair is imported only to draw
 
 
 def _models(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list[str], list[Figure]]:
+    table = table.dropna(subset="share")
+    if table.empty:
+        return [], []
     rows = _largest(table)
     right = rows["simulated"] == rows["chosen"]
     findings = [
@@ -206,7 +231,7 @@ def _models(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list[st
         f"{rows.loc[right, 'runs'].sum():,} of "
         f"{labels.count(rows['runs'].sum(), 'simulated study', 'simulated studies')}."
     ]
-    wrong = rows[~right & (rows["chosen"] != UNDECIDED) & (rows["runs"] > 0)]
+    wrong = rows[~right & (rows["runs"] > 0)]
     if len(wrong):
         worst = wrong.sort_values("share").iloc[-1]
         findings.append(
@@ -221,7 +246,8 @@ def _models(heading: Heading, table: pd.DataFrame, prefix: str) -> tuple[list[st
                 f"{prefix}-model-recovery-{participants}x{trials}",
                 f"Which account fits best, with {heading.design(participants, trials)} (simulated)",
                 partial(_confusion, design),
-                "A row holds the studies that one account made. Perfect recovery would fill the diagonal.",
+                "A row holds the studies that one account made, less those in which a fit failed. "
+                "Perfect recovery would fill the diagonal.",
                 design,
                 folded=bool(figures),
             )

@@ -28,7 +28,12 @@ METHOD = (
 )
 SLOWING_METHOD = (
     "Slowing is a participant's mean second-stage response time after rare transitions, minus the mean after "
-    "common ones, in seconds."
+    "common ones, in seconds. "
+    f"A time over {times.LONGEST} times that participant's median is left out."
+)
+NO_CONTROLS = (
+    "Raw scores have no control predictors for the better final state, so model-free learning alone could "
+    "produce a reward × transition score."
 )
 
 

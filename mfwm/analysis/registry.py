@@ -17,13 +17,12 @@ from mfwm.trials.dataset import DataSet
 
 @cache
 def kinds() -> dict[str, type[Analysis]]:
-    """Every Analysis in this folder that has a `kind`, in the report's order."""
+    """Every Analysis in this folder that has a `kind`."""
     found = []
     for module in pkgutil.iter_modules(mfwm.analysis.__path__, "mfwm.analysis."):
         for member in vars(import_module(module.name)).values():
             if isinstance(member, type) and issubclass(member, Analysis) and "kind" in member.model_fields:
                 found.append(member)
-    found.sort(key=lambda analysis: analysis.place)
     return {analysis.model_fields["kind"].default: analysis for analysis in found}
 
 

@@ -1,21 +1,22 @@
 """How well participants' scores agree with themselves: between halves of the trials, and between visits."""
 
 from collections.abc import Callable
-from typing import ClassVar, Literal
+from typing import Literal
 
 import pandas as pd
 
 from mfwm import charts, labels
 from mfwm.analysis import raw_scores, retest
-from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table, subset_choice
 from mfwm.errors import InputError, listed
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel, Request
-from mfwm.models.response_times import ResponseTimes
+from mfwm.models.response_times import ResponseTimes, overlong
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import pairs
+from mfwm.trials.table import SEQUENCE
 
 MAIN = "reward_x_transition"
 SLOWING = "slowing"
@@ -26,11 +27,33 @@ MEASURES = {
     "retest": "Between visits, raw scores",
     "retest_model": "Between visits, the model's estimate",
 }
+Split = Literal["halves", "odd-even"]
+HALVES = {"halves": ["Earlier half", "Later half"], "odd-even": ["Odd pairs", "Even pairs"]}
+SPLITS = {
+    "halves": "the earlier and the later half of each participant's pairs in each visit and condition",
+    "odd-even": "each participant's odd and even pairs of trials, over all of their visits",
+}
+ODD_EVEN = (
+    "Odd and even pairs share their trials, so they agree even where people don't differ at all. That "
+    "overstates the reliability, above all the intercept's."
+)
 Rows = Callable[[pd.DataFrame], pd.DataFrame]  # picks some of the pairs, or some of the trials
 
 
-def _half(remainder: int) -> Rows:
-    return lambda rows: rows[rows.groupby("participant").cumcount() % 2 == remainder]
+def _half(which: int, split: Split) -> Rows:
+    """Half 0 or 1.
+
+    Neighbouring pairs share a trial, and the luck of that stretch of the task. So odd and even pairs agree
+    even in identical agents, whose true reliability is 0. The earlier and the later half of a run hardly do.
+    """
+
+    def pick(rows: pd.DataFrame) -> pd.DataFrame:
+        if split == "odd-even":
+            return rows[rows.groupby("participant").cumcount() % 2 == which]
+        runs = rows.groupby(SEQUENCE)["participant"]
+        return rows[2 * runs.cumcount() // runs.transform("size") == which]
+
+    return pick
 
 
 def _visit(number: int, data: DataSet) -> Rows:
@@ -51,17 +74,18 @@ def _agreement(first: pd.DataFrame, second: pd.DataFrame, measure: str) -> pd.Da
     return pd.DataFrame(rows).assign(measure=measure)
 
 
-def _split_half(found: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-    halves = _agreement(_scores(found, trials, _half(0)), _scores(found, trials, _half(1)), "split_half")
-    whole = halves.assign(measure="spearman_brown")
-    whole[ENDS] = 2 * halves[ENDS] / (1 + halves[ENDS])
+def _split_half(found: pd.DataFrame, trials: pd.DataFrame, split: Split) -> pd.DataFrame:
+    first, second = (_scores(found, trials, _half(which, split)) for which in (0, 1))
+    halves = _agreement(first, second, "split_half")
+    whole, agreement = halves.assign(measure="spearman_brown"), halves[ENDS].clip(lower=0)
+    whole[ENDS] = 2 * agreement / (1 + agreement)  # below 0, the formula would run off to minus infinity
     return pd.concat([halves, whole])
 
 
-def _label(term: str) -> str:
+def _label(term: str, rule: str | None = None) -> str:
     if term == SLOWING:
         return "Slowing after rare transitions"
-    return labels.term(term) if term in raw_scores.TERMS else labels.parameter(term)
+    return labels.term(term) if term in raw_scores.TERMS else labels.parameter(term, rule or "")
 
 
 def _wide(long: pd.DataFrame) -> pd.DataFrame:
@@ -76,13 +100,31 @@ def _wide(long: pd.DataFrame) -> pd.DataFrame:
 
 
 class Reliability(Analysis):
-    place: ClassVar[int] = 66
+    topic = "Reliability"
 
     kind: Literal["reliability"] = "reliability"
     regression: Regression = Regression()
     between: tuple[int, int] = (1, 2)  # the visits to compare, by number
     fitted: bool = True  # whether the regressions' estimates between visits are added
     learning: str | None = None  # a learning model whose parameters are compared between visits
+    split: Split = "halves"
+
+    def choices(self) -> list[str]:
+        words = {
+            "odd and even pairs": self.split == "odd-even",
+            f"visits {self.between[0]} and {self.between[1]}": self.between != (1, 2),
+            f"with {labels.model(self.learning or '')}": self.learning,
+            "no regression": not self.fitted,
+        }
+        model = self.regression.but(covariates=Covariates(), varying="all")
+        return [
+            *subset_choice(model.subset),
+            *(word for word, holds in words.items() if holds),
+            *model.choices(),
+        ]
+
+    def flat_settings(self) -> dict[str, object]:
+        return {"subset": self.regression.subset, **super().flat_settings()}
 
     def check(self, data: DataSet) -> None:
         known = retest.visit_names(data)
@@ -129,7 +171,7 @@ class Reliability(Analysis):
         """condition, term, measure, mean, lower, upper, participants."""
         parts = []
         for condition in raw_scores.pooled_and_each(data):
-            parts.append(_split_half(*self._rows(data, condition)).assign(condition=condition))
+            parts.append(_split_half(*self._rows(data, condition), self.split).assign(condition=condition))
             if len(retest.visit_names(data)) > 1:
                 first, second = self._at_each_visit(data, condition)
                 if len(first.index.intersection(second.index)):
@@ -175,9 +217,8 @@ class Reliability(Analysis):
         rows = rows.sort_values("term", key=lambda terms: terms.map(order), kind="stable")
         rows = rows.assign(
             row=rows["measure"].map(MEASURES),
-            group=rows["term"].map(_label),
+            group=[_label(term, self.learning) for term in rows["term"]],
             column=rows["condition"].map(labels.condition),
-            **rows[ENDS].clip(lower=-1),  # Spearman-Brown has no floor
         )
         column = "column" if rows["condition"].nunique() > 1 else None
         caption = "Correlations across participants, with 95% intervals."
@@ -186,8 +227,8 @@ class Reliability(Analysis):
                 " The model's estimate allows for the noise in a limited number of trials, so it is usually "
                 "the higher. It says how stable people are, and the raw one how well one visit ranks them."
             )
-        if (rows["lower"] == -1).any():
-            caption += " Spearman-Brown values below −1 are shown as −1."
+        if (rows["lower"] == 0).any():
+            caption += " Where the halves correlate below zero, the Spearman-Brown value is 0."
         return Figure(
             "reliability",
             "Reliability of participants' scores",
@@ -202,8 +243,8 @@ class Reliability(Analysis):
         if names:
             (x, y), titles = self._at_each_visit(data, pooled), [f"Visit {name}" for name in names]
         else:
-            x, y = (_scores(*self._rows(data, pooled), _half(remainder)) for remainder in (0, 1))
-            titles = ["Odd pairs", "Even pairs"]
+            x, y = (_scores(*self._rows(data, pooled), _half(which, self.split)) for which in (0, 1))
+            titles = HALVES[self.split]
         points = pd.DataFrame({"x": x[MAIN], "y": y[MAIN]}).dropna().reset_index()
         if points.empty:
             return None
@@ -219,7 +260,8 @@ class Reliability(Analysis):
         found, trials = self._rows(data, raw_scores.pooled_name(data))
         tables = []
         for number, name in zip(self.between, names, strict=True):
-            own = _split_half(*(retest.at_visit(rows, number, data) for rows in (found, trials)))
+            at_visit = _visit(number, data)
+            own = _split_half(at_visit(found), at_visit(trials), self.split)
             tables.append(_wide(own.assign(condition=name)).rename(columns={"condition": "visit"}))
         rows = pd.concat(tables, ignore_index=True)
         return Table("split-half-by-visit", "Split-half reliability within each visit", rows, folded=True)
@@ -229,10 +271,10 @@ class Reliability(Analysis):
         if SLOWING in set(long["term"]):
             sentences.append(raw_scores.SLOWING_METHOD)
         sentences.append(
-            "Split-half reliability is Pearson's correlation between the raw scores of each participant's "
-            "odd and even pairs of trials, over all of their visits, with Fisher's 95% interval. The "
-            "Spearman-Brown correction for the halved length, 2r / (1 + r), was applied to it and to the "
-            "interval's ends."
+            "Split-half reliability is Pearson's correlation between the raw scores of "
+            f"{SPLITS[self.split]}, with Fisher's 95% interval. The Spearman-Brown correction for the "
+            "halved length, 2r / (1 + r), was applied to it and to the interval's ends, with a negative r "
+            "taken as 0."
         )
         if "retest" in set(long["measure"]):
             sentences.append("Retest reliability is the same correlation between two visits' raw scores.")
@@ -270,7 +312,13 @@ class Reliability(Analysis):
         if repeated:
             notes.append(f"Those with raw scores at both visits: {counted['retest']:,}.")
             notes.append("The split-half uses all visits together. That of a single visit is usually lower.")
+        if SLOWING in set(long["term"]):
+            notes += overlong(data)
         findings = self._findings(pooled, f"visits {labels.joined(names)}")
-        return Section(
-            "Reliability", findings, parts, notes, self._methods(long, data, fits), (), _wide(long)
-        )
+        if not repeated:
+            findings.append(
+                "Retest reliability needs a second visit of the same people, which these data lack."
+            )
+        cautions = [raw_scores.NO_CONTROLS, *([ODD_EVEN] if self.split == "odd-even" else [])]
+        methods = self._methods(long, data, fits)
+        return Section(self.label(), findings, parts, notes, methods, printed=_wide(long), cautions=cautions)

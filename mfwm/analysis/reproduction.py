@@ -1,19 +1,26 @@
 """Whether a fitted account's free-running agents reproduce the participants' stay pattern."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from mfwm import charts, labels
+from mfwm.agents.fitted import own_medians, states_its_rewards
+from mfwm.agents.pattern import stay_pattern
 from mfwm.analysis.assumptions import place
 from mfwm.analysis.section import Figure
 from mfwm.analysis.stays import observed
+from mfwm.errors import InputError
+from mfwm.models.learning import PATTERN_DRAWS, Learning
 from mfwm.models.model import INTERVAL
 from mfwm.models.request import Fit
+from mfwm.store import format_2
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import filled_subsets
+from mfwm.trials.sequences import sequences
 
 PLACE = ["subset", "condition"]
 CELL = ["reward", "transition"]
@@ -26,9 +33,11 @@ SCORES = {
 MOST_ROWS = 6  # of accounts in one figure
 METHOD = (
     "For each of a fit's posterior draws, agents with the participants' parameters played those "
-    "participants' tasks, making their own choices. A score is the four stay probabilities, signed by a "
-    "term's ±1 coding and averaged. An account misses a score if the participants' lies further from its "
-    "agents' than chance allows at the 5% level, corrected for the number of scores (Bonferroni)."
+    "participants' tasks, making their own choices. Reward probabilities that the files don't give were "
+    "inferred for each trial, as switching between a few regimes (a hidden Markov model). A score is the "
+    "four stay probabilities, signed by a term's ±1 coding and averaged. An account misses a score if the "
+    "participants' lies further from its agents' than chance allows at the 5% level, corrected for the "
+    "number of scores (Bonferroni)."
 )
 
 
@@ -38,8 +47,27 @@ def people(data: DataSet) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)[[*PLACE, *CELL, "mean"]]
 
 
-def _draws(fit: Fit) -> pd.DataFrame:
-    return fit.tables["pattern"].rename(columns={"mean_of_participants": "mean"})
+def stored_agents(data: DataSet, fit: Fit) -> pd.DataFrame | None:
+    """Format 1 kept none. Those of format 2 had constant reward rates wherever the files stated none."""
+    if "pattern" not in fit.tables and states_its_rewards(data):
+        return fit.tables.get(format_2.PATTERN)
+    return fit.tables.get("pattern")
+
+
+@lru_cache(maxsize=16)
+def agents(data: DataSet, fit: Fit) -> pd.DataFrame | None:
+    """draw, subset, condition, reward, transition, mean. None if there are none, and no rule to make them."""
+    assert isinstance(fit.model, Learning)
+    draws = stored_agents(data, fit)
+    if draws is None:
+        try:
+            rule = fit.model.rule(data)
+        except InputError:
+            return None
+        medians = own_medians(fit.tables["participants"], sequences(data))
+        repeated = {name: np.repeat(own[:, None], PATTERN_DRAWS, axis=1) for name, own in medians.items()}
+        draws = stay_pattern(data, rule, repeated, fit.model.seed)
+    return draws.rename(columns={"mean_of_participants": "mean"})
 
 
 def _scores(cells: pd.DataFrame, by: list[str]) -> pd.Series:
@@ -57,9 +85,9 @@ def _summarised(draws: "pd.api.typing.SeriesGroupBy") -> pd.DataFrame:
     return pd.DataFrame({"mean": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper})
 
 
-def scores(data: DataSet, fit: Fit) -> pd.DataFrame:
+def scores(data: DataSet, draws: pd.DataFrame) -> pd.DataFrame:
     """A row for each subset, condition and term: the people's score, and the agents' with its interval."""
-    agents = _scores(_draws(fit), [*PLACE, "draw"]).groupby([*PLACE, "term"], sort=False)
+    agents = _scores(draws, [*PLACE, "draw"]).groupby([*PLACE, "term"], sort=False)
     table = _summarised(agents).assign(people=_scores(people(data), PLACE)).dropna()
     # Agents who always give one score would otherwise turn rounding error into a miss.
     table["distance"] = (table["people"] - table["mean"]) / table["sd"].clip(lower=1e-6)
@@ -116,15 +144,17 @@ def _figure(cells: pd.DataFrame, name: str, title: str, folded: bool, width: int
     )
 
 
-def figures(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> list[Figure]:
+def figures(
+    data: DataSet, simulated: Mapping[str, pd.DataFrame], name: str, width: int | None
+) -> list[Figure]:
     """Each account over the people, in every subset: a figure for each condition and six accounts."""
     own = people(data).rename(columns={"mean": "people"})
     parts = []
-    for model, fit in fits.items():
-        agents = _summarised(_draws(fit).groupby([*PLACE, *CELL])["mean"]).drop(columns="sd").reset_index()
+    for model, draws in simulated.items():
+        agents = _summarised(draws.groupby([*PLACE, *CELL])["mean"]).drop(columns="sd").reset_index()
         parts.append(own.merge(agents).assign(model=model))
     cells = pd.concat(parts, ignore_index=True)[["model", *PLACE, *CELL, "people", "mean", "lower", "upper"]]
-    batch = cells["model"].map(list(fits).index) // MOST_ROWS
+    batch = cells["model"].map(list(simulated).index) // MOST_ROWS
     found: list[Figure] = []
     for (number, condition), rows in cells.groupby([batch, "condition"], sort=False):
         title = "Each account's agents over the participants' stay pattern"

@@ -1,17 +1,17 @@
 """Whether people take longer over the second choice after a rare transition."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from mfwm import charts, labels
 from mfwm.analysis import raw_scores
 from mfwm.analysis.fitted_scores import SLOWING
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
-from mfwm.analysis.slope_wording import BORDERLINE
-from mfwm.analysis.wording import verdict
+from mfwm.analysis.wording import BORDERLINE, verdict
 from mfwm.models.request import Request
-from mfwm.models.response_times import ResponseTimes
+from mfwm.models.response_times import ResponseTimes, overlong
 from mfwm.trials.dataset import DataSet
 
 IN_A_CONDITION = {
@@ -56,10 +56,13 @@ def _as_regress_prints(table: pd.DataFrame) -> pd.DataFrame:
 
 
 class Slowing(Analysis):
-    place: ClassVar[int] = 61
+    topic = "Second-stage response times"
 
     kind: Literal["response-times"] = "response-times"
     model: ResponseTimes = ResponseTimes()
+
+    def choices(self) -> list[str]:
+        return self.model.choices()
 
     def check(self, data: DataSet) -> None:
         self.model.check(data)
@@ -68,7 +71,7 @@ class Slowing(Analysis):
         return [Request(data, self.model)]
 
     def section(self, data: DataSet, fits: Fits) -> Section:
-        title, several = "Second-stage response times", len(data.conditions) > 1
+        title, several = self.label(), len(data.conditions) > 1
         trials = raw_scores.timed(data)
         own = raw_scores.response_times(trials, ["participant", "condition"]).reset_index()
         parts: list[Figure | Table] = [_figure(own, several)]
@@ -77,8 +80,8 @@ class Slowing(Analysis):
             f"Of {labels.count(len(slowing), 'participant')}, {(slowing > 0).sum():,} took longer after rare "
             "transitions."
         )
-        notes = []
-        if untimed := len(data.scored) - len(trials):
+        notes = overlong(data)
+        if untimed := int((~np.isfinite(data.scored["rt2"])).sum()):
             notes.append(f"Left out for lack of a time: {labels.count(untimed, 'completed trial')}.")
         fit = fits.get(Request(data, self.model))
         if fit is None:

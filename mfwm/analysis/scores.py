@@ -4,22 +4,27 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import ClassVar, Literal
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 
-from mfwm import charts, labels
-from mfwm.analysis import fitted_scores, raw_scores
-from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm import labels
+from mfwm.analysis import fitted_scores, raw_scores, score_plots
+from mfwm.analysis.score_plots import MOST_GROUPS
+from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table, subset_choice
 from mfwm.errors import listed
+from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import FAILED, Fit, Request
+from mfwm.models.response_times import overlong
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.order import visit_order
 from mfwm.trials.pairs import pairs
-from mfwm.trials.table import SEQUENCE, VISIT
+from mfwm.trials.table import SEQUENCE, VISIT, Bools
 
-MOST_GROUPS = 12  # that a figure can show side by side
+COVARIATE = "covariate:"  # before its name in a plot's settings, since a score can have the same name
 SPSS_WORDS = ["all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"]
 R_WORDS = ["if", "else", "repeat", "while", "function", "for", "next", "break", "in"]
 R_CONSTANTS = ["true", "false", "null", "inf", "nan", "na"]
@@ -83,6 +88,7 @@ def _raw(data: DataSet, regression: Regression) -> list[pd.DataFrame]:
     ]
 
 
+@lru_cache(maxsize=8)
 def _fitted(fit: Fit, data: DataSet) -> pd.DataFrame:
     long = fitted_scores.scores(fit, data)
     order, prefix = list(long["quantity"].unique()), "" if isinstance(fit.model, Learning) else "fitted_"
@@ -91,6 +97,13 @@ def _fitted(fit: Fit, data: DataSet) -> pd.DataFrame:
         for name in ("score", "lower", "upper")
     )
     return _with_intervals(score, lower, upper, prefix)
+
+
+def _failed(fit: Fit, data: DataSet) -> Bools:
+    """For each row of the table, whether the fit or that row's own estimates failed their diagnostics."""
+    long = fitted_scores.scores(fit, data)
+    failed = pd.MultiIndex.from_frame(long.loc[long["diagnostics"] == FAILED, SEQUENCE])
+    return pd.MultiIndex.from_frame(fitted_scores.units(data)).isin(failed)
 
 
 @lru_cache(maxsize=8)
@@ -105,8 +118,10 @@ def _table(
     for part in parts:
         table = table.merge(part.reset_index().astype(dict.fromkeys(SEQUENCE, str)), "left", SEQUENCE)
     table["pairs"] = table["pairs"].fillna(0).astype(int)
-    if not all(fit.passed for fit in fits):
-        table["diagnostics"] = next(fit.diagnostics.verdict for fit in fits if not fit.passed)
+    if fits:
+        table["diagnostics"] = np.where(
+            np.any([_failed(fit, data) for fit in fits], axis=0), FAILED, "passed"
+        )
     if data.simulated:
         table["simulated"] = 1
     own = list(data.covariates.columns)
@@ -130,51 +145,72 @@ def _unsettled(fit: Fit, data: DataSet) -> list[str]:
     )
 
 
-def column_label(name: str, data: DataSet) -> str:
-    """A column of the scores, or a covariate, in words."""
-    if name in data.covariates:
-        return name
-    for ending in ("lower", "upper"):
-        if name.endswith(f"_{ending}"):
-            return f"{column_label(name.removesuffix(f'_{ending}'), data)}, 95% {ending} end"
-    kind, _, term = name.partition("_")
-    if kind in ("raw", "fitted") and name not in WORDS:
-        return f"{labels.term(term)} ({kind})"
-    return WORDS.get(name, labels.parameter(name))
-
-
 class Scores(Analysis):
-    place: ClassVar[int] = 64
+    topic = "Participants' scores"
 
     kind: Literal["scores"] = "scores"
     regression: Regression = Regression()
     fitted: bool = True  # whether the regression is fitted, or the raw scores stand alone
     learning: str | None = None  # the learning model whose parameters are added
-    # The figure's columns. Covariates go by their own names, so that only these two or three are shared.
+    # The figure's columns, as `columns` names them.
     x: str = "raw_reward"
     y: str = "raw_reward_x_transition"
     colour: str | None = None
 
-    def settings(self) -> dict[str, object]:
+    def column_label(self, name: str) -> str:
+        if name.startswith(COVARIATE):
+            return name.removeprefix(COVARIATE)
+        for ending in ("lower", "upper"):
+            if name.endswith(f"_{ending}"):
+                return f"{self.column_label(name.removesuffix(f'_{ending}'))}, 95% {ending} end"
+        kind, _, term = name.partition("_")
+        if kind in ("raw", "fitted") and name not in WORDS:
+            return f"{labels.term(term)} ({kind})"
+        return WORDS.get(name) or labels.parameter(name, self.learning or "")
+
+    def choices(self) -> list[str]:
+        said = []
+        if (self.x, self.y) != (Scores().x, Scores().y):
+            plotted = f"{self.column_label(self.y)} against {self.column_label(self.x)}"
+            said.append(plotted if self.x and self.y else "no plot")
+        if self.colour:
+            said.append(f"split by {self.column_label(self.colour)}")
+        if self.learning:
+            said.append(f"with {labels.model(self.learning)}")
+        if not self.fitted:
+            said.append("no regression")
+        return [
+            *said,
+            *subset_choice(self.regression.subset),
+            *self.regression.but(covariates=Covariates()).choices(),
+        ]
+
+    def own_covariates(self) -> list[str]:
+        names = (self.x, self.y, self.colour or "")
+        return [name.removeprefix(COVARIATE) for name in names if name.startswith(COVARIATE)]
+
+    def flat_settings(self) -> dict[str, object]:
         chosen = {"subset": self.regression.subset, "missed_rule": self.regression.missed}
         return {**chosen, "learning_model": self.learning} if self.learning else dict(chosen)
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         models: list[Regression | Learning] = [self.regression] if self.fitted else []
         if self.learning:
-            # Conditions that one person plays apart get parameters of their own. A running task has one set.
-            apart = data.paired and not data.runs_on
-            models.append(Learning(name=self.learning, by_condition=apart, seed=self.regression.seed))
-        return [Request(data, fitted_scores.without_covariates(model, data)) for model in models]
+            models.append(Learning(name=self.learning, seed=self.regression.seed))
+        return [Request(data, fitted_scores.for_scores(model, data)) for model in models]
 
     def _finished(self, data: DataSet, fits: Fits) -> tuple[Fit, ...]:
         return tuple(fits[request] for request in self.requests(data, fits) if request in fits)
 
     def columns(self, data: DataSet, fits: Fits) -> pd.DataFrame:
-        """The scores with the covariates under their own names, and only the columns that can be drawn."""
+        """Those that can be drawn, with the covariates named as in "covariate:age"."""
         table, headings = _table(data, self.regression, self._finished(data, fits))
-        free = {heading: name for name, heading in headings.items() if name == heading or name not in table}
-        table = table.astype(dict.fromkeys(table.select_dtypes("number").columns, float)).rename(columns=free)
+        orders = {
+            "condition": pd.CategoricalDtype(data.conditions),
+            "visit": pd.CategoricalDtype(visit_order(data)),
+        }
+        table = table.astype({**dict.fromkeys(table.select_dtypes("number").columns, float), **orders})
+        table = table.rename(columns={heading: COVARIATE + name for name, heading in headings.items()})
         counts = table.nunique().to_dict()
         drawn = [
             name
@@ -183,14 +219,14 @@ class Scores(Analysis):
         ]
         return table[list(dict.fromkeys(["participant", *drawn]))]
 
-    def _plot(self, table: pd.DataFrame, data: DataSet) -> tuple[list[str], list[Figure | Table]]:
+    def _plot(self, table: pd.DataFrame, shrunken: set[str]) -> tuple[list[str], list[Figure | Table]]:
         x, y = self.x, self.y
         if x not in table or y not in table:
             return [], []
         numbers = table.select_dtypes("number").columns
         if x in numbers and y not in numbers:
             x, y = y, x
-        x_title, y_title = column_label(x, data), column_label(y, data)
+        x_title, y_title = self.column_label(x), self.column_label(y)
         if y not in numbers:
             counts = table.groupby([table[x].rename("row"), table[y].rename("column")])[
                 "participant"
@@ -205,14 +241,21 @@ class Scores(Analysis):
         )
         if rows.dropna().empty:
             return [f"Nobody has both {x_title} and {y_title}."], []
-        drawn = _against_number if x in numbers else _by_group
-        findings, figure = drawn(rows.dropna(), x_title, y_title)
+        if x in numbers:
+            # A covariate is unknown to the fit. Another score is not, and the fit draws the two together.
+            judged = not {x, y} & shrunken or any(name.startswith(COVARIATE) for name in (x, y))
+            findings, figure = score_plots.against_number(rows.dropna(), x_title, y_title, judged)
+        else:
+            findings, figure = score_plots.by_group(rows.dropna(), x_title, y_title, judged=y not in shrunken)
         return findings, [figure]
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         finished = self._finished(data, fits)
         table, headings = _table(data, self.regression, finished)
-        findings, parts = self._plot(self.columns(data, fits), data)
+        shrunken = {name for fit in finished for name in _fitted(fit, data).columns}
+        findings, parts = self._plot(self.columns(data, fits), shrunken)
+        table = table.copy(deep=False)
+        table.attrs = {"rule": self.learning or "", "own_headings": list(headings.values())}
         note = (
             "There is a row for each participant, condition and visit. R and SPSS read the CSV file as it is."
         )
@@ -231,6 +274,7 @@ class Scores(Analysis):
         ]
         if "slowing" in table:
             methods.append(raw_scores.SLOWING_METHOD)
+            notes += overlong(data)
         if finished:
             methods.append(fitted_scores.METHOD)
             methods.append(
@@ -240,45 +284,6 @@ class Scores(Analysis):
         for fit in finished:
             methods += fit.description
         equations = [equation for fit in finished for equation in fit.equations]
-        return Section("Participants' scores", findings, parts, notes, methods, equations, table)
-
-
-def _correlated(rows: pd.DataFrame) -> str:
-    """One person's visits are not independent, so each person counts once."""
-    people = rows.groupby("participant")[["x", "y"]].mean()
-    found = pd.Series(raw_scores.correlation(people["x"], people["y"]))
-    return f"{labels.estimate(found)} in {labels.count(len(people), 'participant')}"
-
-
-def _against_number(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:
-    findings = [f"{labels.capitalised(y_title)} against {x_title}, correlation: {_correlated(rows)}."]
-    if rows["series"].nunique() > 1:
-        each = [f"{name}, {_correlated(own)}" for name, own in rows.groupby("series")]
-        findings.append(f"Within each group: {'; '.join(each)}.")
-    points = rows.sort_values("series", kind="stable")
-    figure = Figure(
-        "scores-plotted",
-        f"{y_title} against {x_title}",
-        lambda: charts.people.scatter(points, x_title, y_title),
-        "A point is one participant in one condition and visit. The correlation is Pearson's, with its 95% "
-        "interval. It takes each participant's mean, and is adjusted for nothing.",
-        points.drop(columns="series") if len(findings) == 1 else points,
-    )
-    return findings, figure
-
-
-def _by_group(rows: pd.DataFrame, x_title: str, y_title: str) -> tuple[list[str], Figure]:
-    rows = rows.rename(columns={"x": "level", "series": "panel"})
-    points = rows.groupby(["panel", "level", "participant"])["y"].mean().reset_index()
-    means = raw_scores.means(points, ["panel", "level"], "y")
-    names = (means["panel"].astype(str) + " " + means["level"].astype(str)).str.strip()
-    each = [f"{name} {labels.estimate(means.iloc[place])}" for place, name in enumerate(names)]
-    figure = Figure(
-        "scores-plotted",
-        f"{y_title} by {x_title}",
-        lambda: charts.people.groups(points, means, x_title, y_title),
-        "Small points are participants, and lines join one person's points. Large points are the means, "
-        "with their 95% intervals.",
-        means.drop(columns="panel") if means["panel"].nunique() == 1 else means,
-    )
-    return [f"Mean of {y_title}: {'; '.join(each)}."] if 0 < len(each) <= MOST_GROUPS else [], figure
+        return Section(
+            self.label(), findings, parts, notes, methods, equations, table, [raw_scores.NO_CONTROLS]
+        )

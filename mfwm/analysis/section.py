@@ -2,14 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
+from mfwm import labels
 from mfwm.models.request import Fit, Request
 from mfwm.settings import Settings
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import ALL
 
 if TYPE_CHECKING:
     from mfwm.charts.style import Chart
@@ -48,14 +50,13 @@ class Section:
     methods: Sequence[str] = ()  # about a fit, always from `Fit.description`
     equations: Sequence[str] = ()  # LaTeX
     printed: pd.DataFrame | None = None  # the table that the analysis's command prints
+    cautions: Sequence[str] = ()  # what could mislead; they stand beside the findings, wherever those go
 
 
 class Analysis(Settings):
     """A question about a data set. Its fields are its settings, and `kind` tells it apart when stored."""
 
-    place: ClassVar[int] = 60  # the report's sections are in this order
-    # The report keeps the latest of the analyses that agree in these settings.
-    told_apart_by: ClassVar[tuple[str, ...]] = ("kind",)
+    topic: ClassVar[str]  # its title when every setting is at its default
     expected_fits: ClassVar[int] = 0  # for a progress bar, where later fits depend on earlier ones
 
     @property
@@ -63,8 +64,23 @@ class Analysis(Settings):
         """Equal for two analyses that ask the same question."""
         return type(self).__name__, self.model_dump_json()
 
-    def settings(self) -> dict[str, object]:
-        """The settings as the columns that a downloaded table carries."""
+    def choices(self) -> list[str]:
+        """In words, whatever differs from the default. Analyses that differ in their settings differ here."""
+        return []
+
+    def label(self) -> str:
+        """The result's title."""
+        return f"{self.topic}: {'; '.join(self.choices())}" if self.choices() else self.topic
+
+    def own_covariates(self) -> list[str]:
+        """Those that it shows without a request for a fit. They are shared with it, as its models' are."""
+        return []
+
+    def settings(self, data: DataSet) -> dict[str, object]:
+        """The columns that a downloaded table carries. "data_set" also begins the file's name."""
+        return {"data_set": data.label, **self.flat_settings()}
+
+    def flat_settings(self) -> dict[str, object]:
         flat = pd.json_normalize(self.model_dump(mode="json"), sep="_").to_dict("records")[0]
         columns: dict[str, object] = {}
         for name, value in flat.items():
@@ -84,3 +100,35 @@ class Analysis(Settings):
     @abstractmethod
     def section(self, data: DataSet, fits: Fits) -> Section:
         """What can be said with the `fits` that are finished, which may be none. It looks nothing up."""
+
+    def captioned(self, section: Section) -> Section:
+        """With its choices in every caption, since a figure or a table may be taken away alone."""
+        chosen = f"Settings: {'; '.join(self.choices())}." if self.choices() else ""
+        parts = [
+            replace(part, caption=f"{part.caption} {chosen}".strip())
+            if isinstance(part, Figure)
+            else replace(part, note=f"{part.note} {chosen}".strip())
+            for part in section.parts
+        ]
+        return replace(section, parts=parts)
+
+    def result(self, data: DataSet, fits: Fits) -> Section:
+        """The section as it is shown: captioned, and with its models' cautions."""
+        section = self.captioned(self.section(data, fits))
+        requests = self.requests(data, fits)
+        cautions = [sentence for request in requests for sentence in request.model.cautions(request.data)]
+        return replace(section, cautions=list(dict.fromkeys([*section.cautions, *cautions])))
+
+
+class Simulated(Analysis):
+    """One that makes its own data. It goes into a data set's report, but uses nothing of that data set."""
+
+    @abstractmethod
+    def results(self) -> Section: ...
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        return self.results()
+
+
+def subset_choice(subset: str) -> list[str]:
+    return [] if subset == ALL else [labels.subset(subset).lower()]

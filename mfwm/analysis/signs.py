@@ -138,9 +138,8 @@ def _search(tasks: Tasks, rule: type[Rule], wanted: tuple[Sign, ...]) -> pd.Data
         confirmed.append(again.assign(set=np.array(chosen)[again["set"]]))
     found = pd.concat(confirmed).merge(pd.DataFrame(list(wanted), columns=["subset", "term", "sign"]))
     found = found.drop_duplicates(["subset", "term", "sign"])  # the defaults come first
-    return found.assign(
-        parameters=[_written(sets[number]) for number in found["set"]], defaults=found["set"] == 0
-    )
+    values = pd.Series([sets[number] for number in found["set"]], found.index, dtype=object)
+    return found.assign(values=values, parameters=values.map(_written), defaults=found["set"] == 0)
 
 
 def _written(values: Values) -> str:
@@ -151,5 +150,5 @@ def producers(tasks: Tasks, wanted: Collection[Sign]) -> pd.DataFrame:
     """A row for each wanted sign and each agent that can produce it, with parameters at which it does."""
     signs = tuple(sorted(set(wanted)))
     parts = [_search(tasks, rule, signs).assign(agent=name) for name, rule in _rules(tasks).items()]
-    columns = ["subset", "term", "sign", "agent", "estimate", "se", "defaults", "parameters"]
+    columns = ["subset", "term", "sign", "agent", "estimate", "se", "defaults", "parameters", "values"]
     return pd.concat(parts).sort_values(["subset", "term", "sign"], kind="stable", ignore_index=True)[columns]

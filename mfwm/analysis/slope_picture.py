@@ -47,7 +47,7 @@ def _people(slopes: Slopes, term: Term, plain: Fit | None, data: DataSet) -> pd.
     main, others = slopes.split(term)
     scores = fitted_scores.scores(plain, data)
     scores = scores[scores["quantity"] == slopes.quantity.name]
-    values = slopes.fit.model.covariates.values(data).dropna()
+    values = slopes.design.at_each_visit
     own = values.reindex(pd.MultiIndex.from_frame(scores[VISIT])).set_axis(scores.index).dropna()
     groups = [_group_of(own[name], slopes.design.codings[name]) for name in others]
     points = pd.DataFrame(

@@ -3,12 +3,10 @@
 import pandas as pd
 
 from mfwm import labels
-from mfwm.analysis.slopes import Slopes, Term, term_of
-from mfwm.analysis.wording import verdict
+from mfwm.analysis.slopes import Slopes, Term
+from mfwm.analysis.wording import BORDERLINE, verdict
 from mfwm.models.covariates import Coding
-from mfwm.models.design import Design, Effect
-
-BORDERLINE = "This is borderline, because the interval ends within sampling error of zero."
+from mfwm.models.design import Effect
 
 
 def _sd(coding: Coding) -> str:
@@ -18,15 +16,6 @@ def _sd(coding: Coding) -> str:
 def _step(coding: Coding, level: str | None) -> str:
     """What one unit of an effect is."""
     return f"for each {_sd(coding)}" if level is None else f"{level} minus {coding.levels[0]}"
-
-
-def effect_label(effect: Effect, design: Design) -> str:
-    """Such as "age (per SD)", or "group (patient − control) × medication (on − off)"."""
-    parts = []
-    for name, level in effect.parts:
-        step = "per SD" if level is None else f"{level} − {design.codings[name].levels[0]}"
-        parts.append(f"{name} ({step})")
-    return " × ".join(parts)
 
 
 def _change(coding: Coding, level: str | None, row: pd.Series, estimate: str) -> str:
@@ -52,7 +41,7 @@ def _change(coding: Coding, level: str | None, row: pd.Series, estimate: str) ->
 def _subject(slopes: Slopes, effect: Effect) -> tuple[str, str]:
     """What is said to change, and the covariate with which it does."""
     quantity, levels = slopes.quantity.within_sentence, dict(effect.parts)
-    main, others = slopes.split(term_of(effect))
+    main, others = slopes.split(effect.covariates)
     if not others:
         return quantity, main
     steps = [f"{name} ({_step(slopes.design.codings[name], levels[name])})" for name in [*others[1:], main]]
@@ -64,7 +53,7 @@ def _subject(slopes: Slopes, effect: Effect) -> tuple[str, str]:
 def _setting(slopes: Slopes, term: Term) -> str:
     """What the other covariates do to an effect's meaning, as in ", adjusted for IQ"."""
     partners = set()
-    for other in map(term_of, slopes.design.effects):
+    for other in slopes.design.terms:
         if set(term) < set(other):
             partners |= set(other)
     others = [name for name in slopes.design.codings if name not in term]
@@ -88,14 +77,14 @@ def _in_one_condition(slopes: Slopes, effect: Effect, row: pd.Series) -> str:
     change = _change(coding, level, row, slopes.quantity.estimate(row))
     if len(effect.parts) == 2 and all(level is not None for _, level in effect.parts):
         change += " (a difference of differences)"
-    sentence = f"{labels.capitalised(subject)} {change}{_setting(slopes, term_of(effect))}."
+    sentence = f"{labels.capitalised(subject)} {change}{_setting(slopes, effect.covariates)}."
     return f"{sentence} {BORDERLINE}" if verdict(row) == "borderline" else sentence
 
 
 def _between_conditions(slopes: Slopes, effect: Effect, row: pd.Series) -> str:
     differs = {"unclear": "does not clearly differ", "borderline": "may differ"}.get(verdict(row), "differs")
     sentence = (
-        f"The effect of {effect_label(effect, slopes.design)} {differs} between the conditions: "
+        f"The effect of {slopes.design.label(effect)} {differs} between the conditions: "
         f"{row['condition']} is {slopes.quantity.estimate(row)}."
     )
     return f"{sentence} {BORDERLINE}" if verdict(row) == "borderline" else sentence
@@ -105,7 +94,7 @@ def sentences(slopes: Slopes, term: Term) -> list[str]:
     """One for each of the term's effects in each condition. Two conditions are also compared."""
     said = []
     for effect in slopes.design.effects:
-        if term_of(effect) != term:
+        if effect.covariates != term:
             continue
         for _, row in slopes.rows(effect).iterrows():
             if not row["contrast"]:

@@ -16,10 +16,6 @@ from mfwm.trials.table import Floats
 Term = tuple[str, ...]  # a covariate's name, or the names in an interaction
 
 
-def term_of(effect: Effect) -> Term:
-    return tuple(name for name, _ in effect.parts)
-
-
 @dataclass(frozen=True, eq=False)
 class Slopes:
     fit: Fit
@@ -58,7 +54,7 @@ class Slopes:
         """
         draws = np.zeros((len(self.fit.tables["draws"]), len(values)))
         for effect in self.design.effects:
-            if set(term_of(effect)) <= set(values.columns):
+            if set(effect.covariates) <= set(values.columns):
                 weight = np.ones(len(values))
                 for name, level in effect.parts:
                     weight = weight * self.design.codings[name].column(values[name], level)

@@ -1,19 +1,24 @@
 """A learning rule's values and prediction errors on every trial, as regressors for fMRI or EEG."""
 
+import numpy as np
+
 from mfwm import labels
 from mfwm.agents.fitted import own_medians
 from mfwm.agents.simulate import checked_values
 from mfwm.agents.values import trial_values
 from mfwm.analysis.section import Analysis, Fits, Section
 from mfwm.models.learning import Learning
-from mfwm.models.request import Request
+from mfwm.models.request import FAILED, Request
 from mfwm.rules import rule_named
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import sequences
+from mfwm.trials.table import codes
 
 
 class TrialValues(Analysis):
     """With `values`, everyone has those parameters and nothing is fitted. Without, each has their own."""
+
+    topic = "Trial-wise values"
 
     model: Learning
     values: dict[str, float] | None = None
@@ -22,7 +27,7 @@ class TrialValues(Analysis):
         return [Request(data, self.model)] if self.values is None else []
 
     def section(self, data: DataSet, fits: Fits) -> Section:
-        title, rule = "Trial-wise values", rule_named(self.model.name, data.initial_states)
+        title, rule = self.topic, rule_named(self.model.name, data.initial_states)
         if self.values is not None:
             values = checked_values(rule, data.has_second_choice, self.values)
             table = trial_values(data, rule, values)
@@ -30,7 +35,9 @@ class TrialValues(Analysis):
             notes = [f"Left at the default: {labels.joined(unset)}."] if unset else []
         elif fit := fits.get(Request(data, self.model)):
             table = trial_values(data, rule, own_medians(fit.tables["participants"], sequences(data)))
-            table["diagnostics"] = fit.diagnostics.verdict
+            people = fit.table("participants")
+            failed = people.loc[people["diagnostics"] == FAILED, "participant"]
+            table["diagnostics"] = np.where(np.isin(codes(table["participant"]), failed), FAILED, "passed")
             notes = ["Each participant's parameters are their posterior medians."]
         else:
             return Section(title)

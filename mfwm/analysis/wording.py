@@ -8,6 +8,8 @@ from mfwm import labels
 from mfwm.models.model import borderline, side
 
 Verdict = Literal["positive", "negative", "borderline", "unclear", "not estimable"]
+NEAR_ZERO = "the interval ends so near zero that a fit with another random seed could move it across"
+BORDERLINE = f"This is borderline: {NEAR_ZERO}."
 
 
 def verdict(row: pd.Series) -> Verdict:
@@ -26,12 +28,12 @@ def judged(row: pd.Series) -> str:
     if found == "not estimable":
         return "not estimable from these trials"
     if found == "borderline":
-        return f"borderline, {labels.estimate(row)} (the interval ends within sampling error of zero)"
+        return f"borderline, {labels.estimate(row)} ({NEAR_ZERO})"
     return f"{'not clearly different from zero' if found == 'unclear' else found}, {labels.estimate(row)}"
 
 
 def footnoted(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The rows with their borderline estimates marked for `tables.manuscript`, and the footnote if any is."""
     marks = [" †" if verdict(row) == "borderline" else "" for _, row in rows.iterrows()]
-    footnote = " † Borderline: the interval ends within sampling error of zero." if any(marks) else ""
+    footnote = f" † Borderline: {NEAR_ZERO}." if any(marks) else ""
     return rows.assign(mark=marks), footnote

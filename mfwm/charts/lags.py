@@ -10,15 +10,25 @@ from mfwm.charts.intervals import KINDS
 from mfwm.charts.style import GREY, LINES, Chart, in_order
 
 ROWS = ["reward_x_transition", "reward", "transition", "intercept"]
+NARROWEST = 100  # pixels that a panel needs for a heading such as "Model-based", with the gap beside it
 
 
 def lag_chart(table: pd.DataFrame) -> Chart:
-    """`table` has panel, kind ("people" or "agents"), term, lag, mean, lower and upper."""
+    """`table` has panel, kind ("people" or "agents"), term, lag, mean, lower, upper and model_free_mean."""
+    table = table.assign(panel=style.marked(table, "panel"))
+    panels, free = in_order(table["panel"]), style.room() - 160
+    bands = np.array_split(panels, np.ceil(len(panels) / max(1, free // NARROWEST)))
+    width = min(250, free // len(bands[0]) - 16)
+    charts = [_band(table[table["panel"].isin(band)], width) for band in bands]
+    return charts[0] if len(charts) == 1 else alt.vconcat(*charts).resolve_scale(y="shared")
+
+
+def _band(table: pd.DataFrame, width: int) -> alt.FacetChart:
+    """The panels that stand side by side."""
     panels = in_order(table["panel"])
-    width = min(250, (style.room() - 160) // len(panels) - 16)
     headers = dict(zip(panels, style.wrapped(panels, max(8, width // 8)), strict=True))
     names = dict(zip(ROWS, style.wrapped(map(labels.term, ROWS), 10), strict=True))
-    rows = table[["lag", "mean", "lower", "upper"]].assign(
+    rows = table[["lag", "mean", "lower", "upper", "model_free_mean"]].assign(
         panel=table["panel"].map(headers),
         term=table["term"].map(names),
         colour=[KINDS[kind][0] for kind in table["kind"]],
@@ -27,7 +37,7 @@ def lag_chart(table: pd.DataFrame) -> Chart:
     lags = [int(lag) for lag in np.unique(rows["lag"])]
     x = alt.X(
         "lag:Q",
-        title="Trials back" if width > 70 else None,
+        title="Trials back",
         scale=alt.Scale(domain=[0.5, lags[-1] + 0.5], nice=False),
         axis=alt.Axis(values=lags, format="d", grid=False),
     )
@@ -36,6 +46,9 @@ def lag_chart(table: pd.DataFrame) -> Chart:
     tips = [alt.Tooltip("lag:Q", title="Trials back"), alt.Tooltip("text:N", title="Coefficient")]
     chart = alt.layer(
         alt.Chart().mark_rule(color=GREY, strokeWidth=0.6, aria=False).encode(y=alt.Y(datum=0)),
+        alt.Chart()
+        .mark_line(color=style.AGENTS, strokeDash=[4, 3], aria=False)
+        .encode(x, alt.Y("model_free_mean:Q", title=None)),
         base.mark_line(strokeWidth=1.5).encode(y),
         base.mark_rule(strokeWidth=1.8).encode(alt.Y("lower:Q", title=None), y2="upper:Q"),
         base.mark_point(filled=True, size=40, opacity=1).encode(y, tooltip=tips),

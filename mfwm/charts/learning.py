@@ -7,6 +7,7 @@ import pandas as pd
 from mfwm import labels
 from mfwm.charts import style
 from mfwm.charts.style import INK, Chart
+from mfwm.models.request import FAILED
 
 MOST_MARKS = 120  # in a panel; a larger study is drawn at evenly spaced ranks, its extremes among them
 
@@ -16,11 +17,15 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
     return ranked.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_MARKS).round().astype(int))]
 
 
-def participants_chart(table: pd.DataFrame) -> Chart:
-    """`table` has participant, parameter, mean, lower and upper, and may have condition."""
+def participants_chart(table: pd.DataFrame, rule: str) -> Chart:
+    """`table` has participant, parameter, mean, lower, upper and diagnostics, and may have condition."""
     rows = pd.concat(_ranked(own) for _, own in table.groupby("parameter", sort=False))
-    rows = rows.filter(["participant", "condition", "visit", "parameter", "rank", "mean", "lower", "upper"])
-    rows["parameter"] = rows["parameter"].map(labels.parameter)
+    rows = rows.filter(
+        ["participant", "condition", "visit", "parameter", "rank", "mean", "lower", "upper", "diagnostics"]
+    )
+    rows["parameter"] = rows["parameter"].map(
+        {name: labels.parameter(name, rule) for name in {*rows["parameter"]}}
+    )
     order = style.in_order(rows["parameter"])
     across = min(len(order), max(1, style.room() // 240))
     thinned = len(rows) < len(table)
@@ -35,6 +40,10 @@ def participants_chart(table: pd.DataFrame) -> Chart:
     )
     intervals = base.mark_rule(opacity=0.35).encode(y=alt.Y("lower:Q", title=None), y2="upper:Q")
     means = base.mark_circle(size=18, opacity=1).encode(y=alt.Y("mean:Q", title=None))
-    chart = alt.layer(intervals, means, data=rows, width=style.room() // across - 60, height=150)
+    failed = means.mark_point(shape="cross", filled=True, size=70, opacity=1).encode(
+        color=alt.value(style.FLAGGED)
+    )
+    failed = failed.transform_filter(alt.FieldEqualPredicate(field="diagnostics", equal=FAILED))
+    chart = alt.layer(intervals, means, failed, data=rows, width=style.room() // across - 60, height=150)
     panels = chart.facet(style.facets("parameter", order), columns=across)
     return panels.resolve_scale(x="independent", y="independent")

@@ -14,8 +14,8 @@ from mfwm.charts.style import AGENTS, FLAGGED, GREY, INK, LINES, Chart, facets, 
 DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
 
 
-def precision_chart(table: pd.DataFrame, axis_title: str, aim: float) -> Chart:
-    """Interval width and power against sample size. `aim` is the share of findings to mark."""
+def precision_chart(table: pd.DataFrame, axis_title: str, found: str, aim: float) -> Chart:
+    """Interval width and the share of findings, the column `found`, against sample size. `aim` is marked."""
     table = table.astype({"participants": int, "trials": int}).sort_values("trials")
     series = [f"{trials:,} trials" for trials in table["trials"]]
     names, sizes = list(dict.fromkeys(series)), sorted(set(table["participants"]))
@@ -45,21 +45,21 @@ def precision_chart(table: pd.DataFrame, axis_title: str, aim: float) -> Chart:
 
     widths = alt.Y("width:Q", title="Width of the 95% interval", scale=alt.Scale(zero=True))
     shares = alt.Y(
-        "excludes_zero:Q",
-        title="Intervals that exclude zero",
+        f"{found}:Q",
+        title="Power" if found == "power" else "Intervals that exclude zero",
         scale=alt.Scale(domain=[0, 1]),
         axis=alt.Axis(format=".0%"),
     )
-    level = alt.Chart(pd.DataFrame({"excludes_zero": [aim]})).mark_rule(**DASHED).encode(shares)
+    level = alt.Chart(pd.DataFrame({found: [aim]})).mark_rule(**DASHED).encode(shares)
     return alt.hconcat(
         alt.layer(*panel("width", widths, np.inf), width=width, height=240),
-        alt.layer(level, *panel("excludes_zero", shares, 1), width=width, height=240),
+        alt.layer(level, *panel(found, shares, 1), width=width, height=240),
         spacing=30,
     )
 
 
 def recovery_chart(agents: pd.DataFrame) -> Chart:
-    """`agents` has parameter, true, recovered, lower and upper."""
+    """`agents` has parameter (in words), true, recovered, lower and upper."""
     kinds = ["The 95% interval covers the true value", "It misses the true value"]
     count = agents["parameter"].nunique()
     across = min(count, max(1, style.room() // 200))
@@ -67,7 +67,7 @@ def recovery_chart(agents: pd.DataFrame) -> Chart:
     across = int(np.ceil(count / down))
     width = min(220, style.room() // across - 75)
     rows = agents.assign(
-        parameter=style.wrapped(map(labels.parameter, agents["parameter"]), width // 6),
+        parameter=style.wrapped(agents["parameter"], width // 6),
         interval=np.where(agents["true"].between(agents["lower"], agents["upper"]), *kinds),
     )
     free, ticks = alt.Scale(zero=False), alt.Axis(tickCount=4, minExtent=20)
@@ -84,10 +84,8 @@ def recovery_chart(agents: pd.DataFrame) -> Chart:
     return chart.facet(by_parameter, columns=across).resolve_scale(x="independent", y="independent")
 
 
-def confusion_chart(table: pd.DataFrame, undecided: str) -> Chart:
-    """One design's matrix. The column of `undecided` studies is drawn only if there are any."""
-    if not table.loc[table["chosen"] == undecided, "runs"].any():
-        table = table[table["chosen"] != undecided]
+def confusion_chart(table: pd.DataFrame) -> Chart:
+    """One design's matrix."""
     outcomes = in_order(table["chosen"])
     step = min(150, (style.room() - 190) // len(outcomes))
     letters = max(11, step // 8)  # in a line of a label
@@ -95,7 +93,6 @@ def confusion_chart(table: pd.DataFrame, undecided: str) -> Chart:
     rows = table.assign(
         simulated=table["simulated"].map(names),
         chosen=table["chosen"].map(names),
-        failed=table["chosen"] == undecided,
     )
     order = list(names.values())
     plain: dict[str, Any] = {"labelExpr": LINES, "ticks": False, "domain": False, "labelPadding": 6}
@@ -104,8 +101,7 @@ def confusion_chart(table: pd.DataFrame, undecided: str) -> Chart:
         alt.Y("simulated:N", sort=order, title="Account that made the data", axis=alt.Axis(**plain)),
         tooltip=tooltips(table, ["simulated", "chosen", "runs", "share"]),
     )
-    cells = base.mark_rect().encode(
-        alt.Color("failed:N", scale=alt.Scale(domain=[False, True], range=[AGENTS, FLAGGED]), legend=None),
+    cells = base.mark_rect(color=AGENTS).encode(
         alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0.06, 0.75]), legend=None),
     )
     return alt.layer(cells, base.mark_text(color=INK, fontSize=15).encode(alt.Text("share:Q", format=".0%")))

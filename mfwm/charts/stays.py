@@ -12,6 +12,7 @@ HALF_BAR = 0.2  # in x units, where "Rewarded" is at 0 and "Unrewarded" at 1
 OFFSET = 0.225  # of a bar from the middle of its pair
 OUTLINE_POINTS = 30
 NARROWEST = 150  # pixels that a panel needs for its labels
+ROOM_FOR_NAMES = 130  # pixels, below which the bars' names would run into each other
 PLACE = ["row", "panel", "x", "transition"]
 
 
@@ -118,18 +119,17 @@ def stay_chart(
 
 
 def _bar_names(width: int) -> Spec:
-    """Each bar is named under it, and each pair of bars on a second line, so that no key is needed."""
-    roomy = width >= 130
-    common, rare = ("common", "rare") if roomy else ("C", "R")
-    rewarded, unrewarded = ("Rewarded", "Unrewarded") if roomy else ("Reward", "None")
-    names = {
-        -OFFSET: [common],
-        0: ["", rewarded],
-        OFFSET: [rare],
-        1 - OFFSET: [common],
-        1: ["", unrewarded],
-        1 + OFFSET: [rare],
-    }
+    """Each bar is named under it, and each pair of bars on a second line. A narrow plot has a key instead."""
+    names: dict[float, list[str]] = {0: ["Yes"], 1: ["No"]}
+    if width >= ROOM_FOR_NAMES:
+        names = {
+            -OFFSET: ["common"],
+            0: ["", "Rewarded"],
+            OFFSET: ["rare"],
+            1 - OFFSET: ["common"],
+            1: ["", "Unrewarded"],
+            1 + OFFSET: ["rare"],
+        }
     return {
         "values": list(names),
         "labelExpr": f"{list(names.values())}[indexof({list(names)}, datum.value)]",
@@ -158,7 +158,7 @@ def _layers(
             "type": "quantitative",
             "scale": scale,
             "axis": _bar_names(width),
-            "title": None,
+            "title": None if width >= ROOM_FOR_NAMES else "Reward",
         }
 
     def y(field: str) -> Spec:
@@ -173,7 +173,8 @@ def _layers(
         }
 
     palette = {"domain": list(style.TRANSITIONS), "range": list(style.TRANSITIONS.values())}
-    colour = {"field": "transition", "scale": palette, "legend": None}
+    sides = {"title": "Transition", "labelExpr": "datum.label + (datum.index ? ' (right)' : ' (left)')"}
+    colour = {"field": "transition", "scale": palette, "legend": None if width >= ROOM_FOR_NAMES else sides}
     tips = [{"field": "panel", "title": "Panel"}, {"field": "text", "title": "Stay probability"}]
     span = {"x": x("left"), "x2": {"field": "right"}, "y": y("mean"), "color": colour}
     point = {"x": x("x"), "y": y("mean")}

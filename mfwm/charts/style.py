@@ -38,6 +38,7 @@ WIDTH = 840  # of a lone plot, without its axes
 ROOM = 1000  # of a whole chart, unless the page or a journal's column gives it less
 JOURNAL_COLUMNS = {"One column": 89, "One and a half": 136, "Two columns": 183}  # mm, as in Nature
 PIXELS_PER_MM = 13 / 7 * 72 / 25.4  # so that 13-pixel labels print at 7 points
+LONGEST_WORD = 24  # characters; only a longer one is broken across lines
 FORMATS = ("pdf", "svg", "png")
 SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
 SUBSCRIPT = re.compile(r"[₀-₉]+(?=[^<>]*</(?:text|tspan)>)")  # in drawn text, not in an attribute
@@ -174,9 +175,16 @@ def inline(table: pd.DataFrame) -> Spec:
     return {"values": json.loads(table.to_json(orient="records", double_precision=6))}
 
 
+def _longest_word(text: str) -> int:
+    return min(max(map(len, text.split()), default=0), LONGEST_WORD)
+
+
 def wrapped(texts: Iterable[str], width: int) -> list[str]:
     return [
-        "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in label.split("\n"))
+        "\n".join(
+            textwrap.fill(line, max(width, _longest_word(line)), break_on_hyphens=False)
+            for line in label.split("\n")
+        )
         for label in texts
     ]
 

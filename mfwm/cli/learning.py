@@ -12,21 +12,27 @@ from mfwm.analysis.values import TrialValues
 from mfwm.cli import options
 from mfwm.cli.output import exit_by_diagnostics, fitted, print_table, show
 from mfwm.errors import InputError
-from mfwm.models.learning import Learning
+from mfwm.models.learning import Learning, has_own_means
 from mfwm.trials.dataset import DataSet
 
 MODEL_HELP = "A rule with any modifiers, as in model-based+stickiness, or the file of your own rule."
 one_model = options.together(
     click.option("--model", "name", type=options.RULE, required=True, help=MODEL_HELP),
     options.rules,
-    click.option("--by-condition", is_flag=True, help="Group means for each condition, with contrasts."),
+    click.option(
+        "--by-condition/--no-by-condition",
+        help="Group means and slopes for each condition, with contrasts. [default: with covariates]",
+        show_default=False,
+    ),
     options.covariates,
     options.seed,
 )
 
 
 def _model(name: str, data: DataSet) -> Learning:
-    return options.given(Learning.checked(name=name, covariates=options.given_covariates(data)))
+    covariates = options.given_covariates(data)
+    by_condition = bool(covariates) and has_own_means(data)
+    return options.given(Learning.checked(name=name, covariates=covariates, by_condition=by_condition))
 
 
 @click.command()

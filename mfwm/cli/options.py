@@ -4,8 +4,8 @@ Every command imports this module, so it imports the models, rules and store onl
 """
 
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
@@ -28,7 +28,7 @@ from mfwm.trials.pairs import MISSED_RULES
 
 if TYPE_CHECKING:
     from mfwm.models.covariates import Covariates
-    from mfwm.store.datasets import About
+    from mfwm.store.datasets import About, Held
 
 Command = Callable[..., Any]
 Chosen = TypeVar("Chosen", bound=Settings)
@@ -189,6 +189,9 @@ class Loaded:
     left_out: pd.DataFrame
     exclusions: Exclusions  # those that hold for this command
     source: "Reading | About"  # the files as they were read, or what came in a study file
+    others: Mapping[str, "Held"] = field(
+        default_factory=dict
+    )  # the data sets that a study's comparisons show
 
     @property
     def data(self) -> DataSet:
@@ -221,7 +224,12 @@ def _open_study(paths: Sequence[Path]) -> Loaded:
         raise InputError(f"{paths[0]}: a study file must exist, and be the only path.")
     opened = study.read(paths[0].read_bytes(), str(paths[0]))
     folder = Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
-    return Loaded(opened.shelved_in(folder), opened.left_out, given(opened.about.exclusions), opened.about)
+    held = opened.shelved_in(folder)
+    others = {
+        key: other.shelved_in(folder / str(number))
+        for number, (key, other) in enumerate(opened.others.items())
+    }
+    return Loaded(held.stored, held.left_out, given(held.about.exclusions), held.about, others)
 
 
 def _place(file: str, rows: str) -> str:

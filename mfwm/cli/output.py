@@ -74,9 +74,11 @@ def fitted(analysis: "Analysis", data: DataSet, known: "Fits | None" = None) -> 
 def show(analysis: "Analysis", data: DataSet, also: Iterable["Analysis"] = ()) -> None:
     """Prints the section's table, with its findings and notes. `also` say more about the same fits."""
     found = fitted(analysis, data)
-    section = analysis.section(data, found)
-    sections = [section, *(other.section(data, found) for other in also)]
-    for sentence in dict.fromkeys(line for each in sections for line in [*each.findings, *each.notes]):
+    section = analysis.result(data, found)
+    sections = [section, *(other.result(data, found) for other in also)]
+    for sentence in dict.fromkeys(
+        line for each in sections for line in [*each.findings, *each.cautions, *each.notes]
+    ):
         note(sentence)
     if section.printed is not None:
         print_table(section.printed)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.reliability import SPLITS, Reliability
 from mfwm.analysis.scores import Scores
 from mfwm.cli import options, output
 from mfwm.trials.pairs import ALL
@@ -34,14 +34,26 @@ def scores(paths: list[Path], layout: str | None, model: str | None, raw: bool, 
 @click.option(
     "--visits", type=(int, int), default=(1, 2), metavar="N N", help="The two visits to compare, by number."
 )
+@click.option(
+    "--split",
+    type=click.Choice(list(SPLITS)),
+    default="halves",
+    help="The earlier and later half, or odd and even pairs.",
+)
 @options.rules
 def reliability(
-    paths: list[Path], layout: str | None, model: str | None, raw: bool, visits: tuple[int, int], **_: Any
+    paths: list[Path],
+    layout: str | None,
+    model: str | None,
+    raw: bool,
+    visits: tuple[int, int],
+    split: str,
+    **_: Any,
 ) -> None:
     """Split-half reliability, and retest reliability where there are two visits."""
     loaded = options.load(paths, layout)
     analysis = Reliability.checked(
-        regression=loaded.about.regression, fitted=not raw, learning=model, between=visits
+        regression=loaded.about.regression, fitted=not raw, learning=model, between=visits, split=split
     )
     output.show(analysis, loaded.data)
 
@@ -52,6 +64,9 @@ def reliability(
     "--agent", "agents", type=options.RULE, multiple=True, help="Add simulated agents. May be repeated."
 )
 @click.option("--fitted", is_flag=True, help="Give the agents the participants' fitted parameters.")
+@click.option(
+    "--no-controls", is_flag=True, help="Changes nothing: this regression has no control predictors."
+)
 @options.seed
 @options.rules
 def lags(

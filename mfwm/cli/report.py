@@ -12,8 +12,11 @@ from mfwm.analysis.accounts import Accounts
 from mfwm.analysis.assumptions import Assumptions
 from mfwm.analysis.compare import Compare
 from mfwm.analysis.covariates import Effects
+from mfwm.analysis.kept import Result, opened
+from mfwm.analysis.learning import Estimates
 from mfwm.analysis.robustness import Robustness
 from mfwm.analysis.section import Analysis, Fits
+from mfwm.analysis.stored_fit import StoredFit
 from mfwm.cli import options
 from mfwm.cli.output import exit_by_diagnostics, fitted, note
 from mfwm.engine import results
@@ -22,57 +25,66 @@ from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.report import html
 from mfwm.sharing import door, study
+from mfwm.store import archive, datasets, format_2
 from mfwm.store.archive import write_whole
+from mfwm.store.datasets import Held, Kept
 from mfwm.trials.dataset import DataSet
 
+BY_NAME = ["lags", "reliability", "scores", "response-times", "paper", "rival-accounts"]  # for a message
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def _asked_for(text: str, model: Regression) -> list[Analysis]:
-    """From the name of an analysis, or a file with the settings of several."""
-    if kind := registry.kinds().get(text):
-        return [kind.checked(regression=model) if "regression" in kind.model_fields else kind.checked()]
-    if not Path(text).is_file():
-        raise InputError(
-            f"{text}: there is no such file or analysis. Analyses are: {listed(registry.kinds(), 20)}."
-        )
+def _usual(name: str, model: Regression) -> Analysis:
+    kind = registry.kinds()[name]
+    return kind.checked(regression=model) if "regression" in kind.model_fields else kind.checked()
+
+
+def _kept_in(file: str, data: DataSet) -> list[Kept]:
+    if not Path(file).is_file():
+        raise InputError(f"{file}: there is no such file or analysis. Analyses are: {listed(BY_NAME, 20)}.")
     try:
-        return [registry.parse(settings) for settings in json.loads(Path(text).read_bytes())]
-    except (ValueError, TypeError, AttributeError):
-        raise InputError(f"{text} is not a list of analyses, as a report's analyses.json is.") from None
+        content = json.loads(Path(file).read_bytes())
+        if isinstance(content, list):
+            content = {"format": 2, "kept": format_2.kept_results(content, data.covariates.columns)}
+        if content["format"] > archive.FORMAT:
+            raise InputError(f"{file} was written by a newer mfwm. Upgrade to use it.")
+        return [Kept.checked(**each) for each in content["kept"]]
+    except (ValueError, TypeError, LookupError):
+        raise InputError(f"{file} is not a list of analyses, as a report's analyses.json is.") from None
 
 
-def _stored_accounts(data: DataSet, seed: int) -> list[str]:
-    models = [fit.model for fit in results.stored_for(data)]
-    learning = [model for model in models if isinstance(model, Learning)]
-    return [model.name for model in learning if model == Learning(name=model.name, seed=seed)]
-
-
-def _analyses(
-    loaded: options.Loaded, asked: Sequence[str], names: Sequence[str], robust: bool
-) -> list[Analysis]:
-    """Those of a study file or of --analysis, with the usual ones wherever options ask for them."""
-    model = loaded.about.regression
-    listed_in_a_file = any(text not in registry.kinds() for text in asked)
-    analyses = [] if listed_in_a_file else [registry.parse(settings) for settings in loaded.about.analyses]
-    complete = listed_in_a_file or bool(analyses)
-    added: list[Analysis] = []
+def _results(
+    loaded: options.Loaded, own: Held, asked: Sequence[str], names: Sequence[str], robust: bool
+) -> list[Result]:
+    """Those of a study file or of --analysis FILE, with the usual ones wherever options ask for them."""
+    model, files = own.about.regression, [text for text in asked if text not in registry.kinds()]
+    kept = [each for file in files for each in _kept_in(file, own.stored)] if files else own.about.kept
+    given = [opened(each, own, lambda key: loaded.others.get(key) or datasets.held(key)) for each in kept]
+    complete = bool(files) or any(not isinstance(each.analysis, StoredFit) for each in given)
+    usual: list[Analysis] = []
     if not complete or any(map(options.was_given, [*Regression.model_fields, "formulas"])):
-        added += [Compare(regression=model), Assumptions(regression=model)]
-        if model.covariates:
-            added.append(Effects(model=model))
+        usual += [Compare(regression=model), *([Effects(model=model)] if model.covariates else [])]
+        usual.append(Assumptions(regression=model))
     if robust and (not complete or options.was_given("robust")):
-        added.append(Robustness(regression=model))
-    if names or not complete:
-        accounts = tuple(dict.fromkeys([*names, *_stored_accounts(loaded.data, model.seed)]))
-        if accounts:
-            added.append(Accounts.checked(names=accounts, seed=model.seed))
-    replaced = {type(analysis) for analysis in added}
-    if not robust:
-        replaced.add(Robustness)
-    analyses = [analysis for analysis in analyses if type(analysis) not in replaced] + added
-    analyses += [analysis for text in asked for analysis in _asked_for(text, model)]
-    return list({analysis.identity: analysis for analysis in analyses}.values())
+        usual.append(Robustness(regression=model))
+    if names:
+        usual.append(Accounts.checked(names=tuple(dict.fromkeys(names)), seed=model.seed))
+        usual += [Estimates(model=Learning(name=name, seed=model.seed)) for name in names]
+    replaced = {type(analysis) for analysis in usual if not isinstance(analysis, Estimates)}
+    given = [
+        each for each in given if type(each.analysis) not in (replaced if robust else {*replaced, Robustness})
+    ]
+    added = [Result(_usual(text, model)) for text in asked if text not in files]
+    everything = [*given, *map(Result, usual)] if complete else [*map(Result, usual), *given]
+    return list({each.analysis.identity: each for each in [*everything, *added]}.values())
+
+
+def _mention_other_fits(shared: door.Shared, data: DataSet) -> None:
+    """What happens to be in the store never goes into a report unasked."""
+    shown = {fit.id for fit in [*shared.fits.values(), *(each.fit for each in shared.listed_fits)]}
+    unshown = [fit.model for fit in results.stored_for(data) if fit.id not in shown]
+    if names := {model.name: None for model in unshown if isinstance(model, Learning)}:
+        note(f"The store has fits of {listed(names)} that are not in the report. Add one with --model.")
 
 
 def _check_name(path: Path, option: str, suffixes: Sequence[str]) -> None:
@@ -93,7 +105,7 @@ def _check_name(path: Path, option: str, suffixes: Sequence[str]) -> None:
     "names",
     type=options.RULE,
     multiple=True,
-    help="Fit this learning model too. Stored ones are always included.",
+    help="Fit this learning model too. May be repeated.",
 )
 @options.rules
 @click.option(
@@ -120,13 +132,15 @@ def report(
     if study_file:
         _check_name(study_file, "--study", [study.SUFFIX])
     loaded = options.load(paths, layout)
-    analyses = _analyses(loaded, asked, names, robust)
-    for analysis in analyses:  # before any fit, so that a mistake costs no time
-        analysis.check(loaded.data)
+    own = Held(loaded.stored, loaded.about, loaded.left_out)
+    chosen = _results(loaded, own, asked, names, robust)
+    for result in chosen:  # before any fit, so that a mistake costs no time
+        result.analysis.check(loaded.data)
     found: Fits = {}
-    for analysis in analyses:
-        found = fitted(analysis, loaded.data, found)
-    shared = door.shared(loaded.stored, loaded.about, loaded.left_out, analyses, keep_ids)
+    for result in chosen:
+        found = fitted(result.analysis, loaded.data, found)
+    shared = door.shared(own, chosen, keep_ids)
+    _mention_other_fits(shared, loaded.data)
     write_whole(out, html.report(shared).encode())
     note(f"Wrote {out}.")
     if study_file:

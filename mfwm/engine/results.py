@@ -25,9 +25,11 @@ NEW_SOURCE = "The Stan program has changed since it was fitted."
 
 
 @dataclass(frozen=True)
-class Earlier:
+class Listed:
+    """A stored fit as it is offered for reading."""
+
     title: str
-    reason: str  # why it answers no request today
+    reason: str  # why it is an earlier fit, which answers no request today; empty if it does answer
     fit: Fit
 
 
@@ -136,7 +138,7 @@ def _title(stored: Stored, fit: Fit) -> str:
     return stored.identity.title or fit.model.title
 
 
-def earlier_for(data: DataSet) -> list[Earlier]:
+def earlier_for(data: DataSet) -> list[Listed]:
     """The fits of these data that answer no request today."""
     earlier = []
     for stored in _of(data):
@@ -144,17 +146,21 @@ def earlier_for(data: DataSet) -> list[Earlier]:
         if reason == NEW_SOURCE and load(Request(data, model)):  # the same model has been fitted again
             continue
         if reason and (fit := read(stored, data)):
-            earlier.append(Earlier(_title(stored, fit), reason, fit))
+            earlier.append(Listed(_title(stored, fit), reason, fit))
     return [*earlier, *_papers_agents(data)]
 
 
-def _papers_agents(data: DataSet) -> Iterator[Earlier]:
+def every_fit(data: DataSet) -> list[Listed]:
+    return [*(Listed(fit.model.title, "", fit) for fit in stored_for(data)), *earlier_for(data)]
+
+
+def _papers_agents(data: DataSet) -> Iterator[Listed]:
     """A study file of format 1 holds fits of the paper page's agents, but not the agents themselves."""
     if not data.shelf or data.conditions == format_1.PAPERS_AGENTS:
         return
     for stored in in_folder(data.shelf):
         if stored.identity.format == 1 and (fit := read(stored)) and format_1.is_of_the_papers_agents(fit):
-            yield Earlier(
+            yield Listed(
                 f"The paper's simulated agents: {fit.model.title}",
                 "It is a fit of agents that mfwm 1.0 simulated from these participants. The agents that are "
                 "simulated today make other random choices.",
@@ -162,7 +168,7 @@ def _papers_agents(data: DataSet) -> Iterator[Earlier]:
             )
 
 
-def without_data(folders: Iterable[Path]) -> list[Earlier]:
+def without_data(folders: Iterable[Path]) -> list[Listed]:
     """The fits in these folders, to be read without the data that they were made from."""
     found = []
     for folder in folders:
@@ -171,5 +177,5 @@ def without_data(folders: Iterable[Path]) -> list[Earlier]:
                 day = date.fromtimestamp(stored.version_on_disk[0] / 1e9)
                 conditions = listed(fit.tables["summary"].query("not contrast")["condition"].unique())
                 title = f"{_title(stored, fit)} ({conditions}; {day})"
-                found.append(Earlier(title, "The data of this fit are not in the store.", fit))
+                found.append(Listed(title, "The data of this fit are not in the store.", fit))
     return found

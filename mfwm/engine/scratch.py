@@ -44,7 +44,8 @@ def folder() -> Iterator[Path]:
 def sweep() -> None:
     """Removes the folders of processes that were killed. The system has released their locks.
 
-    A cluster's nodes share the cache but may not see each other's locks, so another's folder goes only by age.
+    A cluster's nodes share the cache but may not see each other's locks, so another's folder goes only by
+    age.
     """
     for marker in list(_root().glob("*/locked")):
         with suppress(OSError):  # a Timeout among them: the folder is in use

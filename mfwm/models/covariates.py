@@ -1,18 +1,20 @@
 """Which covariates a model has, and how each one becomes numbers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import combinations, pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
 
+from mfwm import labels
 from mfwm.errors import InputError, listed
 from mfwm.models.formula import Terms, parse, written
 from mfwm.settings import Settings
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.order import visit_covariate
 from mfwm.trials.table import Floats, names
 
 MAX_LEVELS = 12
@@ -26,6 +28,7 @@ class Coding:
     levels: tuple[str, ...] = ()
     mean: float = 0.0
     sd: float = 1.0
+    part_of: str = ""  # the number that differs between visits, of which this is the mean or the deviation
 
     @property
     def compared(self) -> Sequence[str | None]:
@@ -41,7 +44,21 @@ class Coding:
             return (values.to_numpy(float) - self.mean) / self.sd
         return np.where(values == level, 1.0, 0.0) - 1 / len(self.levels)
 
+    def split(self) -> tuple["Coding", "Coding"]:
+        """A person's mean and the deviation from it. Both keep the number's SD, so their slopes compare."""
+        between = replace(self, name=f"{self.name}_between", part_of=self.name)
+        return between, replace(between, name=f"{self.name}_within", mean=0.0)
+
+    def step(self, level: str | None) -> str:
+        """What one unit of its effect is: "per SD", or "patient − control"."""
+        return "per SD" if level is None else f"{level} − {self.levels[0]}"
+
     def describe(self) -> str:
+        if self.part_of:
+            unit = f"in SDs of {self.part_of} ({self.sd:.4g})"
+            if self.name.endswith("_within"):
+                return f"{self.name} is a visit's deviation from that person's mean {self.part_of}, {unit}."
+            return f"{self.name} is a person's mean {self.part_of} less {self.mean:.4g}, {unit}."
         if not self.levels:
             return f"{self.name} is a z-score (mean {self.mean:.4g}, SD {self.sd:.4g})."
         first, *later = self.levels
@@ -102,6 +119,23 @@ class Covariates(Settings):
         """The covariates that it uses."""
         return list(dict.fromkeys(name for term in self.terms for name in term))
 
+    def choices(self) -> list[str]:
+        """In words: "by group × drug and age", and then any cuts, orders and scales."""
+        if not self:
+            return []
+        highest = [term for term in self.terms if not any(set(term) < set(other) for other in self.terms)]
+        implied = {
+            part for term in highest for size in range(len(term)) for part in combinations(term, size + 1)
+        }
+        named = sorted(highest, key=len, reverse=True) if implied == set(self.terms) else self.terms
+        formula = f"by {labels.joined(' × '.join(term) for term in named)}"
+        if implied != set(self.terms):
+            formula += " alone"
+        cuts = [f"{name} cut at {labels.joined(map(plain, points))}" for name, points in self.cuts.items()]
+        orders = [f"{name} in the order {', '.join(levels)}" for name, levels in self.orders.items()]
+        scales = [f"{name} scaled by {plain(m)} and {plain(sd)}" for name, (m, sd) in self.scales.items()]
+        return [formula, *cuts, *orders, *scales]
+
     def values(self, data: DataSet) -> pd.DataFrame:
         """`columns` for each of `data.visits`, after the cuts and orders. Unknown values are empty."""
         known = available(data)
@@ -119,7 +153,7 @@ class Covariates(Settings):
             column = column.where(np.isfinite(column))
             if name not in self.orders and (name in self.scales or column.nunique() > 2):
                 return column
-            column = column.astype("category").cat.rename_categories(lambda value: f"{value:.15g}")
+            column = column.astype("category").cat.rename_categories(plain)
         first = [level for level in dict.fromkeys(self.orders.get(name, ())) if level in names(column)]
         if name in self.orders and not first:
             raise InputError(
@@ -163,13 +197,9 @@ class Covariates(Settings):
 
 def available(data: DataSet) -> pd.DataFrame:
     """What a formula can name: the data's covariates, and `visit` if there are several."""
-    visit = pd.Series(data.visits.get_level_values("visit"), data.visits)
-    if visit.nunique() < 2:
+    if len(names(data.trials["visit"])) < 2:
         return data.covariates
-    labels = pd.Series(sorted(set(visit) - {""}))
-    numbers = pd.to_numeric(labels, errors="coerce")  # so that visit 10 follows visit 9
-    ordered = labels[numbers.sort_values(kind="stable").index]
-    return data.covariates.assign(visit=visit.where(visit != "").astype(pd.CategoricalDtype(list(ordered))))
+    return data.covariates.assign(visit=visit_covariate(data))
 
 
 def is_number(column: pd.Series) -> bool:
@@ -179,10 +209,15 @@ def is_number(column: pd.Series) -> bool:
 def _cut(column: pd.Series, points: tuple[float, ...]) -> pd.Series:
     if not is_number(column):
         raise InputError(f"{column.name} holds labels, so it can't be cut into groups.")
-    shown = [f"{point:.15g}" for point in points]
+    shown = [plain(point) for point in points]
     between = [f"{low} to under {high}" for low, high in pairwise(shown)]
-    labels = [f"under {shown[0]}", *between, f"{shown[-1]} and over"]
-    return pd.cut(column, [-np.inf, *points, np.inf], right=False, labels=labels)
+    groups = [f"under {shown[0]}", *between, f"{shown[-1]} and over"]
+    return pd.cut(column, [-np.inf, *points, np.inf], right=False, labels=groups)
+
+
+def plain(number: float) -> str:
+    """With all of its digits and no more: 13, and not 13.0."""
+    return f"{number:.15g}"
 
 
 def _mean_and_sd(column: pd.Series) -> tuple[float, float]:

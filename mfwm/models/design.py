@@ -1,8 +1,9 @@
 """The design matrix that regressions and learning models share: who gets which group mean and slopes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ import pandas as pd
 from mfwm import labels
 from mfwm.errors import InputError, listed
 from mfwm.models.covariates import Coding, Covariates
-from mfwm.models.formula import MAX_TERMS
+from mfwm.models.formula import MAX_TERMS, Terms
 from mfwm.trials.dataset import DataSet, varies_by_visit
+from mfwm.trials.order import visits_are_personal
 from mfwm.trials.table import NO_CONDITION, SEQUENCE, VISIT, Floats, Ints, changes, codes
 
 
@@ -21,6 +23,10 @@ class Effect:
 
     name: str  # as in age, group_x_medication, or site[Leeds] for one of three or more levels
     parts: tuple[tuple[str, str | None], ...]  # a covariate, and its level that is compared with the first
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.parts)
 
     def on(self, term: str) -> str:
         """The name of this effect on a regression's term or a model's parameter."""
@@ -34,8 +40,9 @@ class Design:
     # participant (a position in DataSet.participants), condition and visit, in that order. The condition
     # is "all" where a unit pools conditions, and the visit is "" where it pools visits.
     units: pd.DataFrame
-    values: pd.DataFrame  # each unit's covariates, after the cuts and orders
-    conditions: list[str]  # those that have units; each has its own effects
+    values: pd.DataFrame  # each unit's covariates, after the cuts, orders and splits
+    at_each_visit: pd.DataFrame  # the same, indexed by the participant's id and the visit
+    conditions: list[str]  # those with effects of their own; just "all" if the conditions share theirs
     codings: dict[str, Coding]
     effects: list[Effect]  # the group mean comes first
     # participant (the id, so it is never stored with a fit), visit, the covariates that it `lacks`, and
@@ -43,6 +50,9 @@ class Design:
     left_out: pd.DataFrame
     by_condition: bool
     by_visit: bool
+    not_apart: tuple[
+        str, ...
+    ] = ()  # parts of split numbers that the other effects add up to, and are left out
 
     @cached_property
     def person(self) -> Ints:
@@ -52,7 +62,28 @@ class Design:
     @cached_property
     def condition(self) -> Ints:
         """Each unit's position in `conditions`."""
+        if len(self.conditions) == 1:
+            return np.zeros(len(self.units), np.int64)
         return pd.Index(self.conditions).get_indexer(pd.Index(self.units["condition"]))
+
+    @property
+    def terms(self) -> Terms:
+        """The formula's terms, with each split number as its parts."""
+        return tuple(dict.fromkeys(effect.covariates for effect in self.effects[1:]))
+
+    def label(self, effect: Effect) -> str:
+        """Such as "age (per SD)", or "group (patient − control) × medication (on − off)"."""
+        return " × ".join(f"{name} ({self.codings[name].step(level)})" for name, level in effect.parts)
+
+    def definition(self, data: DataSet) -> dict[str, Any]:
+        """What it decides that the settings don't say, for a fit's identity. It is empty for most designs."""
+        decided: dict[str, Any] = {}
+        if parts := [coding.name for coding in self.codings.values() if coding.part_of]:
+            decided["split"] = parts
+        visits = list(self.codings["visit"].levels) if "visit" in self.codings else []
+        if visits and (visits != sorted(visits) or visits_are_personal(data)):
+            decided["visits"] = visits
+        return decided
 
     @property
     def people(self) -> int:
@@ -95,20 +126,32 @@ class Design:
         several = self.units.groupby("participant")[["condition", "visit"]].nunique().max() > 1
         return " and ".join(f"{name}s" for name in several.index[several])
 
+    def coded(self) -> str:
+        """For the note of a table that has effects under their bare names."""
+        return " ".join(coding.describe() for coding in self.codings.values())
+
     def describe(self) -> list[str]:
         """Sentences for a fit's description, which counts people and never names them."""
-        sentences = [coding.describe() for coding in self.codings.values()]
+        sentences = [coding.describe() for coding in self.codings.values()] + self._not_apart()
         if len(self.left_out):
             sentences.append(f"{self._who_is_left_out()}.")
         return sentences
 
     def notes(self) -> list[str]:
-        """Who is left out, by name."""
-        if self.left_out.empty:
-            return []
-        who, partly = self.left_out["participant"], self.left_out["partly"]
-        who = who.mask(partly, who + " (visit " + self.left_out["visit"] + ")")
-        return [f"{self._who_is_left_out()}: {listed(who.unique(), 100)}."]
+        """What a reader of the result must know: how numbers were split, and who is left out, by name."""
+        notes = [coding.describe() for coding in self.codings.values() if coding.part_of] + self._not_apart()
+        if len(self.left_out):
+            who, partly = self.left_out["participant"], self.left_out["partly"]
+            who = who.mask(partly, who + " (visit " + self.left_out["visit"] + ")")
+            notes.append(f"{self._who_is_left_out()}: {listed(who.unique(), 100)}.")
+        return notes
+
+    def _not_apart(self) -> list[str]:
+        return [
+            f"{name} has no effect of its own, because it is the same for everyone or follows from the "
+            "conditions and the other covariates."
+            for name in self.not_apart
+        ]
 
     def _who_is_left_out(self) -> str:
         who, partly, parts = self.left_out["participant"], self.left_out["partly"], []
@@ -117,7 +160,7 @@ class Design:
         if partly.any():
             visits = labels.count(int(partly.sum()), "visit")
             parts.append(f"{visits} of {labels.count(who[partly].nunique(), 'participant')}")
-        lacking = [name for name in self.codings if any(name in lacks for lacks in self.left_out["lacks"])]
+        lacking = dict.fromkeys(name for lacks in self.left_out["lacks"] for name in lacks)
         return f"The analysis leaves out {' and '.join(parts)} with no value for {' or '.join(lacking)}"
 
 
@@ -138,11 +181,14 @@ def _part_name(coding: Coding, level: str | None) -> str:
     return f"{name}[{level}]" if len(coding.levels) > 2 else name
 
 
-def _effects(covariates: Covariates, codings: dict[str, Coding]) -> list[Effect]:
+def _effects(terms: Terms, codings: dict[str, Coding]) -> list[Effect]:
+    """Each of the formula's terms gives one for every level, and for both parts of a split number."""
+    columns: dict[str, list[tuple[str, str | None]]] = {name: [] for term in terms for name in term}
+    for coding in codings.values():
+        columns[coding.part_of or coding.name] += [(coding.name, level) for level in coding.compared]
     effects = [Effect("", ())]
-    for term in covariates.terms:
-        for levels in product(*(codings[name].compared for name in term)):
-            parts = tuple(zip(term, levels, strict=True))
+    for term in terms:
+        for parts in product(*(columns[name] for name in term)):
             effects.append(
                 Effect("_x_".join(_part_name(codings[name], level) for name, level in parts), parts)
             )
@@ -153,13 +199,46 @@ def _effects(covariates: Covariates, codings: dict[str, Coding]) -> list[Effect]
     return effects
 
 
+def _coded(covariates: Covariates, values: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Coding]]:
+    """A number that differs between a person's visits becomes two, since one slope would blend theirs."""
+    columns, codings = {}, {}
+    for name in covariates.columns:
+        column, coding = values[name], covariates.coding(values[name])
+        parts = {coding: column}
+        if not coding.levels and varies_by_visit(column):
+            mean = column.groupby(level="participant").transform("mean")
+            parts = dict(zip(coding.split(), [mean, column - mean], strict=True))
+        for part, own in parts.items():
+            if part.part_of and part.name in values:
+                raise InputError(f"{name} is split into its own {part.name}, so leave out one of the two.")
+            columns[part.name], codings[part.name] = own, part
+    return pd.DataFrame(columns, index=values.index), codings
+
+
+def _rank(columns: Floats) -> int:
+    return int(np.linalg.matrix_rank(columns, rtol=1e-8))
+
+
+def _without_idle_parts(found: Design, terms: Terms) -> Design:
+    """Everyone may have the same mean dose, or age by as much. Only the other part then has a slope."""
+    is_whole = [not any(found.codings[name].part_of for name in each.covariates) for each in found.effects]
+    others, idle = found.encode(found.values)[:, is_whole], {}
+    for part in (coding for coding in found.codings.values() if coding.part_of):
+        with_it = np.column_stack([others, part.column(found.values[part.name], None)])
+        conditions = [found.condition == number for number in range(len(found.conditions))]
+        if any(_rank(with_it[own]) == _rank(others[own]) for own in conditions):
+            idle[part.part_of] = part.name  # one at most: if both are idle, the number is refused
+    codings = {name: coding for name, coding in found.codings.items() if name not in idle.values()}
+    return replace(found, codings=codings, effects=_effects(terms, codings), not_apart=tuple(idle.values()))
+
+
 def _refuse_aliases(found: Design) -> None:
     """An effect that the others add up to would only repeat its prior."""
     columns = found.encode(found.values)
     for number, condition in enumerate(found.conditions):
         own = columns[found.condition == number]
         for count, effect in enumerate(found.effects, start=1):
-            if np.linalg.matrix_rank(own[:, :count], rtol=1e-8) == count:
+            if _rank(own[:, :count]) == count:
                 continue
             where = f" in the condition {condition}" if len(found.conditions) > 1 else ""
             if len(own) < count:
@@ -178,9 +257,16 @@ def _refuse_aliases(found: Design) -> None:
 
 @lru_cache(maxsize=8)
 def design(
-    data: DataSet, covariates: Covariates, by_condition: bool = True, by_visit: bool = False
+    data: DataSet,
+    covariates: Covariates,
+    by_condition: bool = True,
+    by_visit: bool = False,
+    shared_mean: bool = False,
 ) -> Design:
-    """Visits are units of their own if a covariate differs between them, or if `by_visit` asks for it."""
+    """Visits are units of their own if a covariate differs between them, or if `by_visit` asks for it.
+
+    With `shared_mean`, a participant's conditions are units still, but all have the same group mean.
+    """
     played = data.scored.loc[changes(data.scored, SEQUENCE), SEQUENCE].drop_duplicates().sort_values(SEQUENCE)
     visit = pd.MultiIndex.from_frame(played[VISIT].astype(str))
     values = covariates.values(data).loc[visit.unique()]
@@ -197,17 +283,20 @@ def design(
     kept = visit.isin(complete.index)
     keys = _keys(played[kept], by_condition, by_visit)
     first = ~keys.duplicated().to_numpy()
-    codings = {name: covariates.coding(complete[name]) for name in covariates.columns}
+    complete, codings = _coded(covariates, complete)
     present = set(keys["condition"])
+    conditions = [name for name in data.conditions if name in present]
     found = Design(
         units=keys[first].reset_index(drop=True),
         values=complete.loc[visit[kept][first]].reset_index(drop=True),
-        conditions=[name for name in data.conditions if name in present] if by_condition else [NO_CONDITION],
+        at_each_visit=complete,
+        conditions=conditions if by_condition and not shared_mean else [NO_CONDITION],
         codings=codings,
-        effects=_effects(covariates, codings),
+        effects=_effects(covariates.terms, codings),
         left_out=left_out,
         by_condition=by_condition,
         by_visit=by_visit,
     )
+    found = _without_idle_parts(found, covariates.terms)
     _refuse_aliases(found)
     return found

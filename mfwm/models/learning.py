@@ -12,7 +12,6 @@ from mfwm import labels
 from mfwm.agents.pattern import stay_pattern
 from mfwm.errors import InputError
 from mfwm.models import loo
-from mfwm.models.covariates import Covariates
 from mfwm.models.design import Design, design
 from mfwm.models.learning_coordinates import coordinates, warm_start
 from mfwm.models.learning_data import kernel_input, widest_lanes
@@ -20,6 +19,7 @@ from mfwm.models.learning_priors import VAGUE_SD, Hierarchy
 from mfwm.models.learning_tables import group_tables, participant_table, spaced_draws
 from mfwm.models.model import (
     CHAINS,
+    SHARED_MEAN,
     Draws,
     Effort,
     Model,
@@ -33,6 +33,12 @@ from mfwm.trials.table import Bools, Floats
 
 LOO_DRAWS = 1000
 PATTERN_DRAWS = 100
+FEWEST_TRIALS = 10  # of the median participant; with fewer, a fit would only repeat its priors
+
+
+def has_own_means(data: DataSet) -> bool:
+    """Whether each condition can have group means and slopes of its own. A running task has one learner."""
+    return len(data.conditions) > 1 and not data.runs_on
 
 
 class Learning(Model):
@@ -52,23 +58,19 @@ class Learning(Model):
     kind: Literal["learning"] = "learning"
     name: str  # of a rule, with any modifiers
     by_condition: bool = False
-    covariates: Covariates = Covariates()
-    by_visit: bool = False  # each visit has its own parameters, even if no covariate differs between them
 
     @property
     def title(self) -> str:
         title = labels.model(self.name)
         if self.by_condition:
             title += " by condition"
-        if self.by_visit:
-            title += " by visit"
         return f"{title}, with covariates" if self.covariates else title
 
     def rule(self, data: DataSet) -> type[Rule]:
         return rule_named(self.name, data.initial_states)
 
     def design(self, data: DataSet) -> Design:
-        return design(data, self.covariates, self.by_condition, self.by_visit)
+        return design(data, self.covariates, self.by_condition, self.by_visit, self.shared_mean)
 
     def hierarchy(self, data: DataSet) -> Hierarchy:
         groups = self.design(data)
@@ -83,6 +85,11 @@ class Learning(Model):
                 "can't be given separate parameters for each. Fit the conditions together, or compare them "
                 "in the stay regression."
             )
+        if (usual := data.scored["participant"].value_counts().median()) < FEWEST_TRIALS:
+            raise InputError(
+                f"A learning model needs {FEWEST_TRIALS} or more completed trials from most participants, "
+                f"and the median here is {usual:g}. Its estimates would only repeat its priors."
+            )
         if max(data.common_probabilities.values()) <= 0.5:
             raise InputError(
                 "Common transitions are no more frequent than rare ones here, so there is no model "
@@ -96,6 +103,7 @@ class Learning(Model):
             "priors": {each.name: vars(hierarchy.prior(each)) for each in hierarchy.parameters},
             "beta_distributed": len(hierarchy.betas),
             "common_probabilities": list(data.common_probabilities.values()),
+            **self.design(data).definition(data),
         }
 
     def equations(self, data: DataSet) -> list[str]:
@@ -119,6 +127,8 @@ class Learning(Model):
         sentences += self.hierarchy(data).describe(with_effects=bool(self.covariates))
         if len(groups.conditions) > 1:
             sentences.append("Each condition has its own group means, and the SDs are shared.")
+        if self.shared_mean:
+            sentences.append(SHARED_MEAN)
         if groups.paired:
             sentences.append(
                 f"A participant's {groups.repeats} share that person's effects, each with a normal deviation "

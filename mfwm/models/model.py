@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mfwm.models.covariates import Covariates
 from mfwm.models.mixing import mixing
-from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings
+from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings, seed_choice
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import Floats
 
 CHAINS = 4
 INTERVAL = (0.025, 0.975)
+SHARED_MEAN = "The model doesn't know the conditions: all of them have one group mean."
 
 Draws = Mapping[str, Floats]  # Stan variable -> (chain, draw, *its own shape)
 
@@ -67,11 +69,27 @@ class Model(Settings):
     pilots: ClassVar[tuple[Effort, ...]] = ()  # short runs before them, for `stan_input` to learn from
 
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
+    covariates: Covariates = Covariates()
+    by_visit: bool = False  # each visit has its own values, even if no covariate differs between them
+    shared_mean: bool = False  # one group mean for all conditions, so that nobody is drawn towards their own
 
     @property
     @abstractmethod
     def title(self) -> str:
         """A few words for a progress bar."""
+
+    def choices(self) -> list[str]:
+        """In words, each setting that differs from its default and that the title leaves unsaid."""
+        words = {"by visit": self.by_visit, "conditions unknown to the model": self.shared_mean}
+        return [
+            *self.covariates.choices(),
+            *(word for word, holds in words.items() if holds),
+            *seed_choice(self.seed),
+        ]
+
+    def cautions(self, data: DataSet) -> list[str]:
+        """What must stand beside any result of this model."""
+        return []
 
     @abstractmethod
     def check(self, data: DataSet) -> None:

@@ -29,6 +29,10 @@ __all__ = ["PRIOR_SD", "VARYING", "Regression", "Varying"]
 
 TERMS = ["intercept", "reward", "transition", "reward_x_transition", "best_choice", "best_state"]
 MAIN_TERMS = ["reward", "reward_x_transition"]
+NO_CONTROLS = (
+    "This has no control predictors for the better final state, so model-free learning alone could produce a "
+    "reward × transition interaction."
+)
 # reward, transition and best_choice of each cell; best_choice is 0 where no state is the better one.
 CELLS = np.array(list(product([-1, 1], [-1, 1], [-1, 0, 1])))
 
@@ -83,6 +87,13 @@ class Regression(HierarchicalRegression):
     @property
     def title(self) -> str:
         return f"Regression of stays: {labels.subset(self.subset).lower()}"
+
+    def choices(self) -> list[str]:
+        words = {"no pairs across missed trials": self.missed == "break", "no controls": not self.controls}
+        return [*super().choices(), *(word for word, holds in words.items() if holds)]
+
+    def cautions(self, data: DataSet) -> list[str]:
+        return [] if self.terms(data) == TERMS else [NO_CONTROLS]
 
     def terms(self, data: DataSet) -> list[str]:
         return TERMS if self.controls and data.knows_best_state else TERMS[:4]

@@ -13,9 +13,9 @@ from pydantic import Field
 from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.models import regression_coordinates
-from mfwm.models.covariates import Covariates
 from mfwm.models.design import Design, design
 from mfwm.models.model import (
+    SHARED_MEAN,
     Draws,
     Effort,
     Model,
@@ -51,8 +51,6 @@ class HierarchicalRegression(Model):
     main_terms: ClassVar[list[str]]  # those that findings are about
 
     varying: Varying = "all"
-    covariates: Covariates = Covariates()
-    by_visit: bool = False  # each visit has its own coefficients, even if no covariate differs between them
     prior_sd: float = Field(default=PRIOR_SD, gt=0)
 
     @abstractmethod
@@ -63,7 +61,7 @@ class HierarchicalRegression(Model):
     def cells(self, data: DataSet) -> Cells: ...
 
     def design(self, data: DataSet) -> Design:
-        found = design(data, self.covariates, by_visit=self.by_visit)
+        found = design(data, self.covariates, by_visit=self.by_visit, shared_mean=self.shared_mean)
         if len(found.conditions) * len(found.effects) > MAX_EFFECTS:
             raise InputError(
                 f"With {len(found.conditions)} conditions, these covariates make more than {MAX_EFFECTS} "
@@ -72,7 +70,12 @@ class HierarchicalRegression(Model):
         return found
 
     def definition(self, data: DataSet) -> dict[str, Any]:
-        return {"prior_sd": self.prior_sd, "lkj_shape": LKJ_SHAPE}
+        return {"prior_sd": self.prior_sd, "lkj_shape": LKJ_SHAPE, **self.design(data).definition(data)}
+
+    def choices(self) -> list[str]:
+        forms = {"independent": ["uncorrelated effects"], "intercept": ["only the intercept varying"]}
+        prior = [f"prior SD {self.prior_sd:g}"] if self.prior_sd != PRIOR_SD else []
+        return [*super().choices(), *forms.get(self.varying, []), *prior]
 
     def hierarchy(self, data: DataSet) -> list[str]:
         """Sentences on what varies, the covariates and the priors."""
@@ -95,6 +98,8 @@ class HierarchicalRegression(Model):
             sentences.append(
                 f"Group means have the prior {prior}, and SDs between participants half-{prior}."
             )
+        if self.shared_mean:
+            sentences.append(SHARED_MEAN)
         if cells.paired:
             sentences.append(
                 f"A participant's effects are shared between their {cells.design.repeats}, with an "

@@ -1,7 +1,7 @@
 """A request for a fit, and its result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -112,9 +112,16 @@ class Fit:
     def passed(self) -> bool:
         return self.diagnostics.passed
 
+    @property
+    def id(self) -> str:
+        """Names this run of Stan. It stays the same when the fit is anonymised and shared."""
+        return digest_of(self.run, asdict(self.diagnostics))[:12]
+
     def table(self, name: str = "summary") -> pd.DataFrame:
         """With the verdict on every row, so that it follows the numbers wherever they go."""
         table = self.tables[name].assign(diagnostics=self.diagnostics.verdict)
+        if isinstance(self.model, Learning):
+            table.attrs["rule"] = self.model.name
         # One person's estimates can mix badly while the group's are sound.
         if name == "participants" and "rhat" in table and self.passed:
             sound = (table["rhat"] <= MAX_RHAT) & (table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=1)

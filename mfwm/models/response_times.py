@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.models.design import Design
 from mfwm.models.regression_cells import Cells
@@ -17,11 +18,22 @@ from mfwm.trials.table import Floats
 TERMS = ["intercept", "transition"]
 PREDICTORS = np.array([[1.0, -1.0], [1.0, 1.0]])  # rare, common
 LONGEST_MEDIAN = 30  # seconds; beyond it the times must be in another unit, and the priors wouldn't be vague
+LONGEST = 10  # times a participant's median; a longer time is a break, and one could outweigh all the rest
 
 
+@lru_cache(maxsize=8)
 def timed(data: DataSet) -> pd.DataFrame:
-    """The scored trials that have a second-stage response time."""
-    return data.scored[np.isfinite(data.scored["rt2"])]
+    """The scored trials that have a second-stage response time, and not an overlong one."""
+    trials = data.scored[np.isfinite(data.scored["rt2"])]
+    median = trials.groupby("participant")["rt2"].transform("median")
+    return trials[(trials["rt2"] <= LONGEST * median) | (median <= 0)]
+
+
+def overlong(data: DataSet) -> list[str]:
+    """A sentence on the times that are left out for their length, if any are."""
+    count = int(np.isfinite(data.scored["rt2"]).sum()) - len(timed(data))
+    times = labels.count(count, "response time")
+    return [f"Left out for being over {LONGEST} times that participant's median: {times}."] if count else []
 
 
 @lru_cache(maxsize=8)
@@ -46,6 +58,9 @@ class ResponseTimes(HierarchicalRegression):
 
     def cells(self, data: DataSet) -> Cells:
         return _cells(data, self.design(data))
+
+    def definition(self, data: DataSet) -> dict[str, Any]:
+        return super().definition(data) | ({"longest": LONGEST} if overlong(data) else {})
 
     def check(self, data: DataSet) -> None:
         if not data.has_second_choice:
@@ -75,8 +90,9 @@ class ResponseTimes(HierarchicalRegression):
             "The second-stage response time in seconds = intercept + transition, where this trial's "
             "transition is coded +1 if common and −1 if rare. A negative coefficient is therefore slowing "
             "after rare transitions, by twice that many seconds.",
-            "All completed trials with a time were used. Their errors are normal, with one SD whose prior is "
-            f"half-Normal(0, {self.prior_sd:g}).",
+            f"Completed trials were used if their time was at most {LONGEST} times that participant's "
+            f"median. Their errors are normal, with one SD whose prior is half-Normal(0, {self.prior_sd:g}).",
+            *overlong(data),
             *self.hierarchy(data),
         ]
 

@@ -12,10 +12,10 @@ from pydantic import Field, StringConstraints
 
 from mfwm import labels
 from mfwm.analysis.planned import Heading, Planned
-from mfwm.errors import InputError
+from mfwm.errors import ChangedError, InputError
 from mfwm.planning import format_1, running, runs, summaries
 from mfwm.planning.plans import AnyPlan
-from mfwm.settings import Settings
+from mfwm.settings import Settings, digest_of
 from mfwm.store import archive
 
 MAX_NAME = 80
@@ -39,6 +39,10 @@ class SavedPlan(Settings):
     plan: AnyPlan = Field(discriminator="kind")
     versions: dict[Identifier, Heading] = Field(default_factory=dict)  # by identity, the oldest first
     notes: tuple[str, ...] = ()  # what an upgrade changed in it
+
+    @property
+    def revision(self) -> str:
+        return digest_of(self.name, self.plan.model_dump(mode="json"))[:8]
 
     @property
     def file(self) -> Path:
@@ -95,11 +99,32 @@ def _free_name(name: str, others: list[SavedPlan]) -> str:
     return free
 
 
-def save(plan: AnyPlan, name: str = "", replacing: SavedPlan | None = None) -> SavedPlan:
-    """As a new plan, or in another's place. An equal plan that is already there is not saved twice."""
+def _refuse_if_changed(saved: SavedPlan, began_from: str = "") -> None:
+    latest = find(saved.id)
+    if latest is None or latest.revision != (began_from or saved.revision):
+        raise ChangedError
+
+
+def rename(saved: SavedPlan, name: str) -> SavedPlan:
+    """It needs no rule file, and changes nothing else."""
+    _refuse_if_changed(saved)
+    if not (name := " ".join(name.split())[:MAX_NAME]):
+        raise InputError("A plan needs a name.")
+    return _write(saved.but(name=_free_name(name, [each for each in listing()[0] if each.id != saved.id])))
+
+
+def save(
+    plan: AnyPlan, name: str = "", replacing: SavedPlan | None = None, began_from: str = ""
+) -> SavedPlan:
+    """As a new plan, or in another's place. An equal plan that is already there is not saved twice.
+
+    `began_from` is the revision of that other plan from which the change was made.
+    """
     identity, name = running.steps(plan)[0].identity, " ".join(name.split())[:MAX_NAME]
     known = listing()[0]
-    if replacing is None:
+    if replacing:
+        _refuse_if_changed(replacing, began_from)
+    else:
         same = [each for each in known if each.plan.model_dump_json() == plan.model_dump_json()]
         replacing = next((each for each in same if name in ("", each.name)), None)
     base = replacing or SavedPlan(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mfwm.analysis.planned import UNDECIDED, Heading, Planned
+from mfwm.analysis.planned import UNDECIDED, Heading, Planned, share_error, with_shares
 
 DESIGN = ["participants", "trials"]
 MOST_AGENTS = 150  # that a recovery figure shows
@@ -15,30 +15,25 @@ def _mean_and_error(name: str, values: Any) -> dict[str, pd.Series]:
     return {name: values.mean(), f"{name}_mcse": values.sem()}
 
 
-def _share_error(share: pd.Series, runs: pd.Series) -> pd.Series:
-    hedged = (share * runs + 1) / (runs + 2)  # so that 0 of 10 isn't given an error of 0
-    return (hedged * (1 - hedged) / runs) ** 0.5
-
-
-def _intervals(rows: pd.DataFrame, estimate: str) -> pd.DataFrame:
+def _intervals(rows: pd.DataFrame, estimate: str, no_effect: bool) -> pd.DataFrame:
+    above, below = rows["lower"] > 0, rows["upper"] < 0
+    shares = {"excludes_zero": above | below}
+    if not no_effect:  # an interval on the wrong side of zero is a false finding, and no part of power
+        shares["power"] = above if rows.loc[rows["passed"], "mean"].mean() > 0 else below
     measures = pd.DataFrame(
-        {
-            "mean": rows["mean"],
-            "width": rows["upper"] - rows["lower"],
-            "excludes_zero": ((rows["lower"] > 0) | (rows["upper"] < 0)).astype(float),
-        }
+        {"mean": rows["mean"], "width": rows["upper"] - rows["lower"], **shares}, dtype=float
     )
     design = [rows[name] for name in DESIGN]
     sound, passed = measures.where(rows["passed"], axis=0).groupby(design), rows["passed"].groupby(design)
-    count, share = passed.sum(), sound["excludes_zero"].mean()
     columns = {
-        "runs": count,
-        "failed_diagnostics": passed.size() - count,
+        "runs": passed.sum(),
+        "failed_diagnostics": passed.size() - passed.sum(),
         estimate: sound["mean"].mean(),
         **_mean_and_error("width", sound["width"]),
-        "excludes_zero": share,
-        "excludes_zero_mcse": _share_error(share, count),
     }
+    for name in shares:
+        columns[name] = sound[name].mean()
+        columns[f"{name}_mcse"] = share_error(columns[name], passed.sum())
     return pd.DataFrame(columns).reset_index()
 
 
@@ -74,9 +69,7 @@ def _models(rows: pd.DataFrame, accounts: tuple[str, ...]) -> pd.DataFrame:
     )
     table = rows.groupby([*design, "chosen"], observed=False).size().rename("runs").reset_index()
     total = table.groupby(design)["runs"].transform("sum")
-    share = table["runs"] / total
-    table = table.assign(share=share, share_mcse=_share_error(share, total))
-    return table[total > 0].astype({"simulated": str, "chosen": str}).reset_index(drop=True)
+    return with_shares(table[total > 0].astype({"simulated": str, "chosen": str}).reset_index(drop=True))
 
 
 def table(heading: Heading, rows: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +78,9 @@ def table(heading: Heading, rows: pd.DataFrame) -> pd.DataFrame:
         return _parameters(rows)
     if heading.question == "model-recovery":
         return _models(rows, heading.accounts)
-    return _intervals(rows, "slope" if heading.question == "slope-precision" else "contrast")
+    return _intervals(
+        rows, "slope" if heading.question == "slope-precision" else "contrast", heading.no_effect
+    )
 
 
 def _some_agents(rows: pd.DataFrame) -> pd.DataFrame:

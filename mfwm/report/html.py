@@ -13,6 +13,7 @@ from mfwm.analysis.section import Figure
 from mfwm.models.learning import Learning
 from mfwm.report import contents, markup, repeating
 from mfwm.sharing.door import Shared
+from mfwm.store import archive
 
 MOST_ROWS = 400  # of a table
 OPENING_FINDINGS = 3  # of each analysis, on the first page
@@ -50,11 +51,12 @@ def _template() -> jinja2.Template:
 
 def report(shared: Shared) -> str:
     """It runs no fit, and sees nothing that `shared` doesn't hold."""
+    shared.check_whole()
     fits = contents.named_fits(shared)
     citations = list(CITATIONS)
     if any(isinstance(fit.model, Learning) for _, fit in fits):
         citations.append(LOO_CITATION)
-    about_the_paper = any(isinstance(analysis, Paper | RivalAccounts) for analysis in shared.analyses)
+    about_the_paper = any(isinstance(result.analysis, Paper | RivalAccounts) for result in shared.results)
     return _template().render(
         name=shared.about.name,
         simulated=shared.data.simulated,
@@ -63,8 +65,8 @@ def report(shared: Shared) -> str:
         failed=[name for name, fit in fits if not fit.passed],
         caution=CAUTION if shared.about.published or about_the_paper else "",
         data=contents.about_the_data(shared),
-        results=contents.chosen(shared),
-        further=contents.further_fits(shared),
+        results=contents.results(shared),
+        format=archive.FORMAT,
         sampling=contents.sampling(fits) if fits else None,
         commands=repeating.commands(shared),
         files=repeating.files(shared),

@@ -12,9 +12,10 @@ from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel
 from mfwm.settings import Settings
 from mfwm.sharing.door import Shared
+from mfwm.store import archive
 
 LAYOUT, ANALYSES = "layout.toml", "analyses.json"
-STAY_FIELDS = set(Regression.model_fields) - {"kind", "subset", "by_visit"}
+STAY_FIELDS = set(Regression.model_fields) - {"kind", "subset", "by_visit", "shared_mean"}
 RENAMED = {"by_hand": "exclude", "name": "model"}  # any other option is named after its field
 
 
@@ -43,15 +44,16 @@ def _options(settings: Settings, *fields: str) -> list[str]:
 def _command_for(model: AnyModel) -> list[str]:
     """The command's name, and its options."""
     if isinstance(model, Learning):
-        words = ["fit", *_options(model, "name", "covariates", "seed")]
-        return [*words, "--by-condition"] if model.by_condition else words
+        pooling = ["by_condition"] if model.by_condition or model.covariates else []
+        return ["fit", *_options(model, "name", "covariates", "seed", *pooling)]
     if isinstance(model, Regression):
         return ["regress", *_options(model, "subset", *STAY_FIELDS)]
     return ["regress", "--outcome=rt2", *_options(model, "varying", "covariates", "seed")]
 
 
 def files(shared: Shared) -> dict[str, str]:
-    found = {ANALYSES: json.dumps(shared.about.analyses, indent=1, ensure_ascii=False)}
+    kept = {"format": archive.FORMAT, "kept": [each.model_dump() for each in shared.about.kept]}
+    found = {ANALYSES: json.dumps(kept, indent=1, ensure_ascii=False)}
     if shared.about.layout:
         found[LAYOUT] = shared.about.layout
     return found
@@ -64,8 +66,8 @@ def commands(shared: Shared) -> list[str]:
     if shared.about.layout:
         data.append(f"--layout={LAYOUT}")
     lines = [["stays", *data, *_options(shared.about.regression, "missed")]]
-    for analysis in shared.analyses:
-        if isinstance(analysis, Compare):
+    for analysis in (result.analysis for result in shared.results):
+        if isinstance(analysis, Compare) and not analysis.beside:
             lines.append(["regress", *data, *_options(analysis.regression, *STAY_FIELDS)])
         elif isinstance(analysis, Effects | Slowing) and not analysis.model.by_visit:
             command, *own = _command_for(analysis.model)
@@ -84,6 +86,8 @@ def commands(shared: Shared) -> list[str]:
 
 def explanation(shared: Shared) -> str:
     saving = "Save the files below in the folder where you run the commands."
+    if shared.others:
+        return f"DATA stands for the study file, which holds every data set that is compared here. {saving}"
     if not shared.anonymous:
         return f"DATA stands for the original files or their folder, or for the study file. {saving}"
     if shared.about.layout:
@@ -95,6 +99,6 @@ def explanation(shared: Shared) -> str:
         )
     return (
         f"DATA stands for the study file, which holds these very fits. {saving} To start from the original "
-        f"files, {adding}. Participants are then in another order, so estimates agree to within sampling "
-        "error."
+        f"files, {adding}. Participants are then in another order, so estimates agree only as closely as "
+        "two fits with different seeds do."
     )

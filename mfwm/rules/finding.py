@@ -17,7 +17,7 @@ from typing import Any
 from mfwm import paths
 from mfwm.errors import InputError, listed
 from mfwm.rules import library
-from mfwm.rules.mistakes import explained
+from mfwm.rules.mistakes import explained, time_limit
 from mfwm.rules.modifiers import MODIFIERS, VIEWS
 from mfwm.rules.rule import Rule
 
@@ -56,7 +56,6 @@ class _NeverInPlace(ast.NodeTransformer):
         return ast.copy_location(ast.Assign([node.target], ast.BinOp(old, node.op, node.value)), node)
 
 
-@lru_cache(maxsize=64)
 def _run(file: Path, content: bytes) -> list[type[Rule]]:
     from mfwm.rules.trying import try_out  # it needs SymPy, which is slow to import
 
@@ -77,11 +76,24 @@ def _run(file: Path, content: bytes) -> list[type[Rule]]:
     return rules
 
 
+@lru_cache(maxsize=64)
+def _rules_or_refusal(file: Path, content: bytes) -> list[type[Rule]] | str:
+    """A refusal is remembered too, since one for an endless loop takes a while."""
+    try:
+        with time_limit(file):
+            return _run(file, content)
+    except InputError as error:
+        return str(error)
+
+
 def _read(file: Path) -> list[type[Rule]]:
     try:
-        return _run(file, file.read_bytes())
+        found = _rules_or_refusal(file, file.read_bytes())
     except OSError as error:
         raise InputError(f"The rule file {file} can't be read ({error.strerror}).") from None
+    if isinstance(found, str):
+        raise InputError(found)
+    return found
 
 
 def use_file(file: Path | str) -> list[str]:

@@ -79,15 +79,30 @@ class Rule:
         """Names values for the trial-wise export. A pair is the values of choice 0 and of choice 1."""
         self.recorded.update(signals)
 
-    def cached_advantage(self, trial: Situation) -> Number:
-        """How much more choice 0 is worth than choice 1, by the model-free values."""
+    def cached_values(self, trial: Situation) -> tuple[Number, Number]:
+        """What choice 0 and choice 1 are worth, by the model-free values."""
         values = self.Q[trial.state, 0], self.Q[trial.state, 1]
         self.record(model_free_value=values)
-        return values[0] - values[1]
+        return values
+
+    def cached_advantage(self, trial: Situation) -> Number:
+        """How much more choice 0 is worth than choice 1, by those values."""
+        first, second = self.cached_values(trial)
+        return first - second
+
+    def final_values(self) -> tuple[Number, Number]:
+        """What each final state is worth: its best option's V."""
+        first, second = (reduce(maximum, options) for options in self.V.value)
+        return first, second
+
+    def planned_values(self, trial: Situation) -> tuple[Number, Number]:
+        """What choice 0 and choice 1 are worth by planning: the final value that each can expect."""
+        self.planned_advantage(trial)
+        return self.recorded["model_based_value"]
 
     def planned_advantage(self, trial: Situation, worth: tuple[Number, Number] | None = None) -> Number:
-        """The same by planning. A final state is `worth` its best option's V, unless told otherwise."""
-        a, b = worth or (reduce(maximum, options) for options in self.V.value)
+        """The lead of choice 0 by planning. `worth` stands in for the final values."""
+        a, b = worth or self.final_values()
         advantage = trial.reach * (a - b)
         self.record(model_based_value=((a + b + advantage) / 2, (a + b - advantage) / 2))
         return advantage

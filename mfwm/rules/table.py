@@ -1,11 +1,13 @@
 """A table of learnt values, whose cells a trial's state and choices pick out."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any
 
 from mfwm.rules.arithmetic import Number, pick, where
 
 Cells = Any  # a number, or a list of such lists or numbers
+MOST_CELLS = 1024  # each cell becomes several lines of the rule's kernel
 
 
 def each(function: Callable[..., Number], *tables: Cells) -> Cells:
@@ -20,6 +22,8 @@ def _either(condition: Number, yes: Cells, no: Cells) -> Cells:
 
 
 def _row(rows: Cells, index: Number) -> Cells:
+    if len(rows) == 1:  # as in V on a task without a second choice, where both options name the one cell
+        return rows[0]
     if isinstance(index, int):
         return rows[index]
     return each(lambda *cells: pick(index, *cells), *rows)
@@ -44,6 +48,8 @@ class Table:
     """
 
     def __init__(self, *shape: int, start: float = 0.5) -> None:
+        if not 0 < prod(shape) <= MOST_CELLS:
+            raise ValueError(f"a table can have 1 to {MOST_CELLS:,} cells, and this one has {prod(shape):,}")
         self.shape, self.start = shape, start
         self.value: Cells = start
         for size in reversed(shape):
@@ -54,6 +60,9 @@ class Table:
         indices = key if isinstance(key, tuple) else (key,)
         if len(indices) != len(self.shape):
             raise IndexError(f"this table takes {len(self.shape)} indices, not {len(indices)}")
+        for index, size in zip(indices, self.shape, strict=True):
+            if isinstance(index, int) and size > 1 and not -size <= index < size:
+                raise IndexError(f"this table's index runs from 0 to {size - 1} here, so it can't be {index}")
         return indices
 
     def __getitem__(self, key: Any) -> Number:

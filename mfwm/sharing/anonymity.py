@@ -9,8 +9,8 @@ import pandas as pd
 from mfwm.errors import InputError
 from mfwm.models.request import Fit
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.order import neutral_order, visit_numbers
-from mfwm.trials.table import VISIT, trial_table
+from mfwm.trials.order import neutral_order, visit_numbers, visits_are_personal
+from mfwm.trials.table import VISIT, names, trial_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +40,8 @@ def anonymised(
     alias = {ids[place]: f"P{number + 1:0{width}}" for number, place in enumerate(neutral_order(data))}
 
     visit = trials["visit"]
-    if (
-        list(visit.cat.categories) != [""] and "visit" not in covariates
-    ):  # as a covariate, it needs its labels
+    keeps_labels = "visit" in covariates and not visits_are_personal(data)  # its effects are named by them
+    if names(visit) != [""] and not keeps_labels:
         number = visit_numbers(data)
         visit = pd.Series(
             pd.Categorical.from_codes(number - 1, pd.RangeIndex(1, number.max() + 1).astype(str))

@@ -7,13 +7,13 @@ from mfwm.store.datasets import Entry
 
 
 def contents(shared: Shared, entry: Entry) -> list[str]:
-    stored = shared.stored
+    stored = shared.own.stored
     if shared.anonymous:
         names = f"as {stored.participants[0]} and so on, in an order that has nothing to do with their ids"
     else:
         names = f"under their own ids ({listed(stored.participants, 3)})"
     times = ", with any response times," if stored.trials[["rt1", "rt2"]].notna().any(axis=None) else ""
-    fits = len(shared.fits) + len(shared.earlier)
+    fits = len(shared.fits) + len(shared.further_fits)
     people = labels.count(len(stored.participants), "participant")
     sentences = [
         f"Both are titled “{shared.about.name}”, and show {people} {names}.",
@@ -23,6 +23,15 @@ def contents(shared: Shared, entry: Entry) -> list[str]:
         sentences.append(f"The conditions keep their names: {labels.joined(stored.conditions)}.")
     if covariates := list(stored.covariates.columns):
         sentences.append(f"Each participant's {labels.joined(covariates)} will be included.")
+    for other in shared.others.values():
+        known = labels.joined(other.stored.covariates.columns)
+        sentences.append(
+            f"A comparison shows another data set, as “{other.about.name}”. So the study file has the "
+            f"trials of its {labels.count(len(other.stored.participants), 'participant')} too"
+            f"{f', with their {known}' if known else ''}."
+        )
+    if any(result.own_name for result in shared.results):
+        sentences.append("The names that you gave to results are shown as you typed them.")
     by_hand = entry.about.exclusions.by_hand
     if not shared.anonymous:
         if by_hand:
@@ -37,9 +46,7 @@ def contents(shared: Shared, entry: Entry) -> list[str]:
     if by_hand:
         sentences.append(f"Those excluded by hand ({listed(by_hand)}) are in neither file.")
     if unused := [name for name in entry.covariates if name not in covariates]:
-        sentences.append(
-            f"Covariates that no chosen analysis uses are in neither file: {labels.joined(unused)}."
-        )
+        sentences.append(f"Covariates that no kept result uses are in neither file: {labels.joined(unused)}.")
     visits = labels.joined(list(stored.trials["visit"].cat.categories))
     if visits:
         sentences.append(f"The visits are called {visits}.")

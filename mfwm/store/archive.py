@@ -20,7 +20,7 @@ import pyarrow as pa
 from mfwm import paths
 from mfwm.errors import InputError, MfwmError
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 

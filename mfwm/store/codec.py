@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mfwm.models.request import MODEL, AnyModel, Diagnostics, Fit, request_key
-from mfwm.store import archive, format_1
+from mfwm.store import archive, format_1, format_2
 from mfwm.store.archive import Archive
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import COLUMNS, LABELS
@@ -95,11 +95,14 @@ def read_identity(stored: Archive) -> Identity:
 def read_fit(stored: Archive) -> Fit:
     """One of format 1 has no description yet: `format_1.described` needs its data for that."""
     manifest = stored.manifest
+    tables = {name: stored.table(name) for name in manifest["tables"]}
+    if manifest["format"] == 2:
+        tables = {format_2.table_name(name): table for name, table in tables.items()}
     return Fit(
         read_identity(stored).model,
         Diagnostics(**manifest["diagnostics"]),
         dict(manifest["run"]),
-        {name: stored.table(name) for name in manifest["tables"]},
+        tables,
         description=tuple(map(str, manifest.get("description", []))),
         equations=tuple(map(str, manifest.get("equations", []))),
     )

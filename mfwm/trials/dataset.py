@@ -42,10 +42,14 @@ class DataSet:
         return self.trials[~self.trials["missed"]]
 
     @cached_property
+    def is_skipped(self) -> Bools:
+        """For each row of `trials`, whether it is among the skipped first trials of its run."""
+        return pd.Series(self.absent + 1).groupby(self.run).cumsum().to_numpy() <= self.skip_first
+
+    @cached_property
     def is_scored(self) -> Bools:
-        """For each completed trial, whether it counts: false for the skipped first trials of a run."""
-        position = pd.Series(self.absent + 1).groupby(self.run).cumsum().to_numpy()
-        return (position > self.skip_first)[~self.trials["missed"].to_numpy()]
+        """For each completed trial, whether it counts."""
+        return ~self.is_skipped[~self.trials["missed"].to_numpy()]
 
     @cached_property
     def scored(self) -> pd.DataFrame:

@@ -9,19 +9,22 @@ from mfwm.trials.table import SEQUENCE, aims, codes, names
 
 
 def by_condition(data: DataSet) -> pd.DataFrame:
-    trials = data.trials.assign(completed=~data.trials["missed"], absent=data.absent)
-    table = trials.groupby("condition").agg(
-        participants=("participant", "nunique"),
-        completed_trials=("completed", "sum"),
-        missed_trials=("missed", "sum"),
-        absent_trials=("absent", "sum"),
-        common_rate=("common", "mean"),
-        reward_rate=("reward", "mean"),
+    """Skipped first trials have a column of their own, and count in no other."""
+    trials, counts = data.trials, ~data.is_skipped
+    each = pd.DataFrame(
+        {
+            "completed_trials": counts & ~trials["missed"],
+            "missed_trials": counts & trials["missed"],
+            "absent_trials": counts * data.absent,
+            "skipped_trials": data.is_skipped,
+        }
     )
-    table = (
-        table.astype({"common_rate": float, "reward_rate": float}).reset_index().astype({"condition": str})
-    )
-    return table if table["absent_trials"].any() else table.drop(columns="absent_trials")
+    rates = trials[["common", "reward"]].astype(float)[counts].add_suffix("_rate")
+    condition = trials["condition"]
+    people = trials.groupby(condition)["participant"].nunique().rename("participants")
+    table = pd.concat([people, each.groupby(condition).sum(), rates.groupby(condition).mean()], axis=1)
+    unused = [name for name in ("absent_trials", "skipped_trials") if not table[name].any()]
+    return table.drop(columns=unused).reset_index().astype({"condition": str})
 
 
 def pairs_by_subset(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFrame:

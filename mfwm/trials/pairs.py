@@ -8,7 +8,7 @@ import pandas as pd
 
 from mfwm.errors import InputError, listed
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import SEQUENCE, aims, changes, codes, symbols
+from mfwm.trials.table import aims, changes, codes, symbols
 
 MissedRule = Literal["bridge", "break"]
 MISSED_RULES: tuple[MissedRule, ...] = get_args(MissedRule)
@@ -84,7 +84,8 @@ def filled_subsets(data: DataSet, missed: MissedRule) -> list[str]:
     return [subset for subset in subsets(data) if not pairs(data, subset, missed).empty]
 
 
-def _count(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
+def count_stays(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
+    """`by`, reward, transition, stays, pairs. With `observed`, only for the cells that have pairs."""
     cells = found.assign(
         reward=pd.Categorical.from_codes(found["reward"], pd.Index([0, 1])),
         transition=pd.Categorical.from_codes(1 - found["common"], pd.Index(["common", "rare"])),
@@ -95,21 +96,13 @@ def _count(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
     return counts.reset_index().astype({**dict.fromkeys([*by, "transition"], str), "reward": int})
 
 
-def stay_counts(data: DataSet, missed: MissedRule = "bridge", only: str | None = None) -> pd.DataFrame:
-    """condition, subset, reward, transition, stays, pairs: for every subset that applies, or `only` one."""
+def stay_counts(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFrame:
+    """condition, subset, reward, transition, stays, pairs: for every subset that applies."""
     counts = pd.concat(
         [
-            _count(pairs(data, subset, missed), ["condition"], observed=False).assign(subset=subset)
-            for subset in ([only] if only else subsets(data))
+            count_stays(pairs(data, subset, missed), ["condition"], observed=False).assign(subset=subset)
+            for subset in subsets(data)
         ],
         ignore_index=True,
     )
     return counts[["condition", "subset", "reward", "transition", "stays", "pairs"]]
-
-
-def participant_stays(
-    data: DataSet, subset: str, missed: MissedRule = "bridge", by_visit: bool = False
-) -> pd.DataFrame:
-    """participant, condition, (visit,) reward, transition, stays, pairs: for the cells that have pairs."""
-    by = SEQUENCE if by_visit else ["participant", "condition"]
-    return _count(pairs(data, subset, missed), by, observed=True)

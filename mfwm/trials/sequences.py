@@ -32,6 +32,19 @@ class Sequences:
     def start(self) -> Ints:
         return np.cumsum(self.length) - self.length
 
+    def rows_of(self, whose: Ints, length: Ints) -> Ints:
+        """Where the first `length` trials of each of the sequences `whose` stand in the per-trial arrays."""
+        new_start = np.cumsum(length) - length
+        return np.repeat(self.start[whose] - new_start, length) + np.arange(length.sum())
+
+    def part(self, whose: Ints, length: Ints) -> "Sequences":
+        """Those trials as sequences of their own."""
+        rows = self.rows_of(whose, length)
+        per_trial = {
+            name: value[rows] for name, value in vars(self).items() if name not in ("keys", "length")
+        }
+        return Sequences(self.keys.take(whose), length, **per_trial)
+
 
 def sequences(data: DataSet) -> Sequences:
     """In the order of the participants, then of the conditions in which they begin, then of the visits."""

@@ -7,8 +7,9 @@ from mfwm.agents.fitted import fitted_agents
 from mfwm.agents.own_task import own_task
 from mfwm.analysis import accounts
 from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.learning import Estimates
 from mfwm.analysis.values import TrialValues
-from mfwm.models.learning import Learning
+from mfwm.models.learning import Learning, has_own_means
 from mfwm.models.population import population
 from mfwm.models.request import Fit, Request
 from mfwm.rules import finding, names_for, rule_named
@@ -16,7 +17,7 @@ from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import downloads, selection, widgets
+from mfwm.ui import address, comparing, downloads, kept, widgets
 from mfwm.ui.agents import plan_button
 from mfwm.ui.selection import Selection
 
@@ -27,24 +28,17 @@ WHY_STICKINESS = (
 )
 
 
-def _last_run(chosen: Selection) -> Accounts:
-    """What was last fitted for this data set, or else the usual accounts for its task."""
-    for settings in chosen.entry.about.analyses:
-        if settings.get("kind") == "accounts":
-            return Accounts.checked(**settings)
-    return Accounts(names=accounts.alike(accounts.preselected(chosen.data.initial_states), stickiness=True))
-
-
 def choose(chosen: Selection) -> Accounts | None:
     """Tick boxes for the rules, and the modifiers behind a button. None if nothing is ticked."""
-    states, last = chosen.data.initial_states, _last_run(chosen)
-    before = [name.replace("+stickiness", "") for name in last.names]
-    key = chosen.entry.id[:4]  # so that each data set keeps ticks of its own
+    states = chosen.data.initial_states
+    usual = Accounts(names=accounts.alike(accounts.preselected(states), stickiness=True))
+    start = address.start(kept.latest(usual, chosen.entry))
+    before = [name.replace("+stickiness", "") for name in start.names]
     rules, variants, ticked = names_for(states), accounts.variants(states), []
     with st.container(horizontal=True, vertical_alignment="center", key="accounts-ticked"):
         for name in rules:
             label, belief = widgets.literal(labels.model(name)), rule_named(name).belief
-            if st.checkbox(label, name in before, key=f"{name}-{key}", help=belief, **widgets.KEPT):
+            if st.checkbox(label, name in before, help=belief, **address.control(f"tick-{name}")):
                 ticked.append(name)
         more = st.popover("Modifiers and your own rules", icon=":material/tune:")
     with more:
@@ -53,20 +47,21 @@ def choose(chosen: Selection) -> Accounts | None:
             variants,
             [name for name in before if name in variants],
             format_func=labels.model,
-            key=f"variants-{key}",
             help="With forgetting, unused values fade. The others change what counts as a state.",
             select_all=False,
             wrap=True,
-            **widgets.KEPT,
+            **address.control("variants"),
         )
         built_in = any(map(accounts.has_stickiness, ticked))
+        was_sticky = any(
+            accounts.has_stickiness(name) for name in start.names if _has_rule(name, chosen.data)
+        )
         sticky = st.toggle(
             "Give every account stickiness",
-            key=f"stickiness-{key}",
-            value=any("+stickiness" in name for name in last.names) or built_in,
+            value=was_sticky or built_in,
             disabled=built_in,
             help=WHY_STICKINESS,
-            **widgets.KEPT,
+            **address.control(f"stickiness-{built_in}"),
         )
         if built_in:
             st.caption("A ticked account has stickiness built in, so every account gets it.")
@@ -74,13 +69,37 @@ def choose(chosen: Selection) -> Accounts | None:
         st.code(str(finding.folder()), language=None, wrap_lines=True)
     for problem in finding.problems():
         widgets.notice(problem, "warning")
+    if set(ticked) == set(before) & {*rules, *variants} and sticky == was_sticky:
+        return start  # as a command ranked them, and with any account whose rule file stayed with its author
     if not ticked:
         widgets.notice("Tick at least one account.")
         return None
-    names = accounts.alike(ticked, sticky)
-    if set(names) == {name for name in last.names if _has_rule(name, chosen.data)}:
-        return last  # with any account whose rule file stayed with a study's author
-    return Accounts.checked(names=names, seed=last.seed)
+    return start.but(names=accounts.alike(ticked, sticky))
+
+
+def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates | None:
+    """Of the account that is picked, or else of the best. None until there is one."""
+    start = address.start(Estimates(model=Learning(name=""))).model
+    if not (names := ranked or [name for name in compared.names if name == start.name]):
+        return None
+    st.subheader("Each account's estimates", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        # The list follows the ranking, so an empty choice stands for the best account.
+        name = st.selectbox(
+            "Account",
+            names,
+            names.index(start.name) if start.name in names else None,
+            labels.model,
+            placeholder=labels.model(names[0]),
+            width=420,
+            **address.control("account"),
+        )
+        by_condition = has_own_means(data) and st.toggle(
+            "Group values for each condition", start.by_condition, **address.control("by-condition")
+        )
+    model = start.but(name=name or "", by_condition=by_condition, seed=compared.seed)
+    address.show(Estimates(model=model))
+    return Estimates(model=model.but(name=name or names[0]))
 
 
 def explain(compared: Accounts, data: DataSet) -> None:
@@ -109,8 +128,8 @@ def _has_rule(name: str, data: DataSet) -> bool:
 def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
     with st.popover("Compare its agents with the people", disabled=not fit.passed):
         st.caption("Each agent has one participant's posterior medians, and plays that participant's task.")
-        copies = st.number_input("Agents for each participant", 1, 100, 3, key="copies", **widgets.KEPT)
-        seed = st.number_input("Seed", 0, MAX_SEED, DEFAULT_SEED, key="agents-seed", **widgets.KEPT)
+        copies = st.number_input("Agents for each participant", 1, 100, 3, **address.control("copies"))
+        seed = st.number_input("Seed", 0, MAX_SEED, DEFAULT_SEED, **address.control("agents-seed"))
         if st.button("Simulate and open Compare", type="primary"):
             agents = fitted_agents(data, {model.name: fit.tables["participants"]}, copies, seed)
             name = f"{labels.model(model.name)} agents fitted to {data.name}"[: datasets.MAX_NAME]
@@ -118,7 +137,7 @@ def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
                 f"{labels.count(copies, 'agent')} for each participant, with that participant's posterior "
                 f"medians. Seed {seed}."
             )
-            selection.compare_with(datasets.save(agents, About(name=name, notes=[note])))
+            comparing.open_beside(datasets.save(agents, About(name=name, notes=[note])))
 
 
 def uses(fit: Fit, data: DataSet) -> None:
@@ -128,7 +147,7 @@ def uses(fit: Fit, data: DataSet) -> None:
     if not _has_rule(model.name, data):
         widgets.small("Its agents and trial-wise values need its rule file, which is not on this machine.")
         return
-    source = widgets.Source(data.label, {"model": model.name})
+    source = widgets.Source(data.label, {"model": model.name}, Estimates(model=model).choices())
 
     def values() -> bytes:
         table = TrialValues(model=model).section(data, {Request(data, model): fit}).printed
@@ -142,7 +161,7 @@ def uses(fit: Fit, data: DataSet) -> None:
         downloads.button(
             "Trial-wise values and prediction errors",
             values,
-            source.file_name(f"{model.name}-trial-values"),
+            source.file_name("trial-values"),
             ".csv",
             help="Regressors for fMRI or EEG, from each participant's posterior medians.",
         )

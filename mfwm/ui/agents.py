@@ -25,8 +25,8 @@ from mfwm.settings import Settings, digest_of
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import subsets_of
 from mfwm.trials.table import NO_CONDITION
-from mfwm.ui import selection, widgets
-from mfwm.ui.widgets import KEPT
+from mfwm.ui import address, selection, widgets
+from mfwm.ui.address import control
 
 IN_HAND = "As in the data set"
 CARRIED = "As already set"
@@ -38,40 +38,43 @@ def tag(settings: Settings) -> str:
 
 
 def data_in_hand() -> DataSet | None:
-    """The chosen data set, with its picker. These pages work without one too."""
+    """The chosen data set. These pages work without one too."""
     with suppress(InputError):
-        return selection.current().data
+        return entry.analysed() if (entry := selection.entry()) else None
     return None
 
 
-def task_picker(key: str, data: DataSet | None, start: Task | None = None) -> Task:
-    """It begins at `start`, or else at the task of the data in hand."""
-    tasks = {labels.choice("task", name): task for name, task in TASKS.items()}
-    if data is not None:
-        with suppress(InputError):
-            tasks = {IN_HAND: own_task(data), **tasks}
-    if start is not None:
+def tasks_for(data: DataSet | None) -> dict[str, Task]:
+    """By their labels, with the task of the data in hand first."""
+    tasks = {labels.choice("task", name): TASKS[name] for name in sorted(TASKS)}
+    with suppress(InputError):
+        return {IN_HAND: own_task(data), **tasks} if data else tasks
+    return tasks
+
+
+def task_picker(data: DataSet | None, start: Task | None = None) -> Task:
+    tasks = tasks_for(data)
+    if start is not None and start not in tasks.values():
         tasks = {CARRIED: start, **tasks}
-    return tasks[st.selectbox("Task", list(tasks), key=f"{key}task", **KEPT)]
+    first = selection.position(list(tasks.values()), start)
+    return tasks[st.selectbox("Task", list(tasks), first, **control("task"))]
 
 
-def trials_control(task: Task, key: str) -> int:
+def trials_control(task: Task) -> int:
     most = max(MOST_TRIALS, task.trials)
-    return st.number_input(
-        "Trials", FEWEST_TRIALS, most, task.trials, 10, key=f"{key}trials-{tag(task)}", **KEPT
-    )
+    return st.number_input("Trials", FEWEST_TRIALS, most, task.trials, 10, **control(f"trials-{tag(task)}"))
 
 
-def task_controls(task: Task, key: str) -> Task:
+def task_controls(task: Task) -> Task:
     """Its transitions and rewards."""
 
     def number(label: str, name: str, value: float, low: float, high: float, step: float) -> float:
         form = "%.3f" if step < 0.01 else "%.2f"
         low, high = min(low, value), max(high, value)
-        return st.number_input(label, low, high, value, step, form, key=f"{key}{name}-{tag(task)}", **KEPT)
+        return st.number_input(label, low, high, value, step, form, **control(f"{name}-{tag(task)}"))
 
     common = number(labels.setting("common_probability"), "common", task.common_probability, 0.51, 1.0, 0.05)
-    if st.toggle("Reward probabilities drift", task.drift > 0, key=f"{key}drifts-{tag(task)}", **KEPT):
+    if st.toggle("Reward probabilities drift", task.drift > 0, **control(f"drifts-{tag(task)}")):
         drift = number(
             "SD of each trial's step", "drift", task.drift or TASKS["daw"].drift, 0.001, 0.25, 0.005
         )
@@ -122,8 +125,7 @@ def _modifiers(name: str, task: Task, key: str, start: list[str]) -> list[str]:
             default=[each for each in added if each in start],
             format_func=labels.capitalised,
             help="\n\n".join(f"**{labels.capitalised(each)}.** {MODIFIERS[each].belief}" for each in added),
-            key=f"{key}add-{name}",
-            **KEPT,
+            **control(f"{key}add-{name}"),
         )
         chosen += [each for each in added if each in picked]
     if views:
@@ -131,7 +133,7 @@ def _modifiers(name: str, task: Task, key: str, start: list[str]) -> list[str]:
         first = next((number for number, each in enumerate(words) if each in start), 0)
         label = "State of its model-free part"
         chosen.append(
-            st.selectbox(label, list(words), first, words.__getitem__, key=f"{key}sees-{name}", **KEPT)
+            st.selectbox(label, list(words), first, words.__getitem__, **control(f"{key}sees-{name}"))
         )
     return [each for each in chosen if each]
 
@@ -141,10 +143,11 @@ def agent_picker(
 ) -> Population:
     """A rule with its modifiers, or one of `fits`. `start`'s own rule keeps `start`'s parameters."""
     first, *modifiers = start.agent.split("+")
+    rule_named(first)  # refuses a rule whose file has gone, for which no other may stand in
     words = {name: rule_named(name).label for name in names_for(task.initial_states)}
     words |= {name: name for name in fits}
     position = list(words).index(first) if first in words else list(words).index("hybrid")
-    chosen = st.selectbox(label, list(words), position, words.__getitem__, key=f"{key}agent", **KEPT)
+    chosen = st.selectbox(label, list(words), position, words.__getitem__, **control(f"{key}agent"))
     if chosen in fits:
         return fits[chosen]
     added = _modifiers(chosen, task, key, modifiers if chosen == first else [])
@@ -169,8 +172,7 @@ def parameter_controls(start: Population, task: Task, key: str, columns: int = 1
             value,
             0.01 if high <= 1 else 0.1,
             help=parameter.meaning,
-            key=f"{key}-{name}",
-            **KEPT,
+            **control(f"{key}-{name}"),
         )
     spread = 0.0
     if start.uses_spread(task):
@@ -182,8 +184,7 @@ def parameter_controls(start: Population, task: Task, key: str, columns: int = 1
             0.05,
             help="At 0 all agents are alike. It is the SD of the logit of each rate and of the log of each "
             "inverse temperature. Stickiness gets half of it, and the two weights 2.5 times as much.",
-            key=f"{key}-spread",
-            **KEPT,
+            **control(f"{key}-spread"),
         )
     return start.but(
         values=values,
@@ -196,22 +197,6 @@ def parameter_controls(start: Population, task: Task, key: str, columns: int = 1
 def rule_problems() -> None:
     for message in finding.problems():
         widgets.notice(message, "warning")
-
-
-def equations(agent: str, task: Task) -> None:
-    with st.expander("Equations"):
-        for equation in rule_named(agent).equations:
-            st.latex(equation)
-        symbols = (
-            "s is the initial state, a the choice and a′ the other one, f the final state and r the reward. "
-            "Q is a choice's value and V a final state's. Values start at 0.5."
-        )
-        if task.second_choice:
-            symbols += (
-                " V(f) is the chosen option's value in updates, and the better option's in planning. The "
-                "second choice is a softmax with β₂."
-            )
-        widgets.small(symbols)
 
 
 def plan_button(population: Population, task: Task, key: str = "plan-with") -> None:
@@ -228,7 +213,4 @@ def plan_button(population: Population, task: Task, key: str = "plan-with") -> N
             repetitions=Precision.usual_repetitions,
             regression=Regression(subset=subsets_of(task.initial_states)[0]),
         )
-        carried = json.dumps({"kind": start.kind, **start.model_dump(exclude_defaults=True)})
-        st.session_state["chosen"] = {"plan": "", "from": carried}
-        # Streamlit puts a value into the URL only if its widget has been drawn before.
-        st.switch_page(widgets.page_path("plan"), query_params={"from": carried})
+        address.go("plan", {"draft": json.dumps(start.in_brief())})

@@ -1,5 +1,6 @@
 """Lists from which people pick covariates, interactions, the order of levels and the cuts of a number."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -9,27 +10,28 @@ import pandas as pd
 import streamlit as st
 
 from mfwm import labels
-from mfwm.analysis import fitted_scores
+from mfwm.analysis import fitted_scores, raw_scores
 from mfwm.analysis.covariates import Effects, leading_term
-from mfwm.analysis.scores import Scores
+from mfwm.analysis.scores import COVARIATE, Scores
 from mfwm.analysis.section import Figure
 from mfwm.analysis.slopes import Term
 from mfwm.engine import results
 from mfwm.errors import InputError, listed
-from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number
-from mfwm.models.learning import Learning
+from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number, plain
+from mfwm.models.formula import Terms
+from mfwm.models.learning import Learning, has_own_means
 from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.models.response_times import ResponseTimes
 from mfwm.rules import names_for
-from mfwm.store.datasets import Entry
+from mfwm.settings import digest_of
 from mfwm.trials.dataset import DataSet, varies_by_visit
+from mfwm.trials.pairs import subsets
 from mfwm.trials.table import names
-from mfwm.ui import sections, widgets
+from mfwm.ui import address, sections, selection, widgets
+from mfwm.ui.selection import Selection
 
-STAYS, TIMES, LEARNING = "Stays", "Response times", "Learning model"
 MOST_FOR_TRIPLES = 6  # covariates; more would make too long a list of three-way interactions
-MOST_CUTS_LISTED = 100
 NONE = (
     "This data set has no covariates. A covariate is a column with one value for each participant or visit, "
     "such as age, group or drug. Add such columns, or a table of participants, on the Upload page."
@@ -65,8 +67,7 @@ def _words(term: Term) -> str:
     return " × ".join(term)
 
 
-def _interactions(chosen: list[str]) -> list[Term]:
-    """The picked ones, with the lower interactions that they contain."""
+def _interactions(chosen: list[str], start: Covariates) -> list[Term]:
     if len(chosen) < 2:
         return []
     sizes = (2, 3) if len(chosen) <= MOST_FOR_TRIPLES else (2,)
@@ -74,170 +75,173 @@ def _interactions(chosen: list[str]) -> list[Term]:
     picked = st.multiselect(
         "Interactions",
         list(options),
-        key="interactions",
+        [words for words, term in options.items() if set(term) in map(set, start.terms)],
         placeholder="None",
         select_all=False,
         help="An interaction asks whether one covariate's effect depends on another.",
-        **widgets.KEPT,
+        **address.control("interactions"),
     )
-    return [term for words in picked for size in sizes for term in combinations(options[words], size)]
+    return [options[words] for words in picked]
 
 
-def _cut_points(column: pd.Series) -> list[float]:
-    """Round values that leave someone on either side: whole years, for an age."""
-    known = column[np.isfinite(column)]
-    if known.nunique() < 2:
-        return []
-    step = 10 ** np.ceil(np.log10((known.max() - known.min()) / MOST_CUTS_LISTED))
-    if (known % 1 == 0).all():
-        step = max(step, 1)
-    points = np.arange(np.floor(known.min() / step) + 1, np.floor(known.max() / step) + 1) * step
-    return [float(f"{point:.10g}") + 0.0 for point in points]
-
-
-def _cuts(column: pd.Series) -> tuple[float, ...]:
-    picked = st.multiselect(
-        f"Cut {widgets.literal(str(column.name))} into groups at",
-        [f"{point:.10g}" for point in _cut_points(column)],
-        key=f"cut-{column.name}",
-        placeholder="No cuts: it stays a number",
-        accept_new_options=True,
-        select_all=False,
-        help="A value at a cut joins the group above it. You can also type a value.",
-        **widgets.KEPT,
-    )
-    points = pd.to_numeric(pd.Series(picked, dtype=str).str.replace(",", "."), errors="coerce")
-    if not np.isfinite(points.astype(float)).all():
-        raise InputError(f"{column.name} can be cut only at numbers. Look under “Levels and cuts”.")
+def parsed_cuts(typed: str, column: pd.Series) -> tuple[float, ...]:
+    """From text such as "13, 18" or "30,50". A comma always separates, as it does for --cut."""
+    words = re.split(r"[\s,;]+", typed.replace("−", "-"))
+    points = pd.to_numeric(pd.Series([word for word in words if word], dtype=str), errors="coerce")
+    for point in points:
+        if not column.min() < point <= column.max():
+            raise InputError(
+                f"{column.name} can't be cut at “{typed}”. Under “Levels and cuts”, type numbers above "
+                f"{plain(column.min())} and up to {plain(column.max())}, with commas between them and a "
+                "point for any decimals."
+            )
     return tuple(map(float, points))
 
 
-def _order(name: str, levels: list[str]) -> tuple[str, ...]:
+def _cuts(column: pd.Series, start: tuple[float, ...]) -> tuple[float, ...]:
+    typed = st.text_input(
+        f"Cut {widgets.literal(str(column.name))} into groups at",
+        written := ", ".join(map(plain, start)),
+        placeholder="No cuts. For example: 13, 18",
+        help="A value at a cut joins the group above it.",
+        **address.control(f"cut-{column.name}"),
+    )
+    return start if typed == written else parsed_cuts(typed, column)
+
+
+def _order(name: str, levels: list[str], start: tuple[str, ...]) -> tuple[str, ...]:
     """All levels in the user's order. Those that aren't picked follow those that are."""
     first = st.multiselect(
         f"Order of the levels of {widgets.literal(name)}",
         levels,
-        key=f"order-{name}",
+        list(start) if set(start) <= set(levels) else [],
         placeholder=", ".join(levels),
         select_all=False,
         help="Pick the first level, and then the next. The others are compared with the first.",
-        **widgets.KEPT,
+        **address.control(f"order-{name}-{digest_of(levels)[:4]}"),
     )
-    return tuple(dict.fromkeys([*first, *levels]))
+    return start if start and tuple(first) == start else tuple(dict.fromkeys([*first, *levels]))
 
 
-def _arrangements(chosen: list[str], data: DataSet) -> dict[str, Any]:
+def _arrangements(chosen: list[str], data: DataSet, start: Covariates) -> dict[str, Any]:
     known, cuts, orders = available(data), {}, {}
     for name in chosen:
-        column, usual = known[name], Covariates.of([[name]])
+        column, usual, before = known[name], Covariates.of([[name]]), start.orders.get(name, ())
         if is_number(column) and column.nunique() > 2:
-            cuts[name] = _cuts(column)
+            cuts[name] = _cuts(column, start.cuts.get(name, ()))
         arranged = usual.but(cuts=cuts).values(data)[name]
         if not is_number(arranged):
-            order = _order(name, names(arranged))
-            if list(order) != names(arranged):
+            order = _order(name, names(arranged), before)
+            if list(order) != names(arranged) or order == before:
                 orders[name] = order
         elif arranged.nunique() <= MAX_LEVELS:
             label = f"Each value of {widgets.literal(name)} is a group of its own"
-            if st.checkbox(label, key=f"levels-{name}", **widgets.KEPT):
-                orders[name] = _order(name, [f"{value:.15g}" for value in np.unique(arranged.dropna())])
-    return {"cuts": cuts, "orders": orders}
+            if st.checkbox(
+                label, bool(before) and name not in start.cuts, **address.control(f"levels-{name}")
+            ):
+                orders[name] = _order(name, list(map(plain, np.unique(arranged.dropna()))), before)
+    return {"cuts": cuts, "orders": orders, "scales": start.scales}
 
 
-def picker(data: DataSet) -> Covariates:
-    """Draws into the row that is open. The choice is the same on every page."""
+def picker(data: DataSet, start: Covariates) -> Covariates:
+    """Draws into the row that is open."""
+    known = offered(data)
     chosen = st.multiselect(
         "Covariates",
-        offered(data),
-        key="covariates",
+        known,
+        [name for name in start.columns if name in known],
         placeholder="Choose one or more",
         select_all=False,
         wrap=True,
         help="Each effect is adjusted for the other covariates. Put the one that you ask about first.",
-        **widgets.KEPT,
+        **address.control("covariates"),
     )
     if not chosen:
         return Covariates()
-    terms = [*([name] for name in chosen), *_interactions(chosen)]
+    picked, before = _interactions(chosen, start), [term for term in start.terms if len(term) > 1]
+    within_them = [part for term in picked for size in (2, 3) for part in combinations(term, size)]
+    terms: Terms = (*((name,) for name in chosen), *within_them)
+    if chosen == start.columns and set(picked) == set(before):
+        terms = start.terms  # a command's formula may lack terms that the lists would add
     with st.popover("Levels and cuts"):
-        return Covariates.of(terms, **_arrangements(chosen, data))
+        return Covariates.of(terms, **_arrangements(chosen, data, start))
 
 
-def _picks(model: AnyModel) -> dict[str, Any]:
-    """The values of the page's lists that give this model, by their keys."""
-    stored = model.covariates
-    picks: dict[str, Any] = {
-        "outcome": TIMES,
-        "covariates": stored.columns,
-        "interactions": [
-            _words(tuple(sorted(term, key=stored.columns.index))) for term in stored.terms if len(term) > 1
-        ],
-    }
-    if isinstance(model, Learning):
-        picks |= {"outcome": LEARNING, "covariate-model": model.name}
-    elif isinstance(model, Regression):
-        picks |= {"outcome": STAYS, "people-subset": model.subset}
-    for name in stored.columns:
-        picks[f"cut-{name}"] = [f"{point:.10g}" for point in stored.cuts.get(name, ())]
-        picks[f"order-{name}"] = list(stored.orders.get(name, ()))
-        picks[f"levels-{name}"] = name in stored.orders
-    return picks
-
-
-def open_on_stored(entry: Entry, data: DataSet) -> None:
-    """On a first visit with nothing chosen, sets the lists to the data set's latest model of covariates."""
-    visited = st.session_state.setdefault("covariates-visited", set())
-    if entry.id in visited:
-        return
-    visited.add(entry.id)
-    chosen = {*st.query_params.get_all("covariates"), *st.session_state.get("covariates", [])}
-    stored = [settings for settings in entry.about.analyses if settings.get("kind") == "covariates"]
-    if stored and chosen.isdisjoint(offered(data)):
-        shown_as = {"covariate-model": labels.model, "people-subset": labels.subset}
-        for key, value in _picks(Effects.checked(**stored[-1]).model).items():
-            widgets.set_kept(key, value, shown_as[key](value) if key in shown_as else value)
-
-
-def learning_model(
-    data: DataSet, key: str, label: str = "Learning model", optional: bool = False
-) -> str | None:
+def learning_model(data: DataSet, start: str | None, optional: bool = False) -> str | None:
     """None stands for no model, if that is `optional`."""
-    models = names_for(data.initial_states)
+    models = list(dict.fromkeys([*([""] if optional else []), *names_for(data.initial_states), start or ""]))
     picked = st.selectbox(
-        label,
-        ["", *models] if optional else models,
-        0 if optional else models.index("two-weight"),
+        "Add a learning model" if optional else "Learning model",
+        models,
+        models.index(start or ""),
         format_func=lambda name: labels.model(name) if name else "None",
-        key=key,
         width=220,
-        **widgets.KEPT,
+        **address.control("learning-model"),
     )
     return picked or None
 
 
-def _focus(analysis: Effects, fit: Fit) -> Effects:
-    """Lists of what to describe and draw, which read as a sentence."""
-    quantities, terms = fitted_scores.quantities(fit), fit.model.covariates.terms
-    words = {_words(term): term for term in [leading_term(terms), *terms]}
-    inline = {"width": 320, "label_visibility": "collapsed", **widgets.KEPT}
-    st.markdown("Show", width="content")
-    quantity = st.selectbox(
-        "Show",
-        list(quantities),
-        format_func=lambda name: quantities[name].label,
-        key=f"show-{fit.model.kind}",
-        **inline,
-    )
-    shown = terms[0]
-    if len(terms) > 1:
-        st.markdown("against", width="content")
-        shown = words[st.selectbox("against", list(words), key="against", **inline)]
-    return analysis.but(quantity=quantity, shown=shown)
+def model(chosen: Selection, start: AnyModel) -> AnyModel:
+    """The outcome, the covariates and the model's settings."""
+    data = chosen.data
+    outcomes = {"regression": "Stays", "response-times": "Response times", "learning": "Learning model"}
+    if raw_scores.timed(data).empty:
+        del outcomes["response-times"]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        first = selection.position(list(outcomes), start.kind)
+        kind = st.selectbox(
+            "Outcome", list(outcomes), first, outcomes.__getitem__, width=170, **address.control("outcome")
+        )
+        usual: list[AnyModel] = [
+            chosen.usual_regression,
+            ResponseTimes(),
+            Learning(name="two-weight", by_condition=has_own_means(data)),
+        ]
+        found = next(each for each in [start, *usual] if each.kind == kind)
+        if isinstance(found, Learning):
+            found = found.but(name=learning_model(data, found.name) or found.name)
+        found = found.but(covariates=picker(data, start.covariates))
+    if isinstance(found, Regression):
+        return selection.regression(found, [data]).but(
+            subset=selection.subset(subsets(data)[::-1], found.subset)
+        )
+    return found
+
+
+def focused(analysis: Effects, fit: Fit, data: DataSet) -> Effects:
+    """Lists of what to describe and draw, which read as a sentence. They start again with every model."""
+    quantities, terms = fitted_scores.quantities(fit), fit.model.design(data).terms
+
+    def picked(label: str, words: dict[Any, str], start: Any) -> Any:
+        """The first option is the default, which stays empty."""
+        st.markdown(label, width="content")
+        options, key = list(words), f"{label}-{digest_of(fit.model.model_dump())[:6]}"
+        shown = list(words.values())
+        found = st.selectbox(
+            label,
+            shown,
+            selection.position(options, start),
+            width=320,
+            label_visibility="collapsed",
+            **address.control(key),
+        )
+        option = options[shown.index(found)]
+        return option if option == start or shown.index(found) else type(option)()
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        quantity = picked("Show", {name: each.label for name, each in quantities.items()}, analysis.quantity)
+        analysis = analysis.but(quantity=quantity)
+        if len(terms) > 1:
+            words = {term: _words(term) for term in [leading_term(terms), *terms]}
+            analysis = analysis.but(shown=picked("against", words, analysis.shown))
+    return analysis
 
 
 def _first_look(model: AnyModel, data: DataSet) -> None:
     """Raw scores against the leading covariate, which need no fit."""
-    *others, last = leading_term(model.covariates.terms)
+    *others, last = (
+        name if name == "visit" else COVARIATE + name for name in leading_term(model.covariates.terms)
+    )
     raw = Scores(fitted=False, x=last, colour=others[0] if others else None)
     if isinstance(model, Regression):
         raw = raw.but(regression=model)
@@ -250,14 +254,14 @@ def _first_look(model: AnyModel, data: DataSet) -> None:
         widgets.part(replace(figure, title=title, caption=caption), widgets.Source(data.label))
 
 
-def show(model: AnyModel, data: DataSet) -> None:
+def show(analysis: Effects, data: DataSet) -> None:
     """The effects of a model's covariates. It waits for a button, since people pick them one by one."""
-    analysis = Effects(model=model)
     analysis.check(data)
-    fit = results.load(Request(data, model))
-    with st.container(horizontal=True, vertical_alignment="center"):
+    fit = results.load(Request(data, analysis.model))
+    with st.container():
         if fit:
-            analysis = _focus(analysis, fit)
+            analysis = focused(analysis, fit, data)
+            address.show(analysis)
     sections.show(analysis, data, button=None if fit else "Fit this model")
     if not fit:
-        _first_look(model, data)
+        _first_look(analysis.model, data)

@@ -7,7 +7,7 @@ second. So these are links to a route of ours, and each link holds for as long a
 import logging
 import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from typing import Literal
@@ -16,12 +16,14 @@ from weakref import WeakValueDictionary
 
 import streamlit as st
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from mfwm.errors import MfwmError
+from mfwm.settings import digest_of
 
 MOST_OFFERS = 500  # that a tab remembers; far more than one page shows
+LONGEST_NAME = 160  # bytes; Windows takes about 260 for a file's whole path
 STYLE = """<style>
 a.mfwm-download { display: inline-flex; align-items: center; gap: 0.35rem; min-height: 2.5rem;
   padding: 0 0.75rem; border: 1px solid color-mix(in srgb, currentColor 22%, transparent);
@@ -39,7 +41,6 @@ class _Offer:
     token: str
     file_name: str
     make: Callable[[], str | bytes]
-    failure: str = ""
 
 
 _offers: WeakValueDictionary[str, _Offer] = WeakValueDictionary()  # each is kept alive by its tab's session
@@ -57,7 +58,10 @@ def button(
     help: str = "",
 ) -> None:
     """`make` runs outside the page's script, so it can't use the session's state."""
-    file_name = (re.sub(r"\W+", "-", name).strip("-")[:120] or "mfwm") + suffix
+    file_name = re.sub(r"\W+", "-", name).strip("-") or "mfwm"
+    if len(file_name.encode()) > LONGEST_NAME:  # the digest keeps apart names that differ only further on
+        file_name = f"{file_name.encode()[:LONGEST_NAME].decode(errors='ignore')}-{digest_of(name)[:4]}"
+    file_name += suffix
     own = st.session_state.setdefault("offered-downloads", {})
     place = (key, label, file_name)
     offer = own.pop(place, None) or _Offer(secrets.token_urlsafe(), file_name, make)
@@ -65,36 +69,35 @@ def button(
     own[place] = _offers[offer.token] = offer
     if len(own) > MOST_OFFERS:
         del own[next(iter(own))]
-    target = 'aria-disabled="true"' if disabled else f'href="/download/{offer.token}" download'
+    target = (
+        'aria-disabled="true"'
+        if disabled
+        else f'href="/download/{offer.token}" download="{escape(file_name)}"'
+    )
     symbol = icon.removeprefix(":material/").removesuffix(":")
     look = f'class="mfwm-download {type}" data-icon="{symbol}" title="{escape(help)}"'
-    link = f'<a role="button" {look} {target}>{escape(label)}</a>'
-    if offer.failure:
-        link += f'<div role="alert">{escape(offer.failure)}</div>'
-    st.html(link, width="content")
-
-
-def _content(offer: _Offer) -> Iterator[str | bytes]:
-    offer.failure = ""
-    try:
-        yield offer.make()
-    except Exception as error:
-        cause = str(error) if isinstance(error, MfwmError) else "The terminal has the details."
-        offer.failure = f"This file could not be made. {cause}"
-        logging.getLogger("mfwm").error("%s could not be made", offer.file_name)
-        raise  # which breaks the connection, so that the browser keeps no empty file
+    st.html(f'<a role="button" {look} {target}>{escape(label)}</a>', width="content")
 
 
 def _send(request: Request) -> Response:
-    """The headers go first, so that the browser shows the download while a long report is being made."""
+    """page.js fetches the file, and shows the text of any refusal."""
     offer = _offers.get(request.path_params["token"])
     if offer is None:
-        return PlainTextResponse("The page that offered this file was closed. Open it again.", 404)
+        return PlainTextResponse(
+            "Nothing was saved, because mfwm was restarted. Reload this page, and try again.", 404
+        )
+    try:
+        content = offer.make()
+    except MfwmError as error:
+        return PlainTextResponse(f"This file could not be made. {error}", 409)
+    except Exception:
+        logging.getLogger("mfwm").exception("%s could not be made", offer.file_name)
+        return PlainTextResponse("This file could not be made. The terminal has the details.", 500)
     headers = {
         "Content-Disposition": f"attachment; filename*=utf-8''{quote(offer.file_name)}",
         "Cache-Control": "no-store",
     }
-    return StreamingResponse(_content(offer), headers=headers, media_type="application/octet-stream")
+    return Response(content, headers=headers, media_type="application/octet-stream")
 
 
 ROUTE = Route("/download/{token}", _send)

@@ -31,10 +31,13 @@ def _fill(entry: Entry) -> None:
 
 
 def _apply(entry: Entry) -> None:
+    """`entry` is as the form was drawn. If another tab has changed the rules since, these are refused."""
     typed: dict[str, Any] = {name: st.session_state[_key(entry, name)] for name in Exclusions.model_fields}
     for name in SHARES:
         if typed[name] is not None:
             typed[name] = round(typed[name] / 100, 8)
+    if typed["fast_seconds"] is None:
+        del typed["fast_seconds"]
     try:
         datasets.update(entry, exclusions=Exclusions.checked(**typed))
     except MfwmError as error:
@@ -73,7 +76,13 @@ def form(entry: Entry) -> None:
             with right:
                 _percentage(entry, "max_fast", "Answered too fast on more than this % of trials")
                 st.number_input(
-                    "Too fast is under (seconds)", 0.01, 5.0, step=0.01, key=_key(entry, "fast_seconds")
+                    "Too fast is under (seconds)",
+                    0.01,
+                    5.0,
+                    None,
+                    0.01,
+                    key=_key(entry, "fast_seconds"),
+                    placeholder=f"{Exclusions().fast_seconds:g}",
                 )
         st.form_submit_button("Apply exclusions", on_click=_apply, args=(entry,))
     if refusal := st.session_state.pop("exclusions-refused", ""):

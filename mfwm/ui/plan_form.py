@@ -19,7 +19,7 @@ from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import subsets_of
 from mfwm.ui import agents, widgets
-from mfwm.ui.widgets import KEPT
+from mfwm.ui.address import control
 
 PAIRED = "Paired conditions"
 QUESTIONS: dict[str, tuple[type[AnyPlan], str]] = {
@@ -54,22 +54,22 @@ def _agents(
     return population
 
 
-def _two_conditions(
-    task: Task, key: str, starts: list[Population], fits: Fits, noun: str
-) -> dict[str, Population]:
+def _two_conditions(task: Task, starts: list[Population], fits: Fits, noun: str) -> dict[str, Population]:
     usual = [Population(agent="hybrid", values={"w": w}, spread=plans.DEFAULT_SPREAD) for w in (0.3, 0.7)]
     starts, populations = (starts * 2 or usual)[:2], {}
     for place, name, start in zip(st.columns(2), ("first", "second"), starts, strict=True):
         with place, st.container(border=True, gap="xsmall", key=f"{name}-agents"):
-            populations[name] = _agents(f"Agents of the {name} {noun}", task, f"{key}{name}-", start, fits, 2)
+            populations[name] = _agents(f"Agents of the {name} {noun}", task, f"{name}-", start, fits, 2)
     return populations
 
 
-def _accounts(task: Task, key: str, starts: list[Population], fits: Fits) -> dict[str, Population]:
+def _accounts(task: Task, starts: list[Population], fits: Fits) -> dict[str, Population]:
     names = [*names_for(task.initial_states), *variants(task.initial_states)]
     names += [
         f"{name}+stickiness" for name in names if "stickiness" not in rule_named(name).parameters_for(True)
     ]
+    for start in starts:
+        rule_named(start.agent)  # refuses a rule whose file has gone, which would otherwise drop out unseen
     given = {start.agent: start for start in starts if start.agent.split("+")[0] in names}
     words = {name: rule_named(name).label for name in [*names, *given]} | {name: name for name in fits}
     first = list(given) if len(given) > 1 else list(dict.fromkeys([*given, *plans.ACCOUNTS]))
@@ -82,8 +82,7 @@ def _accounts(task: Task, key: str, starts: list[Population], fits: Fits) -> dic
         "so that a habit of repeating doesn't decide the comparison.",
         select_all=False,
         wrap=True,
-        key=f"{key}accounts",
-        **KEPT,
+        **control("accounts"),
     )
     if len(chosen) < 2:
         raise InputError("Choose two or more accounts to tell apart.")
@@ -92,7 +91,7 @@ def _accounts(task: Task, key: str, starts: list[Population], fits: Fits) -> dic
         start = fits.get(name) or given.get(name) or plans.recoverable(name, task)
         with st.expander(words[name]):
             widgets.small(rule_named(start.agent).belief)
-            own_key = f"{key}{agents.tag(start)}-"
+            own_key = f"{agents.tag(start)}-"
             populations[name if name not in fits else own_key] = agents.parameter_controls(
                 start, task, own_key, 4
             )
@@ -102,10 +101,10 @@ def _accounts(task: Task, key: str, starts: list[Population], fits: Fits) -> dic
 
 
 def _correlation(label: str, low: float, value: float, key: str, meaning: str) -> float:
-    return st.number_input(label, low, 1.0, value, 0.05, help=meaning, key=key, **KEPT)
+    return st.number_input(label, low, 1.0, value, 0.05, help=meaning, **control(key))
 
 
-def _slope(population: Population, task: Task, key: str, start: AnyPlan | None) -> dict[str, Any]:
+def _slope(population: Population, task: Task, start: AnyPlan | None) -> dict[str, Any]:
     words = {name: parameter.label for name, parameter in population.parameters(task).items()}
     liked = [start.parameter] if isinstance(start, Slope) else []
     first = next(name for name in [*liked, "w", "beta_mb", "beta", *words] if name in words)
@@ -115,22 +114,21 @@ def _slope(population: Population, task: Task, key: str, start: AnyPlan | None) 
         list(words),
         list(words).index(first),
         words.__getitem__,
-        key=f"{key}parameter-{population.agent.split('+')[0]}",
-        **KEPT,
+        **control(f"parameter-{population.agent.split('+')[0]}"),
     )
     with right:
         correlation = _correlation(
             "Its correlation with the covariate",
             -1.0,
             start.correlation if isinstance(start, Slope) else 0.3,
-            f"{key}slope",
+            "slope",
             "That of people's true parameter, on the logit scale for a rate and the log scale for an inverse "
             "temperature. Measured scores are noisy, so they correlate less.",
         )
     return {"parameter": parameter, "correlation": correlation}
 
 
-def _analysis(task: Task, key: str, start: AnyPlan | None) -> dict[str, Any]:
+def _analysis(task: Task, start: AnyPlan | None) -> dict[str, Any]:
     subsets = subsets_of(task.initial_states)
     model, term = Regression(subset=subsets[0]), "reward_x_transition"
     if isinstance(start, IntervalPlan):
@@ -138,7 +136,7 @@ def _analysis(task: Task, key: str, start: AnyPlan | None) -> dict[str, Any]:
 
     def choice(label: str, options: Any, first: str, words: Any, name: str) -> Any:
         position = options.index(first) if first in options else 0
-        return st.selectbox(label, options, position, words, key=f"{key}{name}", **KEPT)
+        return st.selectbox(label, options, position, words, **control(name))
 
     term = choice("Coefficient", TERMS, term, labels.term, "term")
     subset = subsets[0]
@@ -147,13 +145,13 @@ def _analysis(task: Task, key: str, start: AnyPlan | None) -> dict[str, Any]:
     varying = choice(
         labels.setting("varying"), VARYING, model.varying, partial(labels.choice, "varying"), "varying"
     )
-    controls = st.toggle(labels.setting("controls"), model.controls, key=f"{key}controls", **KEPT)
+    controls = st.toggle(labels.setting("controls"), model.controls, **control("controls"))
     return {"regression": model.but(subset=subset, varying=varying, controls=controls), "term": term}
 
 
 def _numbers(label: str, start: tuple[int, ...], key: str) -> str:
     hint = "One number, or several to compare, such as 20, 40, 80."
-    return st.text_input(label, ", ".join(map(str, start)), help=hint, key=key, **KEPT)
+    return st.text_input(label, ", ".join(map(str, start)), help=hint, **control(key))
 
 
 def _parsed(label: str, text: str) -> list[int]:
@@ -163,13 +161,13 @@ def _parsed(label: str, text: str) -> list[int]:
     return [int(number) for number in numbers]
 
 
-def _sizes(question: str, task: Task, key: str, start: AnyPlan | None) -> dict[str, Any]:
+def _sizes(question: str, task: Task, start: AnyPlan | None) -> dict[str, Any]:
     """`task` is as it was picked, since a change in its details shouldn't reset the trials."""
     kind = QUESTIONS[question][0]
     participants, repetitions = kind.usual_participants, kind.usual_repetitions
     if isinstance(start, kind):
         participants, repetitions = start.participants, start.repetitions
-    own_key = f"{key}{kind.__name__.lower()}-"
+    own_key = f"{kind.__name__.lower()}-"
     people = "Participants in each group" if question == "Two groups" else "Participants"
     length = "Trials in each condition" if question == PAIRED else "Trials"
     places = st.columns([3, 3, 2, 2])
@@ -177,12 +175,12 @@ def _sizes(question: str, task: Task, key: str, start: AnyPlan | None) -> dict[s
         typed_participants = _numbers(people, participants, f"{own_key}n")
     with places[1]:
         trials = start.trials if start and start.task == task else (task.trials,)
-        typed_trials = _numbers(length, trials, f"{key}trials-{agents.tag(task)}")
+        typed_trials = _numbers(length, trials, f"trials-{agents.tag(task)}")
     runs = places[2].number_input(
-        "Runs for each design", 1, plans.MAX_RUNS, repetitions, key=f"{own_key}runs", **KEPT
+        "Runs for each design", 1, plans.MAX_RUNS, repetitions, **control(f"{own_key}runs")
     )
     first_seed = start.seed if start else DEFAULT_SEED
-    seed = places[3].number_input("Seed", 0, max(MAX_SEED, first_seed), first_seed, key=f"{key}seed", **KEPT)
+    seed = places[3].number_input("Seed", 0, max(MAX_SEED, first_seed), first_seed, **control("seed"))
     return {
         "participants": _parsed(people, typed_participants),
         "trials": _parsed(length, typed_trials),
@@ -191,34 +189,32 @@ def _sizes(question: str, task: Task, key: str, start: AnyPlan | None) -> dict[s
     }
 
 
-def form(key: str, data: DataSet | None, start: AnyPlan | None) -> AnyPlan:
+def form(data: DataSet | None, start: AnyPlan | None) -> AnyPlan:
     """Raises InputError, with the form still on the page, if it doesn't hold a plan."""
     left, right = st.columns([3, 1])
     question = left.segmented_control(
-        "Question", list(QUESTIONS), default=_question_of(start), required=True, key=f"{key}question", **KEPT
+        "Question", list(QUESTIONS), default=_question_of(start), required=True, **control("question")
     )
     kind, asked = QUESTIONS[question]
     with right:
-        picked = agents.task_picker(key, data, start.task if start else None)
+        picked = agents.task_picker(data, start.task if start else None)
     widgets.title(asked)
     of_agents, of_sizes, settings = st.container(), st.container(), {}
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover("Task details", icon=":material/tune:"):
-            task = agents.task_controls(picked, key)
+            task = agents.task_controls(picked)
         if issubclass(kind, IntervalPlan):
             with st.popover("Planned analysis", icon=":material/tune:"):
-                settings = _analysis(task, key, start)
+                settings = _analysis(task, start)
         widgets.small(task.describe())
     fits, starts = agents.fitted_populations(data, task), list(start.populations.values()) if start else []
     with of_agents:
         if kind is Precision:
-            populations = _two_conditions(
-                task, key, starts, fits, "condition" if question == PAIRED else "group"
-            )
+            populations = _two_conditions(task, starts, fits, "condition" if question == PAIRED else "group")
             if isinstance(start, Precision):  # a plan made in Python may have its own names for them
                 populations = dict(zip(start.populations, populations.values(), strict=False))
         elif kind is ModelRecovery:
-            populations = _accounts(task, key, starts, fits)
+            populations = _accounts(task, starts, fits)
         else:
             if isinstance(start, ParameterRecovery):  # its defaults are meant, and are not to be replaced
                 starts = [starts[0].written_out(start.task)]
@@ -226,21 +222,21 @@ def form(key: str, data: DataSet | None, start: AnyPlan | None) -> AnyPlan:
             recovery = kind is ParameterRecovery
             with st.container(border=True, gap="xsmall"):
                 population = _agents(
-                    "Agents", task, f"{key}{'recovered' if recovery else 'one'}-", first, fits, 4, recovery
+                    "Agents", task, f"{'recovered' if recovery else 'one'}-", first, fits, 4, recovery
                 )
             populations = {population.agent: population}
             if kind is Slope:
-                settings |= _slope(population, task, key, start)
+                settings |= _slope(population, task, start)
         if question == PAIRED:
             stated = start.correlation if isinstance(start, Precision) else None
             settings["correlation"] = _correlation(
                 "Correlation of a person's parameters between the two conditions",
                 0.0,
                 0.5 if stated is None else stated,
-                f"{key}paired",
+                "paired",
                 "At 0 pairing gains nothing. At 1 everyone changes by the same amount. It is the "
                 "correlation of true parameters, which is higher than that of noisy scores.",
             )
     with of_sizes:
-        settings |= _sizes(question, picked, key, start)
+        settings |= _sizes(question, picked, start)
     return kind.checked(task=task, populations=populations, **settings)

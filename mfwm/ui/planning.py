@@ -1,9 +1,10 @@
 """The Plan page: which plan is open, its results as they come, and what can be done with it.
 
-Two values in the URL say what is shown. "plan" is the open plan's id. "from" is what the form starts from: a
-plan's id, or a plan as JSON. With both, the form changes that plan.
+The address says what is shown. "plan" is the open plan's id. With a "draft", the form is open on that plan as
+JSON, under its "name". With both, the draft is to replace the "revision" of the plan from which it began.
 """
 
+import json
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,18 +17,16 @@ from mfwm.errors import InputError
 from mfwm.planning import running, saved, summaries
 from mfwm.planning.plans import PLAN, AnyPlan
 from mfwm.planning.saved import SavedPlan
-from mfwm.settings import digest_of
-from mfwm.store import datasets
-from mfwm.ui import agents, plan_form, sections, selection, widgets
-from mfwm.ui.widgets import KEPT
+from mfwm.ui import address, agents, kept, plan_form, sections, selection, widgets
 
 
-def _open(plan: str = "", start: str = "") -> None:
-    st.session_state["chosen"] = {"plan": plan, "from": start}
+def _open(plan: str = "") -> None:
+    address.next_view({"plan": plan})
 
 
-def _picked() -> None:
-    _open(st.session_state["plan-shown"])
+def _begin_draft(of: SavedPlan, as_copy: bool) -> None:
+    given = {"draft": json.dumps(of.plan.in_brief()), "name": f"Copy of {of.name}"[: saved.MAX_NAME]}
+    address.next_view(given if as_copy else given | {"name": of.name, "plan": of.id, "revision": of.revision})
 
 
 def _unreadable(files: dict[Path, str]) -> None:
@@ -39,32 +38,35 @@ def _unreadable(files: dict[Path, str]) -> None:
             )
 
 
-def choose() -> tuple[SavedPlan | None, str]:
-    """The open plan, and what the form starts from."""
-    with st.container(key="carried-plan"):
-        asked, start = (st.text_input(name, key=name, **KEPT) for name in ("plan", "from"))
+def choose() -> SavedPlan | None:
+    """The open plan."""
+    selection.picker(keeps_settings=True)
+    asked = address.given("plan")
+    address.put("plan", asked)
     known, unreadable = saved.listing()
     chosen = next((each for each in known if asked in (each.id, each.name)), None)
     row = widgets.this_run()["plan-row"] = st.container(horizontal=True, vertical_alignment="bottom")
     if known:
-        names = {"": "A new plan"} | {each.id: each.name for each in known}
-        st.session_state["plan-shown"] = chosen.id if chosen else ""
-        row.selectbox("Plan", list(names), format_func=names.__getitem__, key="plan-shown", on_change=_picked)
+        names, key = (
+            {"": "A new plan"} | {each.id: each.name for each in known},
+            address.control("plan")["key"],
+        )
+        first = selection.position(list(names), chosen and chosen.id)
+        row.selectbox(
+            "Plan", list(names), first, names.__getitem__, key, on_change=lambda: _open(st.session_state[key])
+        )
     _unreadable(unreadable)
     if deleted := st.session_state.pop("plan-deleted", ""):
         widgets.notice(f"The plan “{deleted}” was deleted.")
     elif asked and not chosen:
         widgets.notice("The plan that was open is not in this store.", "warning")
-    return chosen, start
+    return chosen
 
 
-def _starting_point(start: str) -> tuple[AnyPlan | None, str]:
-    """With the name of its copy."""
-    if original := start and saved.find(start):
-        return original.plan, f"Copy of {original.name}"[: saved.MAX_NAME]
-    with suppress(ValueError):  # no start, or a link that was cut short
-        return PLAN.validate_json(start), ""
-    return None, ""
+def _draft() -> AnyPlan | None:
+    with suppress(ValueError):  # there is none, or the link was cut short
+        return PLAN.validate_json(address.given("draft"))
+    return None
 
 
 def _estimate(standing: running.Standing) -> str:
@@ -74,24 +76,12 @@ def _estimate(standing: running.Standing) -> str:
     return f"{labels.count(len(standing.to_do), 'run')} to do: {standing.time_left} on this machine.{basis}"
 
 
-def _discard(key: str, plan: str) -> None:
-    for name in list(st.session_state):
-        if str(name).startswith(key):
-            del st.session_state[name]
-    _open(plan)
-
-
-def edit(changing: SavedPlan | None, start: str) -> None:
-    """The form, for a new plan or in place of `changing`."""
-    begun, name = (changing.plan, changing.name) if changing else _starting_point(start)
-    key = (
-        f"{'change' if changing else 'copy'}-{digest_of(start, name, agents.tag(begun))[:4]}-"
-        if begun
-        else "new-"
-    )
+def edit(changing: SavedPlan | None) -> None:
+    """The form, for a new plan or in place of `changing`. Save or Discard ends its draft."""
     agents.rule_problems()
     try:
-        plan = plan_form.form(key, agents.data_in_hand(), begun)
+        plan = plan_form.form(agents.data_in_hand(), _draft() or (changing.plan if changing else None))
+        address.put("draft", json.dumps(plan.in_brief()))
         standing, heading = running.standing(plan), plan.heading()
     except InputError as error:
         widgets.notice(str(error), "error")
@@ -102,15 +92,17 @@ def edit(changing: SavedPlan | None, start: str) -> None:
         widgets.small(_estimate(standing))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         usual = saved.usual_name(plan) if plan else ""
-        name = st.text_input("Name", name, saved.MAX_NAME + 10, f"{key}name", placeholder=usual, **KEPT)
+        name = st.text_input(
+            "Name", address.given("name"), saved.MAX_NAME + 10, placeholder=usual, **address.control("name")
+        )
+        address.put("name", name)
         run = st.button("Save and start", type="primary", disabled=not plan)
         save = st.button("Save", disabled=not plan)
-        if begun:
-            st.button("Discard", on_click=_discard, args=(key, changing.id if changing else ""))
+        st.button("Discard", on_click=_open, args=(changing.id if changing else "",))
     if plan and (run or save):
+        _open(saved.save(plan, name, changing, address.given("revision")).id)
         if changing:
             running.cancel_others(changing.plan, plan)
-        _open(saved.save(plan, name, changing).id)
         if run:
             running.start(plan)
         st.rerun()
@@ -156,9 +148,21 @@ def _delete(chosen: SavedPlan) -> None:
     _open()
 
 
+@st.dialog("Rename this plan")
+def _rename(chosen: SavedPlan) -> None:
+    with st.form("rename-plan", border=False):
+        name = st.text_input("New name", chosen.name, saved.MAX_NAME + 10)
+        if st.form_submit_button("Save the name", type="primary"):
+            with widgets.errors_shown():
+                _open(saved.rename(chosen, name).id)
+                st.rerun()
+
+
 def _actions(chosen: SavedPlan) -> None:
-    st.button("Change or rename", on_click=_open, args=(chosen.id, chosen.id), icon=":material/edit:")
-    st.button("Copy", on_click=_open, args=("", chosen.id), icon=":material/content_copy:")
+    st.button("Change", on_click=_begin_draft, args=(chosen, False), icon=":material/tune:")
+    if st.button("Rename", f"rename-{chosen.id}", icon=":material/edit:"):
+        _rename(chosen)
+    st.button("Copy", on_click=_begin_draft, args=(chosen, True), icon=":material/content_copy:")
     with st.popover("Delete", icon=":material/delete:", key=f"delete-{chosen.id}"):
         widgets.small(f"This removes “{chosen.name}” and its runs for good. A copy in a report stays there.")
         st.button(
@@ -166,26 +170,14 @@ def _actions(chosen: SavedPlan) -> None:
         )
 
 
-def _attaching(results: Planned, key: str) -> None:
-    """A copy of the results goes with a data set, into its report and its study file."""
-    if not selection.entry():
-        return
-    entry = selection.required_entry()
-    attached = next((each for each in entry.about.analyses if each.get("title") == results.title), None)
-    whose = "Of the data set chosen above. Its study file gets the plan's results too."
-    if attached != results.model_dump(mode="json"):
-        label = "Update it in the report" if attached else "Add to the report"
-        if st.button(label, f"{key}-attach", whose, icon=":material/description:"):
-            datasets.keep_analysis(entry, results, by=results.told_apart_by)
-            st.rerun()
-    if attached and st.button("Remove from the report", f"{key}-detach", whose):
-        datasets.drop_analysis(entry, attached)
-        st.rerun()
+def _draw(results: Planned, prefix: str) -> None:
+    """A copy of the results can be kept for the report of the data set that is chosen."""
+    kept.heading(results)
+    sections.draw(results.results(prefix), widgets.Source(results.title, results.flat_settings()))
 
 
 def show(chosen: SavedPlan) -> None:
-    actions = widgets.this_run()["plan-row"]
-    with actions:
+    with widgets.this_run()["plan-row"]:
         _actions(chosen)
     if chosen.notes:
         widgets.notice(" ".join(["This plan was made with mfwm 1.0.", *chosen.notes]))
@@ -196,14 +188,11 @@ def show(chosen: SavedPlan) -> None:
         except InputError as error:
             widgets.notice(f"This plan can't be run as it is. {error}", "error")
     if results:
-        with actions:
-            _attaching(results, "plan")
-        sections.draw(results.results(), chosen.name, settings=results.settings())
+        _draw(results, "plan")
     for number, earlier in enumerate(saved.earlier(chosen), start=1):
-        st.subheader("Earlier results", anchor=False)
+        st.divider()
         widgets.small(
             "These runs are from before the plan, its rule or mfwm changed, so they answer another question.",
             " ".join(earlier.heading.description),
         )
-        sections.draw(earlier.results(f"earlier-{number}"), chosen.name, settings=earlier.settings())
-        _attaching(earlier, f"earlier-{number}")
+        _draw(earlier, f"earlier-{number}")

@@ -6,7 +6,7 @@ from mfwm.reading import published
 from mfwm.reading.grids import to_grids
 from mfwm.reading.read import read_grids
 from mfwm.store import datasets
-from mfwm.ui import selection, widgets
+from mfwm.ui import address, selection, widgets
 
 
 def button(label: str, then: str, primary: bool = True) -> None:
@@ -18,4 +18,4 @@ def button(label: str, then: str, primary: bool = True) -> None:
         files = published.download(widgets.progress_bar())
         with st.spinner("Reading the files"):
             entry = datasets.save_reading(read_grids(to_grids(files)), published.NAME, files)
-    selection.go(then, entry)
+    address.go(then, data=entry.id)

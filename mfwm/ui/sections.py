@@ -1,7 +1,7 @@
 """Shows an analysis on a page: asks for its fits, and lays out its section."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -9,14 +9,16 @@ from itertools import groupby
 
 import streamlit as st
 
-from mfwm.analysis.registry import gather
-from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.analysis.registry import Gathered, gather
+from mfwm.analysis.section import Analysis, Figure, Fits, Section, Simulated, Table
 from mfwm.engine import fits, toolchain
 from mfwm.models.request import MAX_RHAT, MIN_ESS, Request
-from mfwm.store import datasets
+from mfwm.settings import digest_of
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import selection, waiting, widgets
+from mfwm.ui import kept, waiting, widgets
 from mfwm.ui.widgets import Source
+
+NO_FITS = Gathered([], {})
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,18 @@ class _Asked:
     """Equal whenever the section would be the same."""
 
     identity: Hashable
-    analysis: Analysis = field(compare=False)
-    data: DataSet = field(compare=False)
-    found: Fits = field(compare=False)
+    make: Callable[[], Section] = field(compare=False)
 
 
 @lru_cache(maxsize=48)
-def _section(asked: _Asked) -> Section:
-    return asked.analysis.section(asked.data, asked.found)
+def _worked_out(asked: _Asked) -> Section:
+    return asked.make()
 
 
 def section_of(analysis: Analysis, data: DataSet, found: Fits) -> Section:
     """Worked out once, so that its figures are built once too."""
     identity = (analysis.identity, data.digest, data.label, tuple(found.items()))
-    return _section(_Asked(identity, analysis, data, found))
+    return _worked_out(_Asked(identity, lambda: analysis.result(data, found)))
 
 
 _ahead = ThreadPoolExecutor(max_workers=1)
@@ -55,22 +55,15 @@ def _prepare(analyses: Sequence[Analysis], data: DataSet) -> None:
                     widgets.specification(part)
 
 
-def remember(analysis: Analysis, data: DataSet) -> None:
-    """So that the report and the study file have what the user last looked at."""
-    entry = selection.entry()
-    if "kind" in type(analysis).model_fields and entry and entry.analysed().digest == data.digest:
-        datasets.keep_analysis(entry, analysis, by=analysis.told_apart_by)
-
-
 def fitted(
     analysis: Analysis, data: DataSet, button: str | None = None, then: Sequence[Analysis] = ()
-) -> Fits:
-    """The fits that are finished. The others start at once, or when `button` is pressed.
+) -> Gathered:
+    """Its fits. The missing ones start at once, or when `button` is pressed.
 
     `then` are guesses at what will be looked at next. They are fitted when nobody is waiting.
     """
     analysis.check(data)
-    key = f"{type(analysis).__name__}-{button or ''}"
+    key = digest_of(str(analysis.identity), data.digest)[:8]  # so that a click never reaches another analysis
     run = waiting.run_of(analysis, data)
     shown = run.finished if run else 0  # counted first, so that a fit that ends meanwhile redraws the page
     gathered = gather(analysis, data)
@@ -87,12 +80,10 @@ def fitted(
                 waiting.show(run, shown, key)
             elif run:  # they finished just now, for another page
                 gathered = gather(analysis, data)
-    if run or not gathered.missing:
-        remember(analysis, data)
     # Unasked work never sets off an install, nor follows a failure or a cancel.
     if not (run and run.stopped) and then and toolchain.find():
         fits.want([request for other in then for request in other.requests(data, {})], unasked=True)
-    return gathered.fits
+    return gathered
 
 
 def show(
@@ -100,28 +91,38 @@ def show(
     data: DataSet,
     button: str | None = None,
     then: Sequence[Analysis] = (),
-    titled: bool = False,
+    kept_as: Analysis | None = None,
 ) -> Fits:
-    """The analysis, as far as its fits allow. `titled` puts the section's title over it."""
-    top = st.container() if titled else None
-    found = fitted(analysis, data, button, then)
-    section = section_of(analysis, data, found)
-    if top:
-        top.subheader(widgets.literal(section.title), anchor=False)
-    draw(section, data.label, found, {"data_set": data.label, **analysis.settings()})
+    """The result under its title, as far as its fits allow. `kept_as` is its fuller form for a report."""
+    top = st.container()
+    gathered = fitted(analysis, data, button, then)
+    section = section_of(analysis, data, gathered.fits)
+    with top:
+        kept.heading(kept_as or analysis, ready=not gathered.missing)
+    draw(section, source_of(analysis, data), gathered)
     if then:
         _ahead.submit(_prepare, then, data)
-    return found
+    return gathered.fits
 
 
-def draw(
-    section: Section, name: str = "", found: Fits | None = None, settings: dict[str, object] | None = None
-) -> None:
-    """Findings first and methods last. `name` and `settings` go into the downloads."""
-    source, found = Source(name, settings or {}), found or {}
+def source_of(analysis: Analysis, data: DataSet) -> Source:
+    settings = analysis.settings(data)
+    return Source(str(settings["data_set"]), settings, analysis.choices())
+
+
+def show_simulated(analysis: Simulated) -> None:
+    with st.spinner("Simulating"):
+        section = _worked_out(_Asked(analysis.identity, lambda: analysis.captioned(analysis.results())))
+    kept.heading(analysis)
+    draw(section, Source("simulated", analysis.flat_settings(), analysis.choices()))
+
+
+def draw(section: Section, source: Source, gathered: Gathered = NO_FITS) -> None:
+    """Findings first and methods last."""
     with st.container(gap="xsmall"):
-        failures(found)
+        failures(gathered.fits)
         widgets.lines(section.findings)
+        widgets.cautions(section.cautions)
     for _, neighbours in groupby((part for part in section.parts if not part.folded), _row_of):
         with st.container(horizontal=True):
             for part in neighbours:
@@ -130,7 +131,7 @@ def draw(
     for part in section.parts:
         if part.folded:
             _folded(part, source)
-    methods(section, found)
+    methods(section, gathered)
 
 
 def _row_of(part: Figure | Table) -> object:
@@ -146,7 +147,7 @@ def _folded(part: Figure | Table, source: Source) -> None:
 
 
 def _name(request: Request) -> str:
-    return f"{request.model.title} ({request.data.label})"
+    return f"{'; '.join([request.model.title, *request.model.choices()])} ({request.data.label})"
 
 
 def failures(found: Fits) -> None:
@@ -160,11 +161,13 @@ def failures(found: Fits) -> None:
             )
 
 
-def methods(section: Section, found: Fits) -> None:
-    if not (section.methods or section.equations or found):
+def methods(section: Section, gathered: Gathered) -> None:
+    """With fits still to come, there is no verdict yet."""
+    found = gathered.fits
+    if not (section.methods or section.equations):
         return
     label = "Methods"
-    if found:
+    if found and not gathered.missing:
         passed = all(fit.passed for fit in found.values())
         label = f"Methods and diagnostics ({'passed' if passed else 'not all passed'})"
     with st.expander(label):

@@ -12,7 +12,7 @@ from mfwm.engine import scratch
 from mfwm.errors import MfwmError
 from mfwm.store import examples, space
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import downloads, selection, waiting, widgets
+from mfwm.ui import address, downloads, selection, waiting, widgets
 
 # Section -> (file in pages/, title).
 PAGES = {
@@ -36,7 +36,7 @@ PAGES = {
     "6 Report": [("report", "Report and study file")],
 }
 HOME = "home"
-BACK_BUTTON = f"<script>{Path(__file__).with_name('history.js').read_text()}</script>"
+SCRIPT = f"<script>{Path(__file__).with_name('page.js').read_text()}</script>"
 
 
 @cache
@@ -59,12 +59,18 @@ def _in_menu(page: str) -> bool:
     return True
 
 
+@st.fragment(run_every=3600)
+def _redrawn_after_a_restart() -> None:
+    """A tab that reconnects is drawn again, with new download links, only if it has a timed fragment."""
+
+
 def main() -> None:
     st.set_page_config(page_title="mfwm", layout="wide")
     widgets.this_run().clear()
     st.html(widgets.STYLE + downloads.STYLE)
-    with st.container(key="carried-history"):
-        st.html(BACK_BUTTON, unsafe_allow_javascript=True)
+    with st.container(key="hidden-script"):
+        st.html(SCRIPT, unsafe_allow_javascript=True)
+        _redrawn_after_a_restart()
     sections = {
         section: [
             st.Page(
@@ -85,7 +91,7 @@ def main() -> None:
     except MfwmError as error:
         widgets.notice(str(error), "error")
     try:
-        selection.carry()
+        address.begin(page.url_path or HOME)
         page.run()
     except MfwmError as error:
         widgets.notice(str(error), "error")
@@ -95,5 +101,14 @@ def main() -> None:
             f"Something went wrong on this page ({type(error).__name__}). Your data and fits are safe. Try "
             "another selection or reload; the terminal has the details for a bug report.",
             "error",
+        )
+    if not address.is_usual():
+        widgets.toolbar().button(
+            "Reset",
+            type="tertiary",
+            icon=":material/restart_alt:",
+            help="Go back to this page's usual settings.",
+            on_click=address.next_view,
+            args=({},),
         )
     waiting.background_work()

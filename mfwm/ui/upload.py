@@ -23,7 +23,7 @@ from mfwm.settings import digest_of
 from mfwm.store import datasets
 from mfwm.store import layouts as stored_layouts
 from mfwm.store.datasets import Entry
-from mfwm.ui import downloads, selection, widgets
+from mfwm.ui import address, downloads, widgets
 
 AUTOMATIC = "What the files show"
 NEW = "A new data set"
@@ -245,4 +245,4 @@ def _save(upload: Upload, reading: Reading, name: str, is_own: bool) -> None:
     if is_own:
         stored_layouts.save(reading.layout)
     forget()
-    selection.go("compare", entry)
+    address.go("compare", {}, data=entry.id)

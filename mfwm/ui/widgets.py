@@ -1,8 +1,8 @@
 """The pieces that pages are made of. Users' text goes only through these, which never read it as Markdown."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from html import escape
@@ -12,20 +12,18 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
-from streamlit.errors import StreamlitAPIException
 
 from mfwm import charts, labels, paths
 from mfwm.analysis.section import Figure, Table
+from mfwm.errors import MfwmError
 from mfwm.progress import Progress
 from mfwm.tables import decimals_for, to_csv, to_html
 from mfwm.ui import downloads
 
 if TYPE_CHECKING:
-    from mfwm.charts.style import Chart
+    pass
 
 STYLE = f"<style>{Path(__file__).with_name('style.css').read_text()}</style>"
-# With these and a key, a widget keeps its value through a page switch, Back, a reload and a bookmark.
-KEPT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 MOST_PLAIN_ROWS = 30  # longer tables scroll, and can be sorted
 AS_SHOWN = "As on screen"
 
@@ -48,15 +46,6 @@ def this_run() -> dict[str, Any]:
     return st.session_state.setdefault("this-run", {})
 
 
-def set_kept(key: str, value: object, shown: str | list[str] | bool) -> None:
-    """Gives a KEPT widget a value before it is drawn. The URL has it in the words that are `shown`."""
-    st.session_state[key] = value
-    # Streamlit writes the URL itself for a widget that it has drawn before, and then refuses this.
-    with suppress(StreamlitAPIException):
-        if shown:
-            st.query_params[key] = "true" if shown is True else shown
-
-
 def toolbar() -> Any:
     return this_run().get("toolbar") or st.container()
 
@@ -74,6 +63,15 @@ def notice(text: str, kind: Literal["info", "warning", "error"] = "info") -> Non
     st.html(f'<div class="mfwm-notice {kind}" role="{role}">{escape(text)}</div>')
 
 
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """For a dialog, which runs apart from its page, and for a part of a page that mustn't end the rest."""
+    try:
+        yield
+    except MfwmError as error:
+        notice(str(error), "error")
+
+
 def lines(sentences: Iterable[str]) -> None:
     if items := "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences):
         st.html(f'<ul class="mfwm-lines">{items}</ul>')
@@ -86,6 +84,19 @@ def small(*texts: str) -> None:
 
 def title(text: str) -> None:
     st.html(f'<div class="mfwm-title">{escape(text)}</div>')
+
+
+def text(sentence: str) -> None:
+    st.html(f'<div class="mfwm-text">{escape(sentence)}</div>')
+
+
+def cautions(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        st.html(f'<div class="mfwm-caution">{escape(sentence)}</div>')
+
+
+def result_title(text: str) -> None:
+    st.html(f'<div class="mfwm-result" role="heading" aria-level="2">{escape(text)}</div>')
 
 
 def literal(text: str) -> str:
@@ -107,34 +118,17 @@ def progress_bar() -> Progress:
     return advance
 
 
-def subset_picker(
-    subsets: Sequence[str], key: str = "subset", others: Mapping[str, str] | None = None
-) -> str:
-    """Draws nothing if there is no choice. `others` are further options with their labels."""
-    if len(subsets) == 1:
-        return subsets[0]
-    words = {name: labels.subset(name) for name in subsets} | dict(others or {})
-    return st.segmented_control(
-        "Trial pairs",
-        list(words),
-        default=subsets[0],
-        required=True,
-        format_func=words.__getitem__,
-        key=key,
-        label_visibility="collapsed",
-        **KEPT,
-    )
-
-
 @dataclass(frozen=True)
 class Source:
     """Where numbers came from. Downloads carry it in their name and in columns of their own."""
 
     name: str = ""  # usually the data set's
     settings: Mapping[str, Any] = field(default_factory=dict)
+    choices: Sequence[str] = ()  # what differs from the default, in words
 
     def file_name(self, part: str) -> str:
-        return f"{self.name[:50]}-{part}"
+        unsaid = [choice for choice in self.choices if choice.replace(" ", "-") not in part]
+        return "-".join([self.name[:60], part, *unsaid]).replace("×", "x")
 
     def csv(self, rows: pd.DataFrame) -> bytes:
         text = to_csv(rows.assign(**{key: value for key, value in self.settings.items() if key not in rows}))
@@ -248,14 +242,3 @@ def part(shown: Figure | Table, source: Source = NO_SOURCE, titled: bool = True,
             small(shown.caption)
             if saved:
                 _taking_away(shown, source)
-
-
-def figure(
-    chart: "Chart | Callable[[], Chart]",
-    name: str,
-    numbers: pd.DataFrame | None = None,
-    caption: str = "",
-    title: str = "",
-) -> None:
-    """For a chart that belongs to no section."""
-    part(Figure(name, title, chart if callable(chart) else lambda: chart, caption, numbers))

@@ -4,7 +4,7 @@ from support import agents
 
 from mfwm.agents.extrapolation import Extrapolation, crossing, extrapolate
 from mfwm.agents.task import TASKS
-from mfwm.analysis.patterns import pooled_by_subset
+from mfwm.analysis.simulation import pooled_by_subset
 from mfwm.errors import InputError
 from mfwm.models.regression import Regression
 from mfwm.rules import names_for

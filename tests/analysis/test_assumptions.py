@@ -79,7 +79,7 @@ def test_the_searchs_coefficients_are_those_of_the_pooled_regression():
     data, values = agents("working-memory", trials=200), {"alpha_common": 0.8, "alpha_rare": 0.2, "beta": 5}
     tasks = signs.tasks_of(data, ("same-letters", "same-first-letter"), True)
     found = signs.coefficients(tasks, rule_named("transition-dependent"), [values], 10, seed=1)
-    crowd = stand_in_agents(data, "transition-dependent", 160_000, values)
+    crowd = stand_in_agents(data, "transition-dependent", 160_000)  # those values are its defaults
     for row in found.itertuples():
         expected = Regression(subset=row.subset).pooled(crowd).set_index("term").loc[row.term]
         assert row.estimate == pytest.approx(expected["estimate"], abs=0.08)

@@ -10,6 +10,7 @@ import studies
 import support
 
 from mfwm.analysis.covariates import Effects
+from mfwm.analysis.kept import Result
 from mfwm.analysis.lags import Lags
 from mfwm.analysis.registry import gather, parse
 from mfwm.analysis.reliability import Reliability
@@ -24,7 +25,7 @@ from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.models.response_times import ResponseTimes
 from mfwm.sharing import door
-from mfwm.store.datasets import About
+from mfwm.store.datasets import NOTHING_LEFT_OUT, About, Held
 from mfwm.tables import trial_export
 
 CLINIC = studies.clinic()
@@ -39,8 +40,7 @@ def finished(analysis, data=CLINIC):
 
 
 def anonymous(data, analyses):
-    left_out = pd.DataFrame(columns=["file", "rows", "count", "reason"])
-    return door.shared(data, About(name="A study"), left_out, analyses)
+    return door.shared(Held(data, About(name="A study"), NOTHING_LEFT_OUT), list(map(Result, analyses)))
 
 
 def estimates(sentence):
@@ -219,10 +219,10 @@ def test_a_learning_models_parameters_are_described_drawn_and_scored():
 
 
 def test_an_anonymous_copy_says_the_same_and_has_no_unused_covariate():
-    analyses = [Effects(model=FACTORIAL), Scores(x="site")]
+    analyses = [Effects(model=FACTORIAL), Scores(x="covariate:site")]
     original = [finished(analysis) for analysis in analyses]
     shared = anonymous(CLINIC, analyses)
-    effects, scores = (parse(kept).section(shared.data, shared.fits) for kept in shared.about.analyses)
+    effects, scores = (parse(kept.settings).section(shared.data, shared.fits) for kept in shared.about.kept)
     assert effects.findings == original[0].findings
     assert "who-" not in " ".join(effects.notes) + svg(effects.parts[0]) + scores.printed.to_csv()
     assert "site" in scores.printed and "student_number" not in scores.printed

@@ -38,7 +38,7 @@ def test_lags_and_split_half_match_the_reference(real, name):
     data = read([real / "data" / name]).data
     for analysis, file, keys, values in [
         (Lags(agents=()), "lagged.csv", ["lag", "term"], ["mean", "se"]),
-        (Reliability(), "reliability.csv", ["term"], ["split_half", "spearman_brown"]),
+        (Reliability(split="odd-even"), "reliability.csv", ["term"], ["split_half", "spearman_brown"]),
     ]:
         wanted = pd.read_csv(real / "reference" / file).query("dataset == @name").set_index(keys)
         found = analysis.section(data, {}).printed.query("condition == 'all'").set_index(keys)
@@ -95,10 +95,10 @@ def test_headings_are_names_that_r_and_spss_keep():
 @pytest.mark.parametrize(
     ("x", "y", "colour", "shown"),
     [
-        ("age", "slowing", "group", "patient"),
-        ("drug", f"raw_{MAIN}", "group", "off"),
-        ("student number", "site", None, "Leeds"),
-        ("visit", "IQ", None, "IQ"),
+        ("covariate:age", "slowing", "covariate:group", "patient"),
+        ("covariate:drug", f"raw_{MAIN}", "covariate:group", "off"),
+        ("covariate:student number", "covariate:site", None, "Leeds"),
+        ("visit", "covariate:IQ", None, "IQ"),
     ],
 )
 def test_any_column_can_be_drawn_against_any_other(x, y, colour, shown):
@@ -108,7 +108,7 @@ def test_any_column_can_be_drawn_against_any_other(x, y, colour, shown):
 
 
 def test_a_correlation_counts_each_person_once():
-    section = Scores(fitted=False, x="age", y="slowing").section(CLINIC, {})
+    section = Scores(fitted=False, x="covariate:age", y="slowing").section(CLINIC, {})
     people = section.printed.groupby("participant")[["age", "slowing"]].mean()
     found = stats.pearsonr(people["age"], people["slowing"])
     low, high = found.confidence_interval()
@@ -116,7 +116,7 @@ def test_a_correlation_counts_each_person_once():
 
 
 def test_two_categories_are_counted():
-    table = Scores(fitted=False, x="group", y="site").section(CLINIC, {}).parts[0].rows
+    table = Scores(fitted=False, x="covariate:group", y="covariate:site").section(CLINIC, {}).parts[0].rows
     assert table.iloc[:, 1:].to_numpy().tolist() == [[2, 2, 2], [2, 2, 2]]
 
 

@@ -84,8 +84,9 @@ def test_panels_and_settings_outlast_a_page_switch_back_a_reload_and_a_new_name(
     page.reload()
     expect(sentences(page)).to_have_text(said)
 
+    both, choices = "Pilot-simulated-Daw-simulated", "beside-Daw-simulated-only-the-intercept-varying"
     saved = download(page, button(page.locator(".st-key-coefficients-same-first-letter"), "CSV"), tmp_path)
-    assert saved.name == "Pilot-simulated-coefficients-same-first-letter.csv"
+    assert saved.name == f"{both}-coefficients-same-first-letter-{choices}.csv"
     numbers = pd.read_csv(saved)
     assert set(numbers["subset"]) == {"same-first-letter", "all"}
     assert numbers.loc[0, ["varying", "missed", "controls"]].tolist() == ["intercept", "bridge", True]
@@ -94,7 +95,7 @@ def test_panels_and_settings_outlast_a_page_switch_back_a_reload_and_a_new_name(
     settle(page)
     expect(page.locator("code")).to_contain_text("Observed stay probabilities: same first letter. Bars are")
     picture = download(page, button(page, "SVG"), tmp_path)
-    assert picture.name == "Pilot-simulated-stays-same-first-letter-89mm.svg"
+    assert picture.name == f"{both}-stays-same-first-letter-89mm-{choices}.svg"
     assert 'width="89.000mm"' in picture.read_text() and "Observed stay" not in picture.read_text()
     page.keyboard.press("Escape")
 
@@ -102,7 +103,7 @@ def test_panels_and_settings_outlast_a_page_switch_back_a_reload_and_a_new_name(
     fits_finish(page)
     expect(bars(page, "stays-by-subset")).to_have_count(4 * 12)
     expect(marks(page, "coefficients-by-subset", "symbol")).to_have_count(4 * 6)
-    assert datasets.find("letters").about.analyses[0]["regression"]["varying"] == "intercept"
+    assert not datasets.find("letters").about.kept
 
 
 def test_fit_again_acts_on_what_was_cancelled_and_the_paper_keeps_its_button(page, store):
@@ -117,10 +118,22 @@ def test_fit_again_acts_on_what_was_cancelled_and_the_paper_keeps_its_button(pag
     button(page, "Fit again").click()
     running = chains(store.process.pid)
 
-    page.goto(store.url + "compare?data=letters&missed=x&varying=Every+coefficient%2C+uncorrelated")
+    page.goto(store.url + 'compare?data=letters&compare={"regression":{"varying":"independent"}}')
     expect(page.get_by_role("progressbar")).to_be_visible()  # fits that the paper needs too
     visit(page, "Compare", "The paper")
     expect(button(page, "Run the whole study")).to_be_visible()
     expect(page.get_by_role("progressbar")).to_have_count(0)
     button(page, re.compile("Stop all fits")).click()
     assert gone(running)
+
+
+def test_a_table_that_is_copied_in_the_dark_theme_has_no_colours(page, store):
+    page.emulate_media(color_scheme="dark")
+    page.context.grant_permissions(["clipboard-read"])
+    page.goto(store.url + "data?data=daw")
+    page.locator(".mfwm-table table").first.select_text()
+    page.keyboard.press("Control+C")
+    copied = page.evaluate(
+        "async () => (await (await navigator.clipboard.read())[0].getType('text/html')).text()"
+    )
+    assert "<table>" in copied and "Completed trials</th>" in copied and "color" not in copied

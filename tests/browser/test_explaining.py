@@ -1,9 +1,11 @@
 import re
 
 import pandas as pd
-from driving import FIRST_FIT, button, download, marks, settle
+from driving import FIRST_FIT, button, download, keep, kept_names, marks, settle
 from playwright.sync_api import expect
+from support import agents
 
+from mfwm.models.regression import Regression
 from mfwm.reading.read import read
 from mfwm.sharing import study
 from mfwm.store import datasets
@@ -33,6 +35,8 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     page.reload()
     expect(findings).to_contain_text("best of the 3")
     expect(marks(page, "hybrid-group-rates", "symbol")).to_have_count(4)
+    ranking = keep(page)
+    assert keep(page, place=1) == "Estimates: Hybrid"
     values = pd.read_csv(download(page, button(page, "Trial-wise values"), tmp_path))
     assert len(values) == len(reading.data.trials) and values["reward_prediction_error"].abs().max() <= 1
 
@@ -45,13 +49,26 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     expect(marks(page, "check-reward", "symbol")).to_have_count(1)
 
     page.goto(f"{server.url}report?data={entry.id}")
-    expect(page.get_by_role("checkbox", name="Which account fits these data?")).to_be_checked()
+    expect(kept_names(page)).to_have_text([f"1. {ranking}", "2. Estimates: Hybrid"])
     settle(page)
     report = download(page, button(page, "Download the report"), tmp_path)
     opened = study.read(
         download(page, button(page, "Download the study file"), tmp_path).read_bytes(), "study"
     )
-    assert opened.fits == 4 and not re.search("Smith", report.name + report.read_text())
+    assert opened.fits == 3 and not re.search("Smith", report.name + report.read_text())
     page.set_content(report.read_text())
     expect(page.locator("li").filter(has_text="best of the 3").first).to_be_visible()
     assert page.locator("math").first.bounding_box()["height"] > 10
+
+
+def test_an_agent_that_produces_a_flag_opens_in_simulate_with_its_parameters(page, serve, home):
+    data = agents(
+        agent="transition-dependent", count=30, trials=200, alpha_common=0.1, alpha_rare=0.9, beta=10
+    )
+    entry = datasets.save(data, About(name="Odd", regression=Regression(varying="intercept")))
+    page.goto(f"{serve(home=home).url}assumptions?data={entry.id}")
+    button(page, "Try an agent's parameters yourself").click(timeout=FIRST_FIT)
+    page.get_by_role("link", name="Transition-dependent").click()
+    expect(page.locator(".mfwm-result")).to_contain_text(
+        "Transition-dependent; alpha_common 0.1; alpha_rare 0.9"
+    )

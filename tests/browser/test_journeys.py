@@ -75,6 +75,7 @@ def test_from_upload_to_a_report_and_a_study_that_opens_without_stan(page, serve
     no_stan = {"MFWM_CACHE": str(empty / "cache"), "HOME": str(empty), "CMDSTAN": ""}
     upload(page, serve(home=empty / "home", MFWM_CONDA_CHANNEL=empty.as_uri(), **no_stan), study)
     button(page, "Open the study").click()
+    page.locator(".st-key-kept-results").get_by_role("button", name="Open").click()
     expect(sentences(page)).to_have_text(said)
     expect(marks(page, "coefficients", "symbol")).to_have_count(8)
     assert not (empty / "cache").exists()

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 import studies
-from driving import FIRST_FIT, button, choose, download, fits_finish, marks, upload, visit
+from driving import FIRST_FIT, button, choose, download, enter, fits_finish, keep, marks, upload, visit
 from playwright.sync_api import expect
 
 PICTURE = "reward_x_transition-by-group-and-medication"
@@ -38,6 +38,7 @@ def test_the_clinic_study_goes_from_upload_to_a_report_of_its_interaction(page, 
 
     page.reload()
     expect(answer).to_have_text(sentence)
+    keep(page)
 
     visit(page, "People", "Scores")
     fits_finish(page)
@@ -56,7 +57,7 @@ def test_the_clinic_study_goes_from_upload_to_a_report_of_its_interaction(page, 
     assert not re.search(r"\b(s0\d\d|symptom|iq)\b", words, re.IGNORECASE)
 
 
-def test_cuts_and_orders_are_picked_from_lists_and_the_other_pages_answer(page, serve, tmp_path):
+def test_cuts_and_orders_outlast_a_reload_and_the_other_pages_answer(page, serve, tmp_path):
     sessions = studies.people(24)
     frame = studies.trials(sessions, 0.2 + 1.0 * (sessions["age"] >= 18), count=100)
     frame.drop(columns=["visit", "trait"]).assign(simulated=1).to_csv(tmp_path / "ages.csv", index=False)
@@ -66,14 +67,9 @@ def test_cuts_and_orders_are_picked_from_lists_and_the_other_pages_answer(page, 
 
     visit(page, "People", "Covariates")
     choose(page, "Covariates", "age")
-    for label, option in [
-        ("Cut age", "13"),
-        ("Cut age", "18"),
-        ("Order of the levels of age", "18 and over"),
-    ]:
-        if not page.get_by_role("combobox", name=label).first.is_visible():
-            button(page, "Levels and cuts").click()
-        choose(page, label, option)
+    button(page, "Levels and cuts").click()
+    enter(page, "Cut age into groups at", "13, 18")
+    choose(page, "Order of the levels of age", "18 and over")
     page.reload()
     button(page, "Fit this model").click()
     lower = "is lower when age is under 13 than when it is 18 and over"

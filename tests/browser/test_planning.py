@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from driving import FIRST_FIT, Server, button, choose, marks, settle, visit
+from driving import FIRST_FIT, Server, button, choose, enter, keep, kept_names, marks, settle, visit
 from playwright.sync_api import expect
 from support import agents
 
@@ -36,12 +36,6 @@ def lab(tmp_path_factory):
 
 def field(page, label):
     return page.locator(f'input[aria-label="{label}"]')
-
-
-def enter(page, label, value):
-    field(page, label).fill(value)
-    field(page, label).press("Enter")
-    settle(page)
 
 
 def press(page, name):
@@ -98,8 +92,19 @@ def test_a_plan_is_named_changed_copied_and_deleted(page, lab):
     expect(sizes).to_contain_text("Participants: 12 and 24. Trials: 70.")
     bookmark = page.url
 
+    for seed in ("7", "1"):  # the form starts from the plan, and never from an earlier form
+        press(page, "Change")
+        enter(page, "Seed", seed)
+        press(page, "Save")
+    press(page, "Change")
+    expect(field(page, "Seed")).to_have_value("1")
+    enter(page, "Seed", "9")
+    press(page, "Discard")
+    expect(page.get_by_text("The seed is 1.")).to_be_visible()
+
     for size in ("20", "10", "8"):  # every change counts, not every second one
-        press(page, "Change or rename")
+        press(page, "Change")
+        expect(field(page, "Seed")).to_have_value("1")
         enter(page, "Participants", size)
         field(page, "Name").fill(f"Drug study of {size}")
         press(page, "Save")
@@ -128,7 +133,12 @@ def test_a_model_recovery_runs_to_its_full_matrix_and_into_the_report(page, lab)
     press(page, "Save and start")
     expect(page.get_by_text("fits best in 2 of 2 simulated studies")).to_be_visible(timeout=FIRST_FIT)
     expect(marks(page, "plan-model-recovery-8x200", "text")).to_have_text(["100%", "0%", "0%", "100%"])
-    press(page, "Add to the report")
-    expect(button(page, "Remove from the report")).to_be_visible()
+    assert keep(page) == "Study plan: Model recovery, 2 accounts"
+    press(page, "Rename")
+    page.get_by_label("New name").fill("Two accounts")
+    press(page, "Save the name")
+    press(page, "Update it in the report")
     page.goto(lab("report"))
-    expect(page.get_by_text("Study plan: Model recovery, 2 accounts").first).to_be_visible()
+    expect(kept_names(page)).to_have_text(["1. Study plan: Two accounts"])
+    press(page, "Open")
+    expect(page.get_by_text("fits best in 2 of 2 simulated studies")).to_be_visible()

@@ -13,9 +13,11 @@ from PIL import Image
 from scipy import stats
 from support import HOSTILE, agents
 
+from mfwm.analysis.compare import Compare
+from mfwm.analysis.lags import Lags
 from mfwm.analysis.stays import observed
 from mfwm.charts import intervals, stays, style
-from mfwm.trials.pairs import participant_stays
+from mfwm.trials.pairs import LETTER_SUBSETS, count_stays, pairs
 
 
 def drawn(chart, kind):
@@ -39,7 +41,9 @@ def chart_of(data):
 def test_the_bars_are_the_mean_of_participants_with_its_t_interval():
     data = agents(count=9)
     cell = observed(data, "all")[0].query("reward == 1 and transition == 'rare'").iloc[0]
-    own = participant_stays(data, "all").query("reward == 1 and transition == 'rare'")
+    own = count_stays(pairs(data, "all"), ["participant"], observed=True).query(
+        "reward == 1 and transition == 'rare'"
+    )
     expected = stats.ttest_1samp(own["stays"] / own["pairs"], 0)
     assert cell["mean"] == pytest.approx((own["stays"] / own["pairs"]).mean())
     assert [cell["lower"], cell["upper"]] == pytest.approx(np.clip(expected.confidence_interval(), 0, 1))
@@ -97,9 +101,9 @@ def test_a_figure_is_saved_at_a_journals_width_with_legible_text(millimetres):
 
 def test_finding_the_analyses_imports_no_chart_library():
     code = "from mfwm.analysis.registry import kinds; import sys; "
-    code += "print([*kinds()][:2], 'altair' in sys.modules)"
+    code += "print('compare' in kinds(), 'altair' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == "['compare', 'paper'] False"
+    assert done.stdout.strip() == "True False"
 
 
 def test_a_subscript_leaves_the_font_of_an_exported_label_alone():
@@ -109,3 +113,12 @@ def test_a_subscript_leaves_the_font_of_an_exported_label_alone():
         return set(re.findall(rb"/BaseFont /\w+\+([\w-]+)", pdf))
 
     assert fonts("Learning rate α₁") == fonts("Learning rate α") != set()
+
+
+def test_at_one_columns_width_no_word_is_broken_or_left_undefined():
+    data = agents("working-memory", count=4, conditions=["simultaneous", "sequential"])
+    for analysis, key in ((Compare(subsets=LETTER_SUBSETS), "rare (right)"), (Lags(), "Model-based")):
+        figure = analysis.section(data, {}).parts[0]
+        svg = style.render(style.drawn(figure.draw, int(89 * style.PIXELS_PER_MM)), "svg", "", 89).decode()
+        lines = set(re.findall(r">([^<>]+)</(?:text|tspan)>", svg))
+        assert {"simultaneous", key} <= lines and not lines & {"C", "R"}

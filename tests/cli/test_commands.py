@@ -172,3 +172,11 @@ def test_the_manuals_python_example_runs(monkeypatch):
     names = {}
     exec(example, names)
     assert names["result"].passed and len(names["agents"].participants) == 50
+
+
+def test_a_learning_models_covariates_have_slopes_in_each_condition_as_on_the_page(run, tmp_path):
+    frame = table(count=6, trials=80, conditions="ab", agent="model-based")
+    frame.assign(age=frame["participant"].factorize()[0] % 5).to_csv(tmp_path / "t.csv", index=False)
+    rows, _ = run("fit", tmp_path / "t.csv", "--model=model-based+stickiness", "--covariate=age")
+    assert list(rows.query("parameter == 'alpha_x_age'")["condition"]) == ["a", "b", "b - a"]
+    assert run("lags", tmp_path / "t.csv", "--no-controls")[0].equals(run("lags", tmp_path / "t.csv")[0])

@@ -81,7 +81,7 @@ def test_the_default_report_names_nobody_and_repeats_from_its_study_file(run, la
     run("report", *lab, "--out=first.html", "--study=study.mfwm")
     report = Path("first.html").read_text()
     assert "Smith" not in report and "student" not in report
-    assert "seed 99</h3>" in report and "<math" in report
+    assert "seed 99" not in report and "<math" in report  # a fit that nobody asked for stays out
     assert findings(repeat(run, report, "study.mfwm")[1]) == findings(report)
 
 

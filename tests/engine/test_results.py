@@ -51,7 +51,9 @@ def test_a_new_prior_makes_it_an_earlier_fit_with_its_own_description(file, fit,
 
 
 def test_new_stan_source_refits_here_but_not_in_a_study(file, fit, monkeypatch):
-    content = study.to_bytes(door.shared(DATA, About(name="Mine"), datasets.NOTHING_LEFT_OUT, []))
+    content = study.to_bytes(
+        door.shared(datasets.Held(DATA, About(name="Mine"), datasets.NOTHING_LEFT_OUT), [], keep_ids=True)
+    )
     monkeypatch.setattr(programs, "source_digest", lambda program: "edited")
     assert results.load(REQUEST) is None
     assert [earlier.reason for earlier in results.earlier_for(DATA)] == [results.NEW_SOURCE]

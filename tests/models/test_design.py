@@ -70,7 +70,7 @@ def test_those_who_lack_a_value_are_left_out_counted_and_named(data):
     assert design(data, Covariates(formula="iq + dose")).notes() == found.notes()
     one_visit = design(data, Covariates(formula="mood"))
     assert list(one_visit.unit_of(data.trials)[:5]) == [0, 1, 2, -1, 3]
-    assert one_visit.notes()[0].endswith("1 visit of 1 participant with no value for mood: b (visit 9).")
+    assert one_visit.notes()[-1].endswith("1 visit of 1 participant with no value for mood: b (visit 9).")
 
 
 def test_data_sets_side_by_side_share_one_scale(data):
@@ -126,3 +126,51 @@ def test_one_model_has_one_spelling():
 def test_contrasts_never_share_a_name_with_a_condition():
     assert with_contrasts(["a", "b"], np.zeros((1, 1, 2, 1)))[0] == ["a", "b", "b - a"]
     assert len(set(with_contrasts(["a", "b", "b - a", "(b) - (a)"], np.zeros((1, 1, 4, 1)))[0])) == 10
+
+
+def test_a_number_that_differs_between_visits_is_split(data):
+    found = design(data, Covariates(formula="group * mood"))
+    assert [effect.name for effect in found.effects[2:]] == [
+        "mood_between",
+        "mood_within",
+        "group_x_mood_between",
+        "group_x_mood_within",
+    ]
+    between, within = (found.encode(found.values)[:2, k] * found.codings["mood_within"].sd for k in (2, 3))
+    assert list(between + found.codings["mood_between"].mean) == pytest.approx([1.5, 1.5])
+    assert sorted(within) == pytest.approx([-0.5, 0.5])
+
+
+def test_a_part_that_cannot_have_a_slope_is_left_out_and_named(data):
+    older = np.repeat(AGES, 2) + (data.visits.get_level_values("visit") == "10")
+    yearly = replace(data, covariates=data.covariates.assign(age=older))
+    found = design(yearly, Covariates(formula="age + visit"))
+    assert [effect.name for effect in found.effects[1:]] == ["age_between", "visit"]
+    assert found.notes()[-1].startswith("age_within has no effect of its own")
+
+
+@pytest.mark.parametrize(
+    ("played", "expected"),
+    [
+        ([["followup", "post", "pre"]] * 2, ["pre", "post", "followup"]),  # as files sort
+        (
+            [["Post-test", "Follow-up 2"], ["Baseline", "Follow-up 1"]],
+            ["Baseline", "Post-test", "Follow-up 1", "Follow-up 2"],
+        ),
+        ([["T10", "T2"]] * 2, ["T2", "T10"]),
+        (
+            [["treatment", "discharge"], ["screening", "treatment", "discharge"]],
+            ["screening", "treatment", "discharge"],
+        ),
+        ([["placebo", "drug"], ["drug", "placebo"]], ["drug", "placebo"]),
+        ([["2026-03-01", "2026-04-01"], ["2026-03-02", "2026-04-01"]], ["1", "2"]),
+        ([["3 March", "9 March"]] * 2, ["1", "2"]),
+    ],
+)
+def test_visits_are_in_the_order_of_time_and_dates_become_numbers(played, expected):
+    rows = pd.DataFrame(
+        [(str(who), visit) for who, own in enumerate(played) for visit in own],
+        columns=["participant", "visit"],
+    )
+    data = DataSet(trial_table(rows.assign(choice="left", final_state="blue", common=1, reward=1)))
+    assert list(design(data, Covariates(formula="visit")).codings["visit"].levels) == expected

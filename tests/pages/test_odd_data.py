@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 from streamlit.testing.v1 import AppTest
-from support import data_of, table
+from support import data_of, shared_with, table
 
 from mfwm.analysis.compare import Compare
 from mfwm.engine import fits
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.report import html
-from mfwm.sharing import door, study
+from mfwm.sharing import study
 from mfwm.store import datasets
 from mfwm.store.datasets import About
 from mfwm.ui import widgets
@@ -54,6 +54,7 @@ def test_pages_report_and_study(home, name, caplog, monkeypatch):
         if page == "compare":
             said = " ".join(element.proto.body for element in app.get("html"))
             assert ("no pairs" if not fit else "Reward × transition is" if fit.passed else "FAILED") in said
-    shared = door.shared(entry.stored(), entry.about, entry.left_out(), [Compare(regression=model)])
+    kept = [Compare(regression=model, subsets=(request.model.subset,))] if fit else []
+    shared = shared_with(entry, kept)
     assert ("<svg" in html.report(shared)) == bool(fit)
     assert study.read(study.to_bytes(shared), "a").fits == bool(fit)

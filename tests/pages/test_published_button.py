@@ -19,6 +19,8 @@ def test_the_first_screen_opens_the_published_study_once(home, real, monkeypatch
     for _ in range(2):
         app = AppTest.from_file(Path(__file__).with_name("wrapper.py"), default_timeout=120).run()
         app.button[0].click().run()
-        assert app.title[0].value == "The paper" and app.button[0].label == "Run the whole study"
+        assert app.title[0].value == "The paper" and "Run the whole study" in [
+            each.label for each in app.button
+        ]
     assert len(fetched) == 1
     assert [entry.about.name for entry in datasets.listing()[0] if entry.about.published] == [published.NAME]

@@ -24,7 +24,7 @@ def page():
 
     from mfwm.ui.plan_form import form
 
-    st.session_state["result"] = form("form-", None, st.session_state["start"])
+    st.session_state["result"] = form(None, st.session_state["start"])
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import agents
+from support import agents, shared_with
 
 from mfwm.agents import simulate
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import TASKS
 from mfwm.analysis import registry
+from mfwm.errors import ChangedError
 from mfwm.models.regression import Regression
 from mfwm.planning import running, runs, saved, summaries
 from mfwm.planning.plans import Precision
 from mfwm.report import html
 from mfwm.rules import finding
-from mfwm.sharing import door, study
+from mfwm.sharing import study
 from mfwm.store import datasets
 
 FORMAT_1 = Path(__file__).parents[1] / "sharing" / "format-1" / "lab" / "home" / "plans"
@@ -151,10 +152,24 @@ def test_a_format_1_plan_with_four_states_says_that_the_meaning_differs(home):
 def test_an_attached_plan_reaches_the_report_and_the_study_file(home):
     finish(plan := precision())
     results = summaries.planned("Next study", plan.heading(), running.standing(plan).rows)
-    entry = datasets.keep_analysis(datasets.save(agents(), datasets.About(name="Pilot")), results)
-    analyses = [registry.parse(each) for each in entry.about.analyses]
-    shared = door.shared(entry.stored(), entry.about, entry.left_out(), analyses)
+    shared = shared_with(datasets.save(agents(), datasets.About(name="Pilot")), [results])
     report = html.report(shared)
     assert "Study plan: Next study" in report and "is 1.50 wide" in report
     opened = study.read(study.to_bytes(shared, []), "study.mfwm")
-    assert [registry.parse(each) for each in opened.about.analyses] == [results]
+    assert [registry.parse(each.settings) for each in opened.held.about.kept] == [results]
+
+
+def test_a_rename_needs_no_rule_and_a_change_from_an_older_version_is_refused(home):
+    finding.folder().mkdir(parents=True)
+    rule = Path(shutil.copy(Path(__file__).with_name("own_rule.py"), finding.folder()))
+    (name,) = finding.own_rules()[0]
+    own = Population(agent=name, spread=0.5)
+    plan = Precision(
+        task=TASKS["daw"], populations={"a": own, "b": own}, participants=(5,), trials=(50,), repetitions=1
+    )
+    stale = saved.save(plan, "Old name")
+    renamed = saved.rename(stale, "Another name")
+    with pytest.raises(ChangedError):
+        saved.save(plan.but(seed=7), replacing=renamed, began_from=stale.revision)
+    rule.unlink()
+    assert saved.rename(renamed, "New name").plan == saved.find("New name").plan == plan

@@ -8,10 +8,11 @@ import pytest
 from rules.test_kernels import DESIGNS, assert_close, from_kernel, natural, random_point
 from support import agents, mfwm, printed
 
+from mfwm import labels
 from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
-from mfwm.rules import Prior, finding, names_for, rule_named
+from mfwm.rules import Prior, finding, mistakes, names_for, rule_named
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 (EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
@@ -91,6 +92,12 @@ def test_a_name_is_never_run_as_a_file(tmp_path):
         ('return p["beta"]', 'p["beta"]', "line 14: logit must return a finite number"),
         ("self.record(reward_prediction_error=error)", "self.last = error", "line 18: self.last is assigned"),
         ("value = self.V[trial.final, trial.option]", "value = self.V[trial.final]", "line 19: .*2 indices"),
+        ("self.planned_advantage(trial)", "self.V[2, 0]", "line 16: .*from 0 to 1 here, so it can't be 2"),
+        (
+            "value + alpha * error",
+            "__import__('mfwm.rules').rules.Table(10**9, 10**9)",
+            "line 22: .*1,024 cells",
+        ),
         ("default=0.7", "default=7", "line 9: .*alpha_win must be from 0 to 1"),
         ('"wins-and-losses"', '"hybrid"', "already has 'hybrid'"),
         ("(Rule)", "", "defines no rule"),
@@ -154,3 +161,51 @@ def test_every_operation_gives_the_same_on_arrays_and_in_the_kernel():
 def test_a_wrong_name(name, message):
     with pytest.raises(InputError, match=message):
         rule_named(name, ["AA", "AB", "BA", "BB"])
+
+
+@pytest.mark.parametrize("task", ["daw", "working-memory"])
+@pytest.mark.parametrize(
+    "advantage",
+    [
+        "trial.reach * (maximum(self.V[0, 0], self.V[0, 1]) - maximum(self.V[1, 0], self.V[1, 1]))",
+        "(self.planned_values(trial)[0] - self.planned_values(trial)[1])",
+        "trial.reach * (self.final_values()[0] - self.final_values()[1])",
+    ],
+)
+def test_each_documented_way_to_a_choices_value_works_with_one_option_or_two(task, advantage):
+    def likelihoods(text):
+        in_the_folder(text)
+        rule = rule_named("wins-and-losses")
+        values = {name: each.default for name, each in rule.parameters_for(task == "daw").items()}
+        return trial_values(agents(task), rule, values)["log_likelihood"].to_numpy()
+
+    spelt_out = EXAMPLE.replace("import Rule,", "import Rule, maximum,")
+    spelt_out = spelt_out.replace("self.planned_advantage(trial)", advantage)
+    assert likelihoods(spelt_out) == pytest.approx(likelihoods(EXAMPLE))
+
+
+@pytest.mark.parametrize("line", ["class WinsAndLosses", "        value = self.V"])
+def test_an_endless_loop_is_refused_with_its_line(line, monkeypatch):
+    monkeypatch.setattr(mistakes, "MOST_SECONDS", 0.5)
+    in_the_folder(EXAMPLE)
+    assert not finding.problems()  # and SymPy is now imported
+    indent = line[: len(line) - len(line.lstrip())]
+    in_the_folder(EXAMPLE.replace(line, f"{indent}while True: pass\n{line}"))
+    (problem,) = finding.problems()
+    assert re.search(r"mine.py, line (4|19): .* a loop that never ends", problem)
+    assert "hybrid" in names_for([""])
+
+
+def test_each_rule_has_its_own_words_for_a_parameter():
+    for name, label in (("one", "Loss aversion"), ("other", "Decay")):
+        text = EXAMPLE.replace("alpha_loss", "lambda").replace("Learning rate, losses", label)
+        in_the_folder(text.replace("wins-and-losses", name), f"{name}.py")
+    words = [
+        labels.parameter("lambda_mean", rule) for rule in ("one+stickiness", "other", "hybrid", "absent")
+    ]
+    assert [each.removesuffix(", group mean") for each in words] == [
+        "Loss aversion",
+        "Decay",
+        "Eligibility trace λ",
+        "Lambda",
+    ]

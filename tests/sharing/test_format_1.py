@@ -8,14 +8,15 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import read_files
+from support import read_files, shared_with
 
-from mfwm.analysis import earlier, registry
+from mfwm.analysis import kept, registry, stored_fit
 from mfwm.analysis.accounts import Accounts
 from mfwm.analysis.compare import Compare
 from mfwm.analysis.covariates import Effects
 from mfwm.analysis.learning import Estimates
 from mfwm.analysis.scores import Scores
+from mfwm.analysis.stored_fit import StoredFit
 from mfwm.engine import fits, results
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
@@ -62,7 +63,8 @@ def assert_described_as_then(fit, name):
 
 
 def shared_again(entry):
-    shared = door.shared(entry.stored(), entry.about, entry.left_out(), [])
+    every = [StoredFit(fit=each.fit.id, listed=each) for each in results.every_fit(entry.analysed())]
+    shared = shared_with(entry, every)
     return study.read(study.to_bytes(shared), "again.mfwm").add_to_store()
 
 
@@ -94,7 +96,7 @@ def test_the_others_never_answer_but_still_open_and_travel(lab):
             (found,) = results.earlier_for(data)
             assert cause in found.reason
             assert_described_as_then(found.fit, name)
-            tables.append(earlier.section(found, data.participants).parts[0].rows)
+            tables.append(stored_fit.section(found, data.participants).parts[0].rows)
         assert len(tables[0]) and tables[0].equals(tables[1])
 
 
@@ -112,7 +114,8 @@ def test_a_study_file_opens_whole_and_keeps_its_agents_fits(home):
 
 def test_todays_analyses_and_report_show_its_fits(home):
     entry = study.read((LAB / "letters.mfwm").read_bytes(), "letters.mfwm").add_to_store()
-    assert [registry.parse(each) for each in entry.about.analyses] == [Effects(model=entry.about.regression)]
+    first, *further = (kept.opened(each, entry.held()) for each in entry.about.kept)
+    assert first.analysis == Effects(model=entry.about.regression) and len(further) == 8
     analyses = [
         Compare(regression=INTERCEPT, subsets=("same-letters",)),
         Effects(model=STILL_ANSWER["Letters: age"]),
@@ -120,12 +123,11 @@ def test_todays_analyses_and_report_show_its_fits(home):
         Estimates(model=Learning(name="model-free")),
         Scores(regression=Regression(varying="independent"), learning="model-based"),
     ]
-    shared = door.shared(entry.stored(), entry.about, entry.left_out(), analyses)
+    shared = shared_with(entry, analyses)
     for analysis in analyses:
         found = registry.gather(analysis, shared.data, shared.fits.get).fits
         assert found and analysis.section(shared.data, found).parts
-    report = html.report(shared)
-    assert "Earlier fit: Hybrid with perseveration" in report and "could not be done" not in report
+    assert "Earlier fit: Hybrid with perseveration" in html.report(door.shared(entry.held(), further))
 
 
 def test_a_stores_agent_fits_can_still_be_read(lab):

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import agents, read_files, table
+from support import agents, read_files, shared_with, table
 
 from mfwm.analysis import registry
 from mfwm.analysis.compare import Compare
+from mfwm.analysis.learning import Estimates
 from mfwm.analysis.paper import Paper
 from mfwm.engine import fits, results
 from mfwm.errors import InputError
@@ -22,7 +23,7 @@ from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.reading.files import File
-from mfwm.sharing import anonymity, door, study
+from mfwm.sharing import anonymity, study
 from mfwm.sharing.contents import contents
 from mfwm.store import datasets
 from mfwm.trials.exclusions import Exclusions
@@ -31,10 +32,6 @@ from mfwm.trials.table import trial_table
 MODEL = Regression(varying="intercept", missed="break", by_visit=True, covariates=Covariates(formula="age"))
 TRIED_ONCE = MODEL.but(covariates=Covariates(formula="Secret_number"))
 LAB = Path(__file__).with_name("format-1") / "lab"
-
-
-def through_the_door(entry, analyses, keep_ids=False):
-    return door.shared(entry.stored(), entry.about, entry.left_out(), analyses, keep_ids)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +51,7 @@ def secret():
     entry = datasets.update(entry, exclusions=Exclusions(by_hand=["Secret-0003"]))
     for model in (MODEL, TRIED_ONCE):
         fits.fit(Request(entry.analysed(), model))
-    both = [through_the_door(entry, [Compare(regression=MODEL)], keep_ids) for keep_ids in (False, True)]
+    both = [shared_with(entry, [Compare(regression=MODEL)], keep_ids) for keep_ids in (False, True)]
     found = entry, both, [study.to_bytes(shared, entry.originals()) for shared in both]
     datasets.delete(entry)
     return found
@@ -70,7 +67,7 @@ def everything_in(content):
     archive, text = zipfile.ZipFile(BytesIO(content)), []
     for name in archive.namelist():
         member = archive.read(name)
-        if name.endswith(".zip"):
+        if name.endswith(".zip") or name.startswith("others/"):
             text += [name, everything_in(member)]
         elif name.endswith(".parquet"):
             text += [name, member.decode("latin-1"), pd.read_parquet(BytesIO(member)).to_csv()]
@@ -91,8 +88,8 @@ def test_no_name_unused_covariate_or_withdrawn_participant_leaves(secret):
     entry, (anonymous, _), (content, whole) = secret
     assert "Secret" not in everything_in(content) and "Secret" not in repr(anonymous)
     opened = study.read(content, "a")
-    assert opened.data.participants == [f"P00{number}" for number in range(1, 9)]
-    assert list(opened.data.covariates) == ["age"] and opened.fits == 1
+    assert opened.held.stored.participants == [f"P00{number}" for number in range(1, 9)]
+    assert list(opened.held.stored.covariates) == ["age"] and opened.fits == 1
     said = " ".join(contents(anonymous, entry))
     assert "Secret-0003) are in neither file" in said and "Secret_number and Secret_town" in said
     assert "files/Secret notes.txt" in everything_in(whole) and study.read(whole, "a").fits == 2
@@ -101,7 +98,7 @@ def test_no_name_unused_covariate_or_withdrawn_participant_leaves(secret):
 def test_it_opens_elsewhere_and_each_person_keeps_their_own_numbers(exported, home):
     def by_age(content):
         entry = study.read(content, "a.mfwm").add_to_store()
-        assert [registry.parse(each) for each in entry.about.analyses] == [Compare(regression=MODEL)]
+        assert [registry.parse(each.settings) for each in entry.about.kept] == [Compare(regression=MODEL)]
         data = entry.analysed()
         fit = results.load(Request(data, MODEL))
         people = fit.table("participants")
@@ -136,8 +133,8 @@ def test_the_papers_agents_and_their_fits_survive_the_reordering(home):
     of_agents = next(
         request for request in needed if request.data.conditions == ["model-free", "model-based"]
     )
-    fit = fits.fit(of_agents)
-    content = study.to_bytes(through_the_door(entry, [Paper()]))
+    fit = registry.gather(Paper(), entry.analysed(), fits.fit).fits[of_agents]
+    content = study.to_bytes(shared_with(entry, [Paper()]))
     fits.delete_data_set(entry)
     assert results.load(of_agents) is None
 
@@ -147,9 +144,9 @@ def test_the_papers_agents_and_their_fits_survive_the_reordering(home):
 
 def test_a_fit_of_the_authors_own_rule_answers_without_its_file(home):
     shutil.copytree(LAB / "home", home)
-    shared = through_the_door(datasets.listing()[0][0], [])
+    shared = shared_with(datasets.listing()[0][0], [Estimates(model=Learning(name="model-free"))])
     fit, theirs = shared.fits[Request(shared.data, Learning(name="model-free"))], Learning(name="their-rule")
-    content = study.to_bytes(replace(shared, fits={Request(shared.data, theirs): fit}))
+    content = study.to_bytes(replace(shared, results=[], fits={Request(shared.data, theirs): fit}))
 
     def with_a_definition(members):
         def defined(inner):
@@ -166,7 +163,7 @@ def test_a_fit_of_the_authors_own_rule_answers_without_its_file(home):
 
 def test_its_fits_never_answer_for_the_users_own_data(exported, home):
     opened = study.read(exported[1], "a.mfwm")
-    own = datasets.save(opened.data, opened.about)
+    own = datasets.save(opened.held.stored, opened.held.about)
     assert results.load(Request(opened.add_to_store().analysed(), MODEL))
     assert results.load(Request(own.analysed(), MODEL)) is None
 

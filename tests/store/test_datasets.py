@@ -13,11 +13,10 @@ import pandas as pd
 import pytest
 from support import agents, read_files, table
 
-from mfwm.errors import InputError, MfwmError
-from mfwm.models.regression import Regression
+from mfwm.errors import ChangedError, InputError, MfwmError
 from mfwm.reading.files import File
 from mfwm.store import datasets, examples, space
-from mfwm.store.datasets import About
+from mfwm.store.datasets import About, Kept
 from mfwm.trials.exclusions import Exclusions
 
 FORMAT_1 = Path(__file__).parents[1] / "sharing" / "format-1" / "lab"
@@ -73,7 +72,7 @@ examples.add_once()
     monkeypatch.setattr(space, "ABANDONED_SECONDS", -1)
     space.sweep()
     examples.add_once()
-    assert not list(home.rglob("*.partial")) and len(listed()) == 3
+    assert not list(home.rglob("*.partial")) and len(listed()) == 4
 
 
 def test_damage_is_named_and_nothing_is_removed(home):
@@ -125,22 +124,29 @@ def test_the_store_is_closed_to_other_accounts(home, tmp_path, monkeypatch):
 def test_a_change_in_one_tab_keeps_the_other_tabs(home):
     stale = datasets.save(agents(), About(name="Mine"))
     datasets.update(stale, exclusions=Exclusions(skip_first=3))
-    datasets.keep_analysis(stale, Regression(seed=5))
+    datasets.keep(stale, Kept(settings={"kind": "lags"}))
     about = datasets.update(stale, name="Ours").about
-    assert (about.name, about.exclusions.skip_first, len(about.analyses)) == ("Ours", 3, 1)
+    assert (about.name, about.exclusions.skip_first, len(about.kept)) == ("Ours", 3, 1)
     datasets.delete(stale)
     with pytest.raises(InputError, match="no longer in the store"):
         datasets.update(stale, name="Back")
     assert datasets.listing() == ([], [])
 
 
-def test_an_analysis_replaces_its_kind_unless_kept_alongside(home):
-    entry = datasets.save(agents(), About(name="Mine"))
-    for seed, alongside in ((2, False), (3, False), (4, True), (3, False)):
-        entry = datasets.keep_analysis(entry, Regression(seed=seed), alongside)
-    assert [settings["seed"] for settings in entry.about.analyses] == [3, 4]
-    entry = datasets.drop_analysis(entry, entry.about.analyses[0])
-    assert [settings["seed"] for settings in datasets.find(entry.id).about.analyses] == [4]
+def test_a_write_from_an_older_version_is_refused(home):
+    data = agents()
+    stale = datasets.save(data, About(name="Mine"))
+    first, second = (Kept(settings={"kind": kind}) for kind in ("lags", "scores"))
+    datasets.update(stale, exclusions=Exclusions(by_hand=data.participants[:1]))
+    with pytest.raises(ChangedError):
+        datasets.update(stale, exclusions=Exclusions(skip_first=2))
+    stale = datasets.keep(stale, first)
+    for result in (second, first):  # keeping undoes nothing, and never doubles a result
+        datasets.keep(stale, result)
+    with pytest.raises(ChangedError):
+        datasets.update(stale, kept=[])
+    about = datasets.find(stale.id).about
+    assert about.kept == (first, second) and about.exclusions.by_hand == ("all-0001",)
 
 
 def test_new_trials_keep_the_id_name_and_exclusions(home):

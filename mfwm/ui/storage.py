@@ -1,22 +1,22 @@
 """Renaming, downloading and deleting what is stored, and reading fits that no page asks for any more."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from mfwm import labels
-from mfwm.analysis import earlier
+from mfwm.analysis import stored_fit
+from mfwm.analysis.stored_fit import StoredFit
 from mfwm.engine import fits, results, toolchain
 from mfwm.engine.queue import Queue
-from mfwm.engine.results import Earlier
-from mfwm.errors import MfwmError
+from mfwm.engine.results import Listed
 from mfwm.planning import running
 from mfwm.store import datasets, layouts, space
 from mfwm.store.datasets import Entry
 from mfwm.tables import to_csv, trial_export
-from mfwm.ui import downloads, sections, selection, widgets
+from mfwm.trials.dataset import DataSet
+from mfwm.ui import address, downloads, sections, selection, widgets
 
 
 def _done(sentence: str) -> None:
@@ -29,15 +29,6 @@ def say_what_was_done() -> None:
     with st.container():  # always there, so that what follows keeps its place
         if sentence := st.session_state.pop("was-done", ""):
             widgets.notice(sentence)
-
-
-@contextmanager
-def _reporting() -> Iterator[None]:
-    """A dialog runs apart from its page, which would otherwise show the error."""
-    try:
-        yield
-    except MfwmError as error:
-        widgets.notice(str(error), "error")
 
 
 def _confirmed(label: str) -> bool:
@@ -53,7 +44,7 @@ def _rename(entry: Entry) -> None:
         name = st.text_input("New name", entry.about.name, max_chars=datasets.MAX_NAME)
         saved = st.form_submit_button("Save the name", type="primary")
     if saved:
-        with _reporting():
+        with widgets.errors_shown():
             _done(f"The data set is now called “{datasets.update(entry, name=name).about.name}”.")
 
 
@@ -67,7 +58,22 @@ def _belongings(entry: Entry) -> list[str]:
         things.append("mfwm's copy of the original files")
     if count:
         things.append(labels.count(count, "stored fit"))
+    if entry.about.kept:
+        things.append(labels.count(len(entry.about.kept), "kept result"))
     return things
+
+
+def _showing(entry: Entry) -> list[Entry]:
+    """The other data sets that have kept a comparison with this one."""
+    return [
+        other
+        for other in selection.entries().values()
+        if any(
+            panel["data_set"] == entry.id
+            for kept in other.about.kept
+            for panel in kept.settings.get("beside", ())
+        )
+    ]
 
 
 @st.dialog("Delete this data set?")
@@ -78,18 +84,18 @@ def _delete(entry: Entry) -> None:
         [
             f"This removes {things}. It can't be undone.",
             "Its running fits are stopped, and a saved layout that only it uses is removed.",
+            *(f"The report of {other.label} loses a comparison that shows it." for other in _showing(entry)),
             "Your own files stay where they are.",
         ]
     )
     if _confirmed("Delete for good"):
         fits.delete_data_set(entry)
-        if remaining := list(selection.entries().values()):
-            selection.choose(remaining[0])
+        address.next_view(data="")
         _done(f"“{entry.label}” was deleted, with {things}.")
 
 
 def actions(entry: Entry) -> None:
-    if st.button("Rename", icon=":material/edit:"):
+    if st.button("Rename", f"rename-{entry.id}", icon=":material/edit:"):
         _rename(entry)
     with st.popover("Download", icon=":material/download:"):
         downloads.button(
@@ -101,25 +107,37 @@ def actions(entry: Entry) -> None:
             downloads.button(
                 "Original files", lambda: entry.originals() or b"", f"{entry.label}-original-files", ".zip"
             )
-    if st.button("Delete", icon=":material/delete:"):
+    if st.button("Delete", f"delete-{entry.id}", icon=":material/delete:"):
         _delete(entry)
 
 
-def one_of(found: Sequence[Earlier], key: str, name: str, participants: list[str] | None = None) -> None:
-    """A picker of fits, and the picked one under its own description."""
-    titles = [f"{number}. {each.title}" for number, each in enumerate(found, 1)]
+def _one_of(found: Sequence[Listed]) -> Listed | None:
+    by_id = {each.fit.id: each for each in found}
+    titles = {
+        key: f"{number}. {stored_fit.title_of(each)}" for number, (key, each) in enumerate(by_id.items(), 1)
+    }
     picked = st.selectbox(
         "Fit",
-        titles,
-        index=None,
-        key=key,
+        list(titles),
+        None,
+        titles.__getitem__,
         placeholder="Choose a fit to read",
         label_visibility="collapsed",
-        width=640,
+        **address.control("fit"),
     )
-    if picked:
-        place = titles.index(picked)
-        sections.draw(earlier.section(found[place], participants, place + 1), name)
+    return by_id.get(picked or "")
+
+
+def stored_fits(data: DataSet) -> None:
+    """A picker of every fit of these data, and the picked one under its own description."""
+    if found := results.every_fit(data):
+        st.subheader("Stored fits", anchor=False)
+        widgets.small(
+            "Each is shown under the description with which it was made. An earlier fit is one whose model "
+            "has changed since, so that no other page uses it."
+        )
+        if listed := _one_of(found):
+            sections.show(StoredFit(fit=listed.fit.id, listed=listed), data)
 
 
 @st.dialog("Clear this?")
@@ -182,7 +200,8 @@ def _remove_layout(file: str) -> None:
 def fits_of_other_data() -> None:
     folders = space.unclaimed_fits()
     if found := results.without_data(folders):
-        one_of(found, "unclaimed-fit", "other data")
+        if listed := _one_of(found):
+            sections.draw(stored_fit.section(listed), widgets.Source("other data"))
         if st.button(f"Clear {labels.count(len(found), 'fit')}"):
             _clear(space.Place("Fits of other data", "", "The fits of your data sets stay.", folders))
     else:

@@ -88,7 +88,7 @@ def test_an_earlier_fit_is_read_under_its_own_description(page, visit, tmp_path)
     expect(page.get_by_text("Its perseveration stood inside beta")).to_be_visible()
     page.get_by_text("Methods", exact=True).click()
     expect(page.get_by_text("the previous choice has a pull of its own")).to_be_visible()
-    saved = download(page, page.locator(".st-key-earlier-fit-1-summary a"), tmp_path)
+    saved = download(page, page.locator(".st-key-fit-summary a"), tmp_path)
     assert saved.name.startswith("Letters") and "perseveration_mean" in saved.read_text()
 
     # A busy browser asks for a file only after the page has run several more times.

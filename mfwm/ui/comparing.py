@@ -1,0 +1,142 @@
+"""The controls of the Compare page: its panels, their one model, and the subsets."""
+
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from mfwm.analysis.compare import Compare, PanelName
+from mfwm.analysis.kept import with_others
+from mfwm.models.covariates import Covariates
+from mfwm.models.regression import Varying
+from mfwm.store import examples
+from mfwm.store.datasets import Entry
+from mfwm.trials.pairs import ALL, LETTER_SUBSETS
+from mfwm.trials.table import NO_CONDITION
+from mfwm.ui import address, selection, widgets
+from mfwm.ui.selection import Selection
+
+TOGETHER, AS_KEPT = "together", "as kept"
+
+
+def _all_of(entry: Entry) -> tuple[PanelName, ...]:
+    return tuple(PanelName(data_set=entry.id, condition=condition) for condition in entry.conditions)
+
+
+def _first_view(own: Selection, agents: Entry | None) -> Compare:
+    subsets = () if own.entry.subsets == [ALL] else own.entry.subsets[:1]
+    return Compare(
+        regression=own.usual_regression, subsets=tuple(subsets), beside=_all_of(agents) if agents else ()
+    )
+
+
+def usual(own: Selection) -> Compare:
+    """Its conditions beside the starting agents. A study stands alone, since there may be no Stan."""
+    entries = list(selection.entries().values())
+    return _first_view(own, None if own.entry.from_study else examples.reference_agents(own.entry, entries))
+
+
+def open_beside(agents: Entry) -> NoReturn:
+    """Opens Compare with new agents beside the chosen data set."""
+    own = selection.entry() or agents
+    view = _first_view(Selection(own, own.analysed()), agents if own.id != agents.id else None)
+    address.go("compare", address.entries(view), data=own.id)
+
+
+def _panels(start: Compare, own: Selection, known: Mapping[str, Entry]) -> list[PanelName]:
+    """A picker of any conditions of any data sets."""
+    words = {PanelName(condition=name): name for name in own.data.conditions}
+    if own.data.conditions == [NO_CONDITION]:
+        words = dict.fromkeys(words, own.entry.label)
+    for entry in known.values():
+        for panel in _all_of(entry) if entry.id != own.entry.id else ():
+            words[panel] = (
+                entry.label if panel.condition == NO_CONDITION else f"{panel.condition} · {entry.label}"
+            )
+    first = start.panel_names(own.data)
+    if any(panel not in words for panel in first):
+        widgets.notice(
+            "A panel of this comparison is left out, since its data are no longer here.", "warning"
+        )
+    options = {f"{panel.data_set}.{panel.condition}": panel for panel in words}
+    picked = st.multiselect(
+        "Panels",
+        list(options),
+        [key for panel in first for key, option in options.items() if option == panel],
+        lambda key: words[options[key]],
+        placeholder="Add any conditions of any data sets",
+        label_visibility="collapsed",
+        select_all=False,
+        wrap=True,
+        **address.control("panels"),
+    )
+    return [options[key] for key in picked if key in options]
+
+
+def _usual_form(panels: Sequence[PanelName], known: Mapping[str, Entry]) -> Varying:
+    """The panels decide it, and not the picker. The paper's form is for the paper's study only."""
+    shown = [known[panel.data_set] for panel in panels if panel.data_set in known]
+    deciding = [entry for entry in shown if not entry.simulated] or shown[:1]
+    forms = {entry.about.regression.varying for entry in deciding}
+    return forms.pop() if len(forms) == 1 else "all"
+
+
+def _covariates(start: Covariates, entries: Sequence[Entry]) -> Covariates:
+    known = list(dict.fromkeys([*(name for entry in entries for name in entry.covariates), *start.columns]))
+    if not known:
+        return start
+    named = st.multiselect(
+        "Covariates",
+        known,
+        start.columns,
+        placeholder="None",
+        select_all=False,
+        **address.control("adjusted-for"),
+    )
+    return start if named == start.columns else Covariates.of([name] for name in named)
+
+
+def _subsets(
+    start: Compare, own: Entry, entries: Sequence[Entry]
+) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+    """The chosen subsets, and the other choices."""
+    known = max((entry.subsets for entry in entries), key=len)
+    if known == [ALL]:
+        return (), []
+    views = {name: (name,) for name in known} | {TOGETHER: tuple(LETTER_SUBSETS)}
+    wanted = start.subsets or ((ALL,) if own.subsets == [ALL] else ())
+    first = next((name for name, subsets in views.items() if subsets == wanted), AS_KEPT)
+    others = {TOGETHER: "All four subsets"} | ({AS_KEPT: "As it was kept"} if first == AS_KEPT else {})
+    picked = selection.subset(known, first, others)
+    return views.pop(picked, start.subsets), list(views.values())
+
+
+def choose(own: Selection) -> tuple[Compare, list[Compare]]:
+    """The comparison, and the same in its other subsets."""
+    start, known = address.start(usual(own)), selection.entries()
+    panels = sorted(_panels(start, own, known), key=lambda panel: bool(panel.data_set))  # its own come first
+    conditions = tuple(panel.condition for panel in panels if not panel.data_set)
+    comparison = start.but(
+        conditions=None if list(conditions) == own.data.conditions else conditions,
+        beside=tuple(panels[len(conditions) :]),
+        baseline=None,
+    )
+    comparison, known = with_others(comparison), {**known, "": own.entry}
+    entries = [known[key] for key in dict.fromkeys(panel.data_set for panel in panels)]
+
+    model = start.regression
+    if model.varying == _usual_form(start.panel_names(own.data), known):  # so nobody chose it
+        model = model.but(varying=_usual_form(panels, known))
+    model = selection.regression(model, comparison.data_sets(own.data))
+    with selection.regression_options():
+        model = model.but(covariates=_covariates(model.covariates, entries))
+        if len(panels) > 1:
+            titles = [panel.label for panel in comparison.panels(own.data)]
+            first = selection.position(panels, start.baseline)
+            picked = titles.index(
+                st.selectbox("Take differences from", titles, first, **address.control("baseline"))
+            )
+            comparison = comparison.but(baseline=panels[picked] if picked else None)
+    chosen, others = _subsets(start, own.entry, entries)
+    comparison = comparison.but(regression=model, subsets=chosen)
+    return comparison, [comparison.but(subsets=subsets) for subsets in others]

@@ -1,0 +1,92 @@
+"""Looking at a page changes nothing, and a kept result opens on its page just as it was kept."""
+
+from pathlib import Path
+
+import pytest
+import studies
+from streamlit.testing.v1 import AppTest
+
+from mfwm.agents.simulate import Population
+from mfwm.agents.task import TASKS
+from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.assumptions import Assumptions
+from mfwm.analysis.compare import Compare, PanelName
+from mfwm.analysis.covariates import Effects
+from mfwm.analysis.extrapolation import Trajectories
+from mfwm.analysis.kept import Result, with_others
+from mfwm.analysis.lags import Lags
+from mfwm.analysis.learning import Estimates
+from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.response_times import Slowing
+from mfwm.analysis.robustness import Robustness
+from mfwm.analysis.scores import Scores
+from mfwm.analysis.simulation import Simulation
+from mfwm.engine import fits
+from mfwm.models.covariates import Covariates
+from mfwm.models.learning import Learning
+from mfwm.models.regression import Regression
+from mfwm.models.response_times import ResponseTimes
+from mfwm.store import datasets, examples
+from mfwm.store.datasets import About
+from mfwm.ui import widgets
+from mfwm.ui.shell import PAGES
+
+ODD = Regression(varying="independent", prior_sd=2, seed=7)
+CUT = Covariates(
+    formula="group * drug + age", cuts={"age": (13, 18)}, orders={"group": ("patient", "control")}
+)
+AGENTS = PanelName(data_set="agents-working-memory", condition="model-based")
+KEPT = [
+    Compare(regression=ODD),
+    Compare(subsets=("same-first-letter",), beside=(AGENTS,), baseline=AGENTS),
+    Effects(model=ODD.but(covariates=CUT), quantity="reward", shown=("age",)),
+    Effects(model=Learning(name="hybrid+forgetting", covariates=Covariates(formula="age:IQ"))),
+    Effects(model=ResponseTimes(covariates=CUT)),
+    Assumptions(regression=ODD),
+    Robustness(regression=ODD),
+    Accounts(names=("model-free", "hybrid+forgetting"), seed=3),
+    Estimates(model=Learning(name="model-based")),
+    Scores(regression=ODD, learning="hybrid", x="covariate:age", y="w", colour="covariate:group"),
+    Reliability(split="odd-even", learning="hybrid"),
+    Lags(agents=("hybrid",), fitted=True, seed=3),
+    Slowing(model=ResponseTimes(varying="intercept")),
+    Simulation(
+        task=TASKS["daw"].but(trials=50),
+        population=Population(agent="hybrid+forgetting", values={"w": 0.83}),
+        agents=9,
+    ),
+    Trajectories(model_based=50, table_of=8),
+]
+
+
+@pytest.fixture
+def entry(home, monkeypatch):
+    monkeypatch.setattr(fits, "want", lambda *_, **__: [])  # what a page shows is settled before any fit
+    entry = datasets.save(studies.clinic(24), About(name="A"))
+    examples.add_once()
+    return entry
+
+
+def open_page(page):
+    app = AppTest.from_file(Path(__file__).with_name("wrapper.py"), default_timeout=120).run()
+    return app.switch_page(str(widgets.page_path(page))).run()
+
+
+def test_every_kind_opens_as_it_was_kept(entry):
+    for analysis in KEPT:
+        analysis = with_others(analysis) if isinstance(analysis, Compare) else analysis
+        result = Result(analysis).kept
+        entry = datasets.update(entry, kept=[result])
+        app = open_page("report").button(key=f"open-{result.id}").click().run()
+        assert not app.exception and app.title[0].value != "Report and study file"
+        assert [link.proto.label for link in app.get("page_link")].count("Kept for the report") == 1, (
+            analysis.label()
+        )
+
+
+def test_looking_at_every_page_keeps_nothing_and_claims_no_diagnostics(entry):
+    app = open_page("home")
+    for page, _ in (each for pages in PAGES.values() for each in pages):
+        app.switch_page(str(widgets.page_path(page))).run()
+        assert not app.exception and not any("passed" in fold.label for fold in app.expander), page
+    assert datasets.find(entry.id) == entry
