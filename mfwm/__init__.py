@@ -1,3 +1,3 @@
 """Two-stage reinforcement-learning experiments: data, agents, Stan fits and charts."""
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"

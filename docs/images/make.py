@@ -21,7 +21,7 @@ IMAGES = Path(__file__).parent
 STUDY = IMAGES.parent / "simulated-patients.zip"
 sys.path.insert(0, str(IMAGES.parents[1] / "tests"))
 
-from driving import Server, button, choose, fits_finish, upload, visit  # noqa: E402
+from driving import Server, button, choose, fits_finish, keep, upload, visit  # noqa: E402
 
 PEOPLE = 50
 
@@ -71,16 +71,19 @@ def walk_through(page: Page, server: Server) -> None:
     button(page, "Save and compare").click()
     expect(page.locator("h1")).to_have_text("Compare")
     picture(page, "compare")
+    keep(page)
 
     visit(page, "People", "Covariates")
     choose(page, "Covariates", "group")
     choose(page, "Covariates", "age")
     button(page, "Fit this model").click()
     picture(page, "covariates")
+    keep(page)
 
     visit(page, "Explain", "Learning models")
     button(page, "Fit these accounts").click()
     picture(page, "learning")
+    keep(page)
 
     visit(page, "Report", "Report and study file")
     picture(page, "report")
