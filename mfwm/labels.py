@@ -1,19 +1,9 @@
 """Researchers' words for the code's names. Only commands and CSV files keep the names."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 
 import pandas as pd
 
-from mfwm.errors import InputError
-
-SUBSETS = {
-    "same-letters": "Same letters",
-    "same-first-letter": "Same first letter",
-    "same-second-letter": "Same second letter",
-    "different-letters": "Different letters",
-    "all": "All trial pairs",
-}
 TERMS = {
     "intercept": "intercept",
     "reward": "reward",
@@ -30,12 +20,6 @@ TERM_MEANINGS = {
     "best_choice": "Better choice (aiming for the final state that pays more often) is a control predictor.",
     "best_state": "So is better state (reaching it).",
 }
-GROUP_QUANTITIES = {
-    "_mean": "group mean",
-    "_sd": "SD between people",
-    "_sd_within": "SD within a person",
-    "_concentration": "concentration",
-}
 SETTINGS = {
     "varying": "What differs between participants",
     "missed": "Missed trials",
@@ -50,7 +34,6 @@ CHOICES = {
         "intercept": "The intercept only",
     },
     "missed": {"bridge": "Pair across missed trials", "break": "Drop the pairs around missed trials"},
-    "task": {"working-memory": "Working-memory task", "daw": "Daw's task"},
 }
 COLUMNS = {
     "sd": "SD",
@@ -73,7 +56,7 @@ def capitalised(text: str) -> str:
 
 
 def subset(name: str) -> str:
-    return SUBSETS.get(name, name)
+    return "All trial pairs" if name == "all" else capitalised(name.replace("-", " "))
 
 
 def condition(name: str) -> str:
@@ -85,42 +68,6 @@ def term(name: str, capital: bool = True) -> str:
     """reward_x_transition_x_age is "Reward × transition × age"."""
     text = " × ".join(TERMS.get(part, part) for part in name.split("_x_"))
     return capitalised(text) if capital else text
-
-
-def _declared(rule: str) -> dict[str, str]:
-    """The labels that a rule gives its parameters. A study can name a rule that isn't on this machine."""
-    from mfwm.rules import rule_named  # a rule is written once, with its words, and the rules come after this
-
-    with suppress(InputError):
-        declared = rule_named(rule).parameters_for(second_choice=True) if rule else {}
-        return {name: parameter.label for name, parameter in declared.items()}
-    return {}
-
-
-def parameter(name: str, rule: str) -> str:
-    """In the rule's own words. Also group parameters such as logit_alpha1_sd, and effects such as w_x_age."""
-    first, *covariates = name.split("_x_")
-    if covariates:
-        return " × ".join([parameter(first, rule), *covariates])
-    if label := _declared(rule).get(name):
-        return label
-    for ending, meaning in GROUP_QUANTITIES.items():
-        if name.endswith(ending):
-            return f"{parameter(name.removesuffix(ending), rule)}, {meaning}"
-    for link in ("logit", "log"):
-        if name.startswith(f"{link}_"):
-            return f"{parameter(name.removeprefix(f'{link}_'), rule)} ({link} scale)"
-    return capitalised(name.replace("_", " "))
-
-
-def model(name: str) -> str:
-    """An agent or a learning model. A study file can name a rule that isn't on this machine."""
-    from mfwm.rules import rule_named
-
-    try:
-        return rule_named(name).label
-    except InputError:
-        return capitalised(name)
 
 
 def setting(name: str) -> str:
@@ -138,38 +85,9 @@ def column(name: str) -> str:
         return COLUMNS[name]
     if name in TERM_MEANINGS:
         return term(name)
-    if name in SUBSETS:
-        return subset(name)
     if name.endswith("_mcse"):
         return f"{column(name.removesuffix('_mcse'))}, MCSE"
     return capitalised(name.replace("_x_", " × ").replace("_", " "))
-
-
-def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its headings and coded values in words.
-
-    Its `attrs` can name the "rule" whose parameters it has, and "own_headings" that stay as they are.
-    """
-    rule = table.attrs.get("rule", "")
-    translations: dict[str, Callable[[str], str]] = {
-        "subset": subset,
-        "condition": condition,
-        "term": term,
-        "parameter": lambda name: parameter(name, rule),
-        "model": model,
-        "agent": model,
-        "simulated": model,
-        "chosen": model,
-        "varying": lambda value: choice("varying", value),
-        "missed": lambda value: choice("missed", value),
-    }
-    worded = table.copy()
-    for name in table.select_dtypes(["str", "object", "category"]).columns.intersection(list(translations)):
-        words = {value: translations[name](str(value)) for value in table[name].dropna().unique()}
-        worded[name] = table[name].astype(object).map(words)
-    special = _declared(rule) | {name: name for name in table.attrs.get("own_headings", [])}
-    headings = [special.get(name) or column(str(name)) for name in table.columns]
-    return worded.set_axis(headings, axis=1) if len(set(headings)) == len(headings) else worded
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -30,7 +30,7 @@ def home() -> Path:
 
 @once
 def _close_to_others(store: Path) -> None:
-    """Format 1 left a store readable by every account. A folder that also holds other things stays open."""
+    """A store may be found readable by every account. A folder that also holds other things stays open."""
     with suppress(OSError):  # there is no store yet, or it is on a disk that has no permissions
         present = {path.name for path in store.iterdir()}
         for name in present & STORE_FOLDERS:

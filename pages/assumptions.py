@@ -1,11 +1,11 @@
 import streamlit as st
 
 from mfwm import labels
-from mfwm.agents.own_task import own_task
-from mfwm.analysis.assumptions import ACCOUNT, Assumptions, Flags, Producers
+from mfwm.agents.task import own_task
+from mfwm.analysis.assumptions.check import ACCOUNT, Assumptions, Producers, SignCheck
 from mfwm.analysis.registry import gather
-from mfwm.analysis.robustness import Robustness
-from mfwm.analysis.simulation import Simulation
+from mfwm.analysis.simulated.agents import Simulation
+from mfwm.analysis.stays.robustness import Robustness
 from mfwm.ui import address, sections, selection, widgets
 
 widgets.heading("Assumption check", ACCOUNT)
@@ -15,7 +15,7 @@ model = selection.regression(
     address.start(Assumptions(regression=chosen.usual_regression)).regression, [data]
 )
 address.show(Assumptions(regression=model))
-found = sections.show(Flags(regression=model), data, kept_as=Assumptions(regression=model))
+found = sections.show(SignCheck(regression=model), data, kept_as=Assumptions(regression=model))
 
 search = Producers(regression=model)
 with st.container(), st.spinner("Searching for agents that could produce these signs"):

@@ -1,4 +1,4 @@
-from mfwm.analysis.assumptions import Assumptions
+from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.models.covariates import Covariates
 from mfwm.ui import address, comparing, sections, selection, widgets
 

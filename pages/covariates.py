@@ -1,6 +1,6 @@
 import streamlit as st
 
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.store import examples
 from mfwm.ui import address, covariates, kept, selection, widgets
 

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from mfwm.agents.extrapolation import Extrapolation
-from mfwm.analysis.extrapolation import Trajectories
+from mfwm.analysis.simulated.extrapolation import Trajectories
 from mfwm.ui import address, sections, selection, widgets
 from mfwm.ui.address import control
 

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from mfwm.analysis import introduction
+from mfwm.analysis.simulated import introduction
 from mfwm.store import examples
 from mfwm.ui import address, published, widgets
 

@@ -1,8 +1,7 @@
 import streamlit as st
 
-from mfwm import labels
 from mfwm.analysis.lags import Lags
-from mfwm.rules import names_for
+from mfwm.rules import names_for, rule_labels
 from mfwm.ui import address, sections, selection, widgets
 
 widgets.heading(
@@ -14,9 +13,9 @@ start = address.start(Lags())
 with st.container(horizontal=True, vertical_alignment="bottom"):
     agents = st.multiselect(
         "Simulated agents to show beside the participants",
-        list(dict.fromkeys([*names_for(data.initial_states), *start.agents])),
+        list(dict.fromkeys([*names_for(data.task), *start.agents])),
         start.agents,
-        format_func=labels.model,
+        format_func=rule_labels.model,
         max_selections=max(4, len(start.agents)),
         select_all=False,
         **address.control("agents"),

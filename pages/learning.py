@@ -14,7 +14,7 @@ if compared := accounts.choose(chosen):
     if estimates := accounts.estimates(list(compared.fitted(data, fits)), compared, data):
         found = sections.show(estimates, data, button="Fit it")
         if fit := found.get(Request(data, estimates.model)):
-            accounts.uses(fit, data)
+            accounts.uses(estimates.model, fit, data)
     else:
         accounts.explain(compared, data)
 widgets.next_step("assumptions", "check the assumptions behind these models")

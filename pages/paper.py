@@ -1,7 +1,7 @@
 import streamlit as st
 
 from mfwm import charts
-from mfwm.analysis.accounts import RivalAccounts
+from mfwm.analysis.learning.accounts import RivalAccounts
 from mfwm.analysis.paper import Paper, has_the_design
 from mfwm.analysis.section import Figure
 from mfwm.store import examples

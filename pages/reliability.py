@@ -1,8 +1,8 @@
 import streamlit as st
 
-from mfwm.analysis import raw_scores, retest
-from mfwm.analysis.reliability import ODD_EVEN, Reliability
-from mfwm.trials.pairs import subsets
+from mfwm.analysis.reliability import retest
+from mfwm.analysis.reliability.agreement import ODD_EVEN, Reliability
+from mfwm.analysis.scores import raw_scores
 from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading(
@@ -12,7 +12,7 @@ widgets.heading(
 chosen = selection.current()
 data, visits = chosen.data, retest.visit_names(chosen.data)
 start = address.start(Reliability(regression=chosen.usual_regression))
-subset = selection.subset(subsets(data)[::-1], start.regression.subset)
+subset = selection.subset(data.task, start.regression.subset)
 # Every coefficient must vary here, and without a second visit nothing is fitted.
 acting = ("missed", "controls") if len(visits) > 1 else ("missed",)
 analysis = start.but(regression=selection.regression(start.regression, [data], acting).but(subset=subset))

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from mfwm.analysis import raw_scores
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.response_times import Slowing
-from mfwm.models.response_times import ResponseTimes
+from mfwm.analysis.scores import raw_scores
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading(

@@ -1,14 +1,13 @@
 import streamlit as st
 
 from mfwm.analysis.registry import gather
-from mfwm.analysis.scores import Scores
-from mfwm.trials.pairs import subsets
+from mfwm.analysis.scores.table import Scores
 from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading("Scores", "Each participant's scores, to plot here or to take to R or SPSS.")
 chosen = selection.current()
 data, start = chosen.data, address.start(Scores(regression=chosen.usual_regression))
-subset = selection.subset(subsets(data)[::-1], start.regression.subset)
+subset = selection.subset(data.task, start.regression.subset)
 regression = selection.regression(start.regression, [data]).but(subset=subset)
 row = st.container(horizontal=True, vertical_alignment="bottom")
 axes = row.container(horizontal=True)

@@ -1,11 +1,10 @@
 import streamlit as st
 
-from mfwm import labels
-from mfwm.analysis.simulation import Simulation
+from mfwm.analysis.simulated.agents import Simulation
+from mfwm.rules import rule_labels
 from mfwm.settings import MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
-from mfwm.trials.pairs import subsets_of
 from mfwm.trials.table import MAX_PARTICIPANTS
 from mfwm.ui import address, agents, comparing, sections, selection, widgets
 
@@ -38,7 +37,7 @@ simulation = Simulation(task=task, population=population, agents=count, seed=see
 address.show(simulation)
 
 with results:
-    usual_name = f"{labels.model(population.agent)} agents"
+    usual_name = f"{rule_labels.model(population.agent)} agents"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input(
             "Name",
@@ -50,8 +49,7 @@ with results:
         address.put("name", typed)
         save = st.button("Save and compare", type="primary")
         agents.plan_button(population, task)
-    if len(subsets_of(task.initial_states)) > 1:
-        widgets.small(selection.LETTERS)
+    widgets.small(task.form.about_subsets)
     sections.show_simulated(simulation)
 if save:
     about = About(name=typed.strip() or usual_name, notes=simulation.described())

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from mfwm import paths
-from mfwm.store import layouts
+from mfwm.store import formats, layouts
 from mfwm.ui import storage, widgets
 
 widgets.heading("Storage", "What mfwm keeps on this machine. Only your account can read it.")
@@ -17,7 +17,7 @@ if layouts.saved():
 
 with st.expander("Fits of data that are not in the store", key="unclaimed-open", on_change="rerun") as fold:
     if fold.open:
-        widgets.small("Commands leave these, and so did mfwm 1.0 for deleted data sets and simulated agents.")
+        widgets.small(formats.UNCLAIMED_FITS)
         storage.fits_of_other_data()
 
 st.subheader("Where it is", anchor=False)

@@ -11,14 +11,14 @@ import pandas as pd
 import psutil
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
 from mfwm.analysis.kept import Result
 from mfwm.reading import layout as layouts
 from mfwm.reading.files import File
 from mfwm.reading.grids import to_grids
 from mfwm.reading.read import read_grids
-from mfwm.sharing import door
+from mfwm.sharing.shared import share
 from mfwm.tables import trial_export
+from mfwm.tasks import TASKS
 from mfwm.trials.pairs import stay_counts
 
 MFWM = [sys.executable, "-m", "mfwm"]
@@ -144,4 +144,4 @@ def gone(processes):
 
 def shared_with(entry, analyses, keep_ids=False):
     """What leaves the store if exactly these analyses are kept."""
-    return door.shared(entry.held(), [Result(analysis) for analysis in analyses], keep_ids)
+    return share(entry.held(), [Result(analysis) for analysis in analyses], keep_ids)

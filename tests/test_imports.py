@@ -7,7 +7,19 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # A room imports only from those before it. The first is the modules at the top of the package.
-ORDER = ["mfwm", "trials", "rules", "agents", "reading", "models", "store", "engine", "charts", "analysis"]
+ORDER = [
+    "mfwm",
+    "tasks",
+    "trials",
+    "rules",
+    "agents",
+    "reading",
+    "models",
+    "store",
+    "engine",
+    "charts",
+    "analysis",
+]
 ORDER += ["planning", "sharing", "report", "ui", "cli"]
 DOORS = {
     "streamlit": {"ui", "pages"},
@@ -16,8 +28,8 @@ DOORS = {
     "sympy": {"rules"},
     "pickle": set(),
 }
-# Labels ask a rule for its own, tables export trials, and `python -m mfwm` starts the command.
-UPWARDS = {"labels.py": {"rules"}, "tables.py": {"trials"}, "__main__.py": {"cli"}}
+# Tables export trials, and `python -m mfwm` starts the command.
+UPWARDS = {"tables.py": {"trials"}, "__main__.py": {"cli"}}
 FILES = [*ROOT.glob("mfwm/**/*.py"), *ROOT.glob("pages/*.py")]
 
 

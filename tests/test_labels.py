@@ -9,10 +9,11 @@ from mfwm.agents.extrapolation import Extrapolation
 from mfwm.analysis.wording import judged, verdict
 from mfwm.errors import InputError
 from mfwm.models.regression import Regression
+from mfwm.rules import rule_labels
 
 
 def parameter(name):
-    return labels.parameter(name, "two-weight" if "_mb" in name else "hybrid")
+    return rule_labels.parameter(name, "two-weight" if "_mb" in name else "hybrid")
 
 
 @pytest.mark.parametrize(
@@ -22,8 +23,8 @@ def parameter(name):
         (parameter, "logit_alpha1_sd", "Learning rate α₁ (logit scale), SD between people"),
         (parameter, "beta_mb_x_age", "Model-based weight × age"),
         (parameter, "my_rate_mean", "My rate, group mean"),
-        (labels.model, "hybrid+forgetting", "Hybrid + forgetting"),
-        (labels.model, "someone-elses", "Someone-elses"),
+        (rule_labels.model, "hybrid+forgetting", "Hybrid + forgetting"),
+        (rule_labels.model, "someone-elses", "Someone-elses"),
     ],
 )
 def test_names_become_words(words, name, expected):
@@ -32,7 +33,7 @@ def test_names_become_words(words, name, expected):
 
 def test_the_three_meanings_of_all_have_their_own_words():
     table = pd.DataFrame({"subset": ["all"], "condition": ["all"], "varying": ["all"], "note": ["all"]})
-    assert labels.readable(table).iloc[0].to_dict() == {
+    assert rule_labels.readable(table).iloc[0].to_dict() == {
         "Subset": "All trial pairs",
         "Condition": "Everyone",
         "Varying": "Every coefficient, correlated",
@@ -69,7 +70,7 @@ def test_a_coefficient_table_pastes_into_a_manuscript():
     table = tables.manuscript(rows, "term", "panel")
     saved = pd.read_csv(io.StringIO(tables.to_csv(table)))
     assert list(saved["low_dose"]) == ["−0.20 [−0.39, −0.01]", "can't be estimated"]
-    assert list(labels.readable(table).columns) == ["Term", "low_dose"]
+    assert list(rule_labels.readable(table).columns) == ["Term", "low_dose"]
     assert tables.as_text("-0.20 [-0.39, -0.01]") == "-0.20 [-0.39, -0.01]"
     assert tables.as_text("-1+cmd|' /C calc'!A0").startswith("'")
 

@@ -14,8 +14,8 @@ import pandas as pd
 from playwright.sync_api import Page, expect, sync_playwright
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
 from mfwm.tables import trial_export
+from mfwm.tasks import TASKS
 
 IMAGES = Path(__file__).parent
 STUDY = IMAGES.parent / "simulated-patients.zip"

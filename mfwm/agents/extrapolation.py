@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mfwm.arrays import Bools, Floats
 from mfwm.errors import InputError
 from mfwm.settings import DEFAULT_SEED, Settings
-from mfwm.trials.table import Bools, Floats
 
 MAX_STEPS = 2_000_000_000  # runs × trials × bins × set sizes: about a minute
 CURVE_POINTS = 40

@@ -11,13 +11,14 @@ from scipy.special import softmax
 from mfwm.agents.playing import replay
 from mfwm.agents.reward_rates import Outcomes, inferred_rates
 from mfwm.agents.simulate import as_data_set, check_size, checked_values, crowd_trials
-from mfwm.agents.task import Schedule
+from mfwm.arrays import Floats, Ints
 from mfwm.rules import rule_named
 from mfwm.settings import DEFAULT_SEED
+from mfwm.tasks.environment import Schedule
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.order import neutral_order
 from mfwm.trials.sequences import Sequences, sequences
-from mfwm.trials.table import MAX_PARTICIPANTS, REWARD_PROBS, Floats, Ints, codes, names
+from mfwm.trials.table import MAX_PARTICIPANTS, REWARD_PROBS, codes, names
 
 MOST_TRIALS = 1000  # of one stand-in agent, so that one very long participant doesn't set the cost
 # Matching takes about half a second: this many trials are tried with each candidate, in each round.
@@ -28,7 +29,7 @@ def _stated_probabilities(data: DataSet) -> Floats:
     """(completed trials, final state, option), and NaN where the files have none."""
     stated = data.completed[REWARD_PROBS].to_numpy(copy=True).reshape(-1, 2, 2)
     stated[:, :, 1] = np.where(np.isnan(stated[:, :, 1]), stated[:, :, 0], stated[:, :, 1])
-    return stated if data.has_second_choice else stated[:, :, :1]
+    return stated if data.task.second_choice else stated[:, :, :1]
 
 
 def states_its_rewards(data: DataSet) -> bool:
@@ -59,7 +60,7 @@ def own_tasks(data: DataSet, played: Sequences, whose: Ints, length: Ints) -> tu
     """The first `length` trials of the sequences `whose` as a schedule, and their places in `played`."""
     rows = played.rows_of(whose, length)
     schedule = Schedule(
-        initial_states=data.initial_states,
+        initial_states=list(data.task.initial_states),
         choices=[*names(data.trials["choice"]), "other"][:2],
         final_states=[*names(data.trials["final_state"]), "other"][:2],
         common_probability=played.common_probability[rows],
@@ -78,7 +79,8 @@ def _with_best_state(crowd: pd.DataFrame, data: DataSet, rows: Ints) -> pd.DataF
 
 def _in_neutral_order(data: DataSet, played: Sequences) -> Ints:
     """The sequences' numbers. An anonymised copy of the data then gives the very same agents."""
-    return np.argsort(np.argsort(neutral_order(data))[codes(played.keys["participant"])], kind="stable")
+    place = np.argsort(neutral_order(data))  # of each participant
+    return np.argsort(place[codes(played.keys["participant"])], kind="stable")
 
 
 def own_medians(participants: pd.DataFrame, played: Sequences) -> dict[str, Floats]:
@@ -130,7 +132,8 @@ def fitted_agents(
         crowds[name] = crowd
     title = f"{' and '.join(fits)} agents fitted to {data.name}"
     agents = as_data_set(crowds, probabilities or data.common_probability, title)
-    return replace(agents, shelf=data.shelf, running_conditions=data.runs_on if apart else None)
+    running = data.is_running_task if apart else None
+    return replace(agents, study_fits_folder=data.study_fits_folder, running_conditions=running)
 
 
 def _evenly_chosen(data: DataSet, played: Sequences, trials: int, longest: int) -> tuple[Ints, Ints]:
@@ -160,7 +163,7 @@ def stand_in_agents(
 ) -> DataSet:
     """Agents with the default parameters on the participants' tasks: about `trials` in all."""
     whose, length = _evenly_chosen(data, sequences(data), trials, longest)
-    defaults = checked_values(rule_named(name, data.initial_states), data.has_second_choice, {})
+    defaults = checked_values(rule_named(name, data.task), data.task.second_choice, {})
     alike = {parameter: np.full(len(whose), value) for parameter, value in defaults.items()}
     return _on_their_tasks(data, name, alike, whose, length, np.random.default_rng(seed))
 
@@ -177,7 +180,7 @@ def matched_agents(data: DataSet, name: str, trials: int, seed: int = DEFAULT_SE
         *_evenly_chosen(data, everyone, min(MATCHED_TRIALS, len(everyone.row)), MOST_TRIALS)
     )
     person = np.repeat(np.arange(len(sample.length)), sample.length)
-    parameters = list(rule.parameters_for(data.has_second_choice).values())
+    parameters = list(rule.parameters_for(data.task.second_choice).values())
     mean, sd = np.array([[each.prior.mean, each.prior.sd] for each in parameters]).T
 
     def natural(linked: Floats) -> dict[str, Floats]:
@@ -186,7 +189,7 @@ def matched_agents(data: DataSet, name: str, trials: int, seed: int = DEFAULT_SE
     for _ in range(MATCHING_ROUNDS):
         candidates = rng.normal(mean, sd, (len(sample.length), CANDIDATES, len(parameters)))
         log_likelihood = np.zeros(candidates.shape[:2])
-        for step in replay(rule, natural(candidates), sample, data.initial_states, data.has_second_choice):
+        for step in replay(rule, natural(candidates), sample, data.task):
             log_likelihood[person[step.rows]] += sum(step.log_probabilities)
         weight = softmax(log_likelihood, axis=1).ravel() / len(sample.length)
         candidates = candidates.reshape(-1, len(parameters))

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mfwm.agents.task import Schedule
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.rules import Rule, where
 from mfwm.rules.arithmetic import Number
 from mfwm.rules.mistakes import explained
 from mfwm.rules.table import each
 from mfwm.rules.trial import Situation, Trial
+from mfwm.tasks.environment import Environment, Schedule
+from mfwm.tasks.form import Events, TaskForm
 from mfwm.trials.sequences import Sequences
-from mfwm.trials.table import Bools, Floats, Ints
 
 AT_ONCE = 30_000  # agents; more would not fit the processor's cache
 
@@ -56,13 +57,20 @@ class Played:
     option: Bools
     reward: Bools
 
+    def events(self, schedule: Schedule, best_state: Ints) -> Events:
+        aim = self.choice ^ (schedule.destination == 1)[:, None]
+        reward = self.reward.astype(np.float32)
+        return Events(
+            schedule.state[:, None], self.choice, aim, self.final == aim, reward, best_state[:, None]
+        )
+
 
 def play(
     rule: type[Rule], values: Mapping[str, Floats], schedule: Schedule, rng: np.random.Generator
 ) -> Played:
     views = np.array(rule.views(schedule.initial_states))
-    state, destination = views[schedule.state, None], schedule.destination[:, None] == 1
-    common_probability = np.broadcast_to(schedule.common_probability, schedule.state.shape)[:, None]
+    environment = Environment(schedule)
+    state, destination = views[schedule.state, None], environment.destination
     second_choice, copies = schedule.reward_probability.shape[2] == 2, next(iter(values.values())).shape[1]
     choices, finals, options, rewards = np.zeros((4, len(state), copies), bool)
     with explained(rule.files):
@@ -71,7 +79,7 @@ def play(
             situation = Situation(
                 state=state[rows],
                 destination=destination[rows],
-                common_probability=common_probability[rows],
+                common_probability=environment.common_probability[rows],
                 first=np.full((len(rows), 1), number == 0),
                 previous_aim=(choices[before] != destination[before]) & (number > 0),
                 previous_final=finals[before],
@@ -79,11 +87,11 @@ def play(
             )
             chance = rng.random((4, len(rows), copies))
             choice = chance[0] >= expit(learner.logit(p, situation))
-            final = situation.destination ^ choice ^ (chance[1] >= situation.common_probability)
+            final = environment.arrive(rows, choice, chance[1])
             option = np.zeros_like(final)
             if second_choice:
                 option = chance[2] >= expit(learner.second_logit(p, final))
-            reward = chance[3] < schedule.reward_probability[rows[:, None], 1 * final, 1 * option]
+            reward = environment.pay(rows, final, option, chance[3])
             learner.learn(
                 p, Trial(**vars(situation), choice=choice, final=final, option=option, reward=1.0 * reward)
             )
@@ -91,7 +99,7 @@ def play(
     return Played(choices, finals, options, rewards)
 
 
-def as_seen(rule: type[Rule], played: Sequences, initial_states: list[str]) -> Trial:
+def as_seen(rule: type[Rule], played: Sequences, task: TaskForm) -> Trial:
     """People's trials as the rule is told them, with (trials,) in every field."""
     first = np.zeros(len(played.row), bool)
     first[played.start] = True
@@ -100,7 +108,7 @@ def as_seen(rule: type[Rule], played: Sequences, initial_states: list[str]) -> T
         return np.roll(values > 0, 1) & ~first
 
     return Trial(
-        state=np.array(rule.views(initial_states))[played.state],
+        state=np.array(rule.views(task.initial_states))[played.state],
         destination=played.destination == 1,
         common_probability=played.common_probability,
         first=first,
@@ -127,17 +135,16 @@ def replay(
     rule: type[Rule],
     values: Mapping[str, Floats],
     played: Sequences,
-    initial_states: list[str],
-    second_choice: bool,
+    task: TaskForm,
 ) -> Iterator[Replayed]:
     """How likely the agents find each of the people's choices, having learnt from the trials before it."""
-    seen, states = vars(as_seen(rule, played, initial_states)), max(rule.views(initial_states)) + 1
-    for _, rows, learner, p in _steps(rule, values, states, second_choice, played.length):
+    seen, states = vars(as_seen(rule, played, task)), max(rule.views(task.initial_states)) + 1
+    for _, rows, learner, p in _steps(rule, values, states, task.second_choice, played.length):
         trial = Trial(**{name: column[rows, None] for name, column in seen.items()})
         with explained(rule.files):
             situation = Situation.of(trial)
             logits = [where(trial.choice, -1.0, 1.0) * learner.logit(p, situation)]
-            if second_choice:
+            if task.second_choice:
                 logits.append(where(trial.option, -1.0, 1.0) * learner.second_logit(p, trial.final))
             learner.learn(p, trial)
         shape = next(iter(p.values())).shape

@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from mfwm.trials.table import Bools, Floats, Ints
+from mfwm.arrays import Bools, Floats, Ints
 
 STRETCH = 500  # trials; the study is cut into stretches of this length, which are worked on side by side
 MOST_STRETCHES = 40  # to learn the regimes from

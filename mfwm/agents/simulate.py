@@ -9,19 +9,14 @@ from scipy.special import betaincinv, ndtr
 
 from mfwm import labels
 from mfwm.agents.playing import play
-from mfwm.agents.task import Schedule, Task
+from mfwm.arrays import Floats
 from mfwm.errors import InputError, listed
-from mfwm.rules import Parameter, Rule, rule_named
+from mfwm.rules import Parameter, Rule, rule_labels, rule_named
 from mfwm.settings import DEFAULT_SEED, Settings
+from mfwm.tasks.environment import Schedule
+from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import (
-    MAX_PARTICIPANTS,
-    MAX_ROWS,
-    OPTIONS,
-    REWARD_PROBS,
-    Floats,
-    trial_table,
-)
+from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS, OPTIONS, REWARD_PROBS, trial_table
 
 
 def checked_values(rule: type[Rule], second_choice: bool, values: Mapping[str, float]) -> dict[str, float]:
@@ -54,11 +49,11 @@ class Population(Settings):
         return self.but(values={**self.values, **values})
 
     def parameters(self, task: Task) -> dict[str, Parameter]:
-        return rule_named(self.agent, task.initial_states).parameters_for(task.second_choice)
+        return rule_named(self.agent, task.form).parameters_for(task.second_choice)
 
     def centres(self, task: Task) -> dict[str, float]:
         """Every parameter's value. Raises InputError if these agents can't play the task."""
-        return checked_values(rule_named(self.agent, task.initial_states), task.second_choice, self.values)
+        return checked_values(rule_named(self.agent, task.form), task.second_choice, self.values)
 
     def written_out(self, task: Task) -> "Population":
         """With every value stated, so that two ways of giving the same agents are equal."""
@@ -83,7 +78,7 @@ class Population(Settings):
         ]
         said += [f"SD of {name} {sd:g}" for name, sd in self.sds.items()]
         said += [f"concentration of {name} {size:g}" for name, size in self.concentrations.items()]
-        return [labels.model(self.agent), *said, *([f"spread {self.spread:g}"] if self.spread else [])]
+        return [rule_labels.model(self.agent), *said, *([f"spread {self.spread:g}"] if self.spread else [])]
 
     def describe(self, task: Task) -> str:
         parts, centres = [], self.centres(task)

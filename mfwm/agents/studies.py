@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from mfwm.agents.simulate import Population, check_size, played_by
-from mfwm.agents.task import TASKS, Task
+from mfwm.arrays import Floats
+from mfwm.tasks import TASKS
+from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import NO_CONDITION, VISIT, Floats, codes, trial_table
+from mfwm.trials.table import NO_CONDITION, VISIT, codes, trial_table
 
 COVARIATE = "covariate"
 

@@ -1,114 +1,62 @@
-"""Two-stage tasks, and the trial-by-trial schedules that agents face in them."""
+"""The task that a data set's participants played, as far as a Task can say it."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from functools import lru_cache
 
 import numpy as np
-from pydantic import Field, model_validator
+import pandas as pd
 
-from mfwm import labels
-from mfwm.settings import Settings
-from mfwm.trials.table import Floats, Ints
+from mfwm.arrays import Ints
+from mfwm.errors import InputError
+from mfwm.tasks import TASKS
+from mfwm.tasks.task import Task
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.sequences import Sequences, sequences
+from mfwm.trials.table import REWARD_PROBS, codes
 
-Probability = Annotated[float, Field(ge=0, le=1)]
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """All that doesn't depend on the choices. Per-trial arrays run agent after agent."""
-
-    initial_states: list[str]
-    choices: list[str]
-    final_states: list[str]  # sorted, as in the trial table
-    common_probability: float | Floats  # or (trials,)
-    length: Ints  # (agents,)
-    state: Ints  # (trials,)
-    destination: Ints  # (trials,) the final state to which choice 0 commonly leads
-    reward_probability: Floats  # (trials, final state, option)
+FEWEST_TRIALS, MOST_TRIALS = 10, 2000
 
 
-class Task(Settings):
-    # Each initial state, and the final state (0 blue, 1 pink) to which left commonly leads from it.
-    destinations: dict[str, Annotated[int, Field(ge=0, le=1)]] = Field(min_length=1)
-    common_probability: float = Field(gt=0.5, le=1)
-    second_choice: bool
-    trials: int = Field(ge=2)
-    # The better and the worse final state's fixed probability; with a drift they aren't used.
-    reward_probabilities: tuple[Probability, Probability] = (0.7, 0.3)
-    drift: float = Field(default=0.0, ge=0, le=0.25)  # SD of each trial's Gaussian step
-    drift_bounds: tuple[Probability, Probability] = (0.25, 0.75)  # at which it is reflected
+def _destinations(data: DataSet, played: Sequences, sequence: Ints) -> dict[str, int]:
+    """The commonest mapping. Labs counterbalance, so two that only swap the choices are the same."""
+    own = np.full((len(played.length), len(data.task.initial_states)), -1)
+    own[sequence, played.state] = played.destination
+    own = own[(own >= 0).sum(axis=1) == (own >= 0).sum(axis=1).max()]  # those who met the most states
+    mappings, counts = np.unique(own != own[:, :1], axis=0, return_counts=True)
+    return dict(zip(data.task.initial_states, mappings[counts.argmax()].astype(int).tolist(), strict=True))
 
-    @model_validator(mode="after")
-    def _has_room_to_drift(self) -> Self:
-        if self.drift_bounds[0] >= self.drift_bounds[1]:
-            raise ValueError("The lower bound of the drift must be below the upper one.")
-        return self
 
-    @property
-    def initial_states(self) -> list[str]:
-        return list(self.destinations)
+def _rewards(data: DataSet, played: Sequences, sequence: Ints) -> dict[str, object]:
+    """From the files' reward probabilities, or else from their better state, or else as in Daw's task."""
+    trials = data.completed.take(played.row)
+    stated, best = trials[REWARD_PROBS].reset_index(drop=True), pd.Series(codes(trials["best_state"]))
+    steps = stated.groupby(sequence).diff().stack().dropna()
+    if len(steps) and steps.any():
+        drift = float(np.clip(round(np.sqrt((steps**2).mean()) / 0.005) * 0.005, 0.005, 0.25))
+        low, high = (round(float(bound), 2) for bound in (stated.min().min(), stated.max().max()))
+        return {"drift": round(drift, 3), "drift_bounds": (low, max(high, low + 0.01))}
+    if len(steps):
+        better, worse = stated.max(axis=1).median(), stated.min(axis=1).median()
+    elif (best >= 0).all() and best.groupby(sequence).nunique().max() == 1:
+        paid = pd.Series(played.reward).groupby(best == played.final).mean()
+        better, worse = (round(paid.get(reached, 0.5) * 20) / 20 for reached in (True, False))  # to 0.05
+    else:
+        return {"drift": TASKS["daw"].drift}
+    return {"reward_probabilities": (round(float(better), 2), round(float(worse), 2))}
 
-    def choices(self) -> list[str]:
-        """The nearest built-in task, and in a few words how this one differs from it."""
-        name = "working-memory" if len(self.destinations) > 1 else "daw"
-        words = {
-            "destinations": "initial states "
-            + ", ".join(f"{state} to {to}" for state, to in self.destinations.items()),
-            "common_probability": f"common probability {self.common_probability:g}",
-            "second_choice": f"{'a' if self.second_choice else 'no'} second choice",
-            "trials": f"{self.trials:,} trials",
-            "reward_probabilities": "reward probabilities {:g} and {:g}".format(*self.reward_probabilities),
-            "drift": f"drift {self.drift:g}",
-            "drift_bounds": "drift between {:g} and {:g}".format(*self.drift_bounds),
-        }
-        changed = [words[field] for field, value in self if value != getattr(TASKS[name], field)]
-        return [labels.choice("task", name), *changed]
 
-    def describe(self) -> str:
-        """All but the number of trials."""
-        if self.drift:
-            low, high = self.drift_bounds
-            rewards = f"drift between {low:g} and {high:g}, in steps of SD {self.drift:g}"
-        else:
-            rewards = "are fixed at {:g} and {:g}".format(*self.reward_probabilities)
-        return (
-            f"The task has {labels.count(len(self.destinations), 'initial state')} and "
-            f"{'a' if self.second_choice else 'no'} second choice. Common transitions have probability "
-            f"{self.common_probability:g}, and reward probabilities {rewards}."
+@lru_cache(maxsize=8)
+def own_task(data: DataSet) -> Task:
+    """Its number of trials is the median of those that were completed, since agents miss none."""
+    if data.common_probability <= 0.5:
+        raise InputError(
+            "Common transitions are no more frequent than rare ones here, so agents can't play this task."
         )
-
-    def schedule(self, agents: int, rng: np.random.Generator) -> Schedule:
-        state = rng.integers(len(self.destinations), size=agents * self.trials)
-        shape = (agents, self.trials, 2, 2 if self.second_choice else 1)
-        if self.drift:
-            low, high = self.drift_bounds
-            width = high - low
-            walk = rng.normal(0, self.drift, shape)
-            walk[:, 0] = rng.uniform(0, width, walk[:, 0].shape)
-            # Folding a free walk into the bounds gives a reflecting one, because the steps are symmetric.
-            probability = high - np.abs(walk.cumsum(axis=1) % (2 * width) - width)
-        else:
-            # Blue is the better state for every other agent.
-            by_agent = np.array(self.reward_probabilities)[np.indices((agents, 2)).sum(axis=0) % 2]
-            probability = np.broadcast_to(by_agent[:, None, :, None], shape)
-        return Schedule(
-            initial_states=self.initial_states,
-            choices=["left", "right"],
-            final_states=["blue", "pink"],
-            common_probability=self.common_probability,
-            length=np.full(agents, self.trials),
-            state=state,
-            destination=np.array(list(self.destinations.values()))[state],
-            reward_probability=probability.reshape(-1, *shape[2:]),
-        )
-
-
-TASKS = {
-    "working-memory": Task(
-        destinations={"AA": 0, "AB": 1, "BA": 1, "BB": 0},
-        common_probability=0.8,
-        second_choice=False,
-        trials=250,
-    ),
-    "daw": Task(destinations={"": 0}, common_probability=0.7, second_choice=True, trials=201, drift=0.025),
-}
+    played = sequences(data)
+    sequence = np.repeat(np.arange(len(played.length)), played.length)
+    return Task.checked(
+        destinations=_destinations(data, played, sequence),
+        common_probability=data.common_probability,
+        second_choice=data.task.second_choice,
+        trials=int(np.clip(np.median(played.length), FEWEST_TRIALS, MOST_TRIALS)),
+        **_rewards(data, played, sequence),
+    )

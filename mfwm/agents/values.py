@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mfwm.agents.playing import replay
+from mfwm.arrays import Floats
 from mfwm.rules import Rule
 from mfwm.rules.arithmetic import Number
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences, sequences
-from mfwm.trials.table import Floats
 
 
 def _signals(
@@ -19,7 +19,7 @@ def _signals(
     """A row for each completed trial, in the order of `played`."""
     columns: dict[str, Floats] = {}
     one_copy = {name: value[:, None] for name, value in values.items()}
-    for step in replay(rule, one_copy, played, data.initial_states, data.has_second_choice):
+    for step in replay(rule, one_copy, played, data.task):
         found: dict[str, Number] = {"log_likelihood": sum(step.log_probabilities)}
         for name, log_p in zip(["choice", "second_choice"], step.log_probabilities, strict=False):
             found[f"{name}_probability"] = np.exp(log_p)

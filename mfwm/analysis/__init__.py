@@ -1,1 +1,1 @@
-"""Questions that take several fits, answered as tidy tables."""
+"""The questions that can be asked of a data set: a package or a file for each."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pydantic import InstanceOf
 
 from mfwm.analysis import registry
-from mfwm.analysis.compare import Compare
 from mfwm.analysis.section import Analysis, Fits, Section
+from mfwm.analysis.stays.compare import Compare
 from mfwm.engine import results
 from mfwm.errors import InputError
 from mfwm.models.request import Request
@@ -82,6 +82,10 @@ class Together(Analysis):
     @property
     def identity(self) -> Hashable:
         return tuple(analysis.identity for analysis in self.analyses)
+
+    def check(self, data: DataSet) -> None:
+        for analysis in self.analyses:
+            analysis.check(data)
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         return [request for analysis in self.analyses for request in analysis.requests(data, fits)]

@@ -6,20 +6,21 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy.special import expit, stdtr
+from scipy.special import stdtr
 
 from mfwm import charts, labels
 from mfwm.agents.fitted import fitted_agents, matched_agents, stand_in_agents
-from mfwm.analysis import raw_scores
-from mfwm.analysis.raw_scores import TERMS
+from mfwm.analysis import statistics
+from mfwm.analysis.scores import raw_scores
 from mfwm.analysis.section import Analysis, Figure, Fits, Section
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.request import Request
-from mfwm.rules import rule_named
+from mfwm.rules import rule_labels, rule_named
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, seed_choice
+from mfwm.tasks.form import ALL, plus_or_minus, term_columns
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import Floats, Ints, aims, codes
+from mfwm.trials.table import codes
 
 LAGS = 5
 AGENT_TRIALS = 40_000  # of each kind of agent, unless a fit has more participants than that takes
@@ -38,29 +39,9 @@ EQUATION = (
 )
 
 
-def _mode(predictors: Floats, outcome: Ints) -> Floats:
-    """The logistic regression's posterior mode under Normal(0, 1) priors, by Newton's method."""
-
-    def cost(weights: Floats) -> float:
-        logit = predictors @ weights
-        return float(np.logaddexp(0, logit).sum() - outcome @ logit + weights @ weights / 2)
-
-    weights = np.zeros(predictors.shape[1])
-    while True:
-        chance = expit(predictors @ weights)
-        slope = predictors.T @ (outcome - chance) - weights
-        curvature = (predictors.T * (chance * (1 - chance))) @ predictors + np.eye(len(weights))
-        step = np.linalg.solve(curvature, slope)
-        while np.abs(step).max() > 0.1 and cost(weights + step) > cost(weights):  # a long step can overshoot
-            step /= 2
-        weights = weights + step
-        if np.abs(step).max() < 1e-4:  # the next step would be about this one's square
-            return weights
-
-
 def _predicted(data: DataSet) -> pd.DataFrame:
     """participant, condition and row in `data.scored` of each trial with five before it in its run."""
-    run = data.run[~data.trials["missed"].to_numpy()][data.is_scored]
+    run = data.sequence[~data.trials["missed"].to_numpy()][data.is_scored]
     rows = np.flatnonzero(run[LAGS:] == run[:-LAGS]) + LAGS
     return data.scored[["participant", "condition"]].iloc[rows].assign(row=rows)
 
@@ -68,25 +49,30 @@ def _predicted(data: DataSet) -> pd.DataFrame:
 @lru_cache(maxsize=32)
 def coefficients(data: DataSet, condition: str) -> pd.DataFrame:
     """lag, term, participants, mean, se, lower and upper, for one of `raw_scores.pooled_and_each`."""
-    trials, aim = data.scored, aims(data.scored)
-    a, r, t = 2.0 * aim - 1, *(2 * trials[name].to_numpy(float) - 1 for name in ("reward", "common"))
-    history = np.column_stack([a, a * r, a * t, a * r * t])  # (trials, terms)
-    predicted = raw_scores.of_condition(_predicted(data), condition, data)
+    task, events = data.task, data.events.take(np.flatnonzero(data.is_scored))
+    terms, predicted = task.term_names(), raw_scores.of_condition(_predicted(data), condition, data)
     people = []
     for _, own in predicted["row"].groupby(codes(predicted["participant"])):
-        rows = own.to_numpy()
-        earlier = history[rows[:, None] - np.arange(1, LAGS + 1)].reshape(len(rows), -1)
-        people.append(_mode(np.column_stack([np.ones(len(rows)), earlier]), aim[rows])[1:])
+        now, columns = events.take(own.to_numpy()), [np.ones((len(own), 1))]
+        for lag in range(1, LAGS + 1):
+            then = events.take(own.to_numpy() - lag)
+            columns.append(
+                plus_or_minus(then.aim)[:, None] * term_columns(task.predictors(then, now), task.terms(ALL))
+            )
+        mode, _ = statistics.logistic_fit(
+            np.hstack(columns), np.ones((1, len(own))), 1.0 * now.aim[None], prior_sd=1
+        )
+        people.append(mode[0, 1:])
     each = pd.DataFrame(
         {
-            "lag": np.tile(np.repeat(np.arange(1, LAGS + 1), len(TERMS)), len(people)),
-            "term": np.tile(TERMS, LAGS * len(people)),
+            "lag": np.tile(np.repeat(np.arange(1, LAGS + 1), len(terms)), len(people)),
+            "term": np.tile(terms, LAGS * len(people)),
             "value": np.ravel(people),
         }
     )
-    table = raw_scores.means(each, ["lag", "term"], "value")
+    table = statistics.means(each, ["lag", "term"], "value")
     # If every trial was rewarded, say, only the prior would tell the reward's part from the intercept's.
-    if len(people) and (np.ptp(r) == 0 or np.ptp(t) == 0):
+    if len(people) and (events.reward.min() == events.reward.max() or events.common.all()):
         table[["mean", "se", "lower", "upper"]] = np.nan
     return table
 
@@ -143,7 +129,7 @@ class Lags(Analysis):
     def choices(self) -> list[str]:
         said = []
         if self.agents != Lags().agents:
-            said.append(f"beside {labels.joined(map(labels.model, self.agents)) or 'no'} agents")
+            said.append(f"beside {labels.joined(map(rule_labels.model, self.agents)) or 'no'} agents")
         if self.fitted:
             said.append("agents fitted to the participants")
         return [*said, *seed_choice(self.seed)]
@@ -155,7 +141,7 @@ class Lags(Analysis):
                 "in one run of the task."
             )
         for name in self.agents:
-            rule_named(name, data.initial_states)
+            rule_named(name, data.task)
 
     def _requests(self, data: DataSet) -> dict[str, Request]:
         fitted = self.agents if self.fitted else ()
@@ -214,7 +200,9 @@ class Lags(Analysis):
             if self.fitted:
                 rows = rows.assign(diagnostics=fits[self._requests(data)[name]].diagnostics.verdict)
             tables.append(
-                rows.assign(condition=f"{name} agents", panel=f"{labels.model(name)} agents", kind="agents")
+                rows.assign(
+                    condition=f"{name} agents", panel=f"{rule_labels.model(name)} agents", kind="agents"
+                )
             )
         table = pd.concat(tables, ignore_index=True)
         printed = table.filter(PRINTED)

@@ -19,7 +19,7 @@ from mfwm.trials.dataset import DataSet
 def kinds() -> dict[str, type[Analysis]]:
     """Every Analysis in this folder that has a `kind`."""
     found = []
-    for module in pkgutil.iter_modules(mfwm.analysis.__path__, "mfwm.analysis."):
+    for module in pkgutil.walk_packages(mfwm.analysis.__path__, "mfwm.analysis."):
         for member in vars(import_module(module.name)).values():
             if isinstance(member, type) and issubclass(member, Analysis) and "kind" in member.model_fields:
                 found.append(member)
@@ -45,20 +45,22 @@ class Gathered:
 
 
 def gather(
-    analysis: Analysis, data: DataSet, load: Callable[[Request], Fit | None] = results.load
+    analysis: Analysis,
+    data: DataSet,
+    load: Callable[[Request], Fit | None] = results.load,
+    announce: Callable[[list[Request]], object] = lambda requests: None,
 ) -> Gathered:
     """Loads the analysis's fits, and then those that they make it need.
 
-    By default `load` looks in the store. Commands pass `fits.fit`, which runs what isn't there.
+    By default `load` looks in the store. Commands pass one that runs what isn't there, and are told of each
+    batch beforehand by `announce`.
     """
     fits: dict[Request, Fit] = {}
     tried: set[Request] = set()
     while True:
         requests = list(dict.fromkeys(analysis.requests(data, fits)))
-        known = len(fits)
-        for request in requests:
-            if request not in tried and (fit := load(request)):
-                fits[request] = fit
-        tried.update(requests)
-        if len(fits) == known:
+        announce(new := [request for request in requests if request not in tried])
+        tried.update(new)
+        if not (found := {request: fit for request in new if (fit := load(request))}):
             return Gathered(requests, fits)
+        fits |= found

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from mfwm import charts, labels
-from mfwm.analysis import raw_scores
-from mfwm.analysis.fitted_scores import SLOWING
+from mfwm.analysis import statistics
+from mfwm.analysis.scores import raw_scores
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.analysis.wording import BORDERLINE, verdict
+from mfwm.models.regression.response_times import SLOWING, ResponseTimes, overlong
 from mfwm.models.request import Request
-from mfwm.models.response_times import ResponseTimes, overlong
 from mfwm.trials.dataset import DataSet
 
 IN_A_CONDITION = {
@@ -39,7 +39,7 @@ def _figure(own: pd.DataFrame, several: bool) -> Figure:
     times = own.rename(columns={"rt2_common": "Common", "rt2_rare": "Rare"}).sort_values("condition")
     points = times.melt(["participant", "condition"], ["Common", "Rare"], "level", "y").dropna()
     points = points.assign(y=1000 * points["y"], panel=points["condition"] if several else "")
-    means = raw_scores.means(points, ["panel", "condition", "level"], "y")
+    means = statistics.means(points, ["panel", "condition", "level"], "y")
     return Figure(
         "response-times",
         "Second-stage response times by transition",

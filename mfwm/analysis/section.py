@@ -10,8 +10,8 @@ import pandas as pd
 from mfwm import labels
 from mfwm.models.request import Fit, Request
 from mfwm.settings import Settings
+from mfwm.tasks.form import ALL
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import ALL
 
 if TYPE_CHECKING:
     from mfwm.charts.style import Chart

@@ -7,7 +7,7 @@ from pydantic import Field, InstanceOf
 
 from mfwm.analysis.section import Analysis, Fits, Section, Table
 from mfwm.engine.results import Listed
-from mfwm.models.regression import NO_CONTROLS, Regression
+from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.models.request import Fit
 from mfwm.trials.dataset import DataSet
 
@@ -26,7 +26,7 @@ def title_of(listed: Listed) -> str:
 
 
 def _lacks_controls(fit: Fit) -> bool:
-    return isinstance(fit.model, Regression) and "best_choice" not in set(fit.tables["summary"]["term"])
+    return "stays" in fit.tables and "best_choice" not in set(fit.tables["summary"]["term"])
 
 
 def section(listed: Listed, participants: list[str] | None = None) -> Section:

@@ -3,12 +3,13 @@
 import textwrap
 from dataclasses import dataclass
 
+import altair as alt
 import numpy as np
 import pandas as pd
 
 from mfwm import labels
 from mfwm.charts import style
-from mfwm.charts.style import GREY, INK, Spec, in_order
+from mfwm.charts.style import GREY, INK, Chart, in_order
 from mfwm.models.request import FAILED
 
 # The colour and shape of each `kind` of estimate.
@@ -29,7 +30,7 @@ class _Axis:
     """The rows from the top, in pixels."""
 
     places: dict[tuple[str, str], float]  # of each group's rows
-    texts: list[Spec]  # each line of each label: text, y, and whether it is a heading
+    texts: pd.DataFrame  # each line of each label: text, y, and whether it is a heading
     height: float
 
 
@@ -54,18 +55,13 @@ def _axis(groups: list[str], rows: list[str], characters: int) -> _Axis:
             texts.append({"text": line, "y": top + LINE / 2, "heading": name is None})
             top += LINE
         top += space / 2
-    return _Axis(places, texts, top + 4)
+    return _Axis(places, pd.DataFrame(texts, columns=["text", "y", "heading"]), top + 4)
 
 
-def _row_labels(axis: _Axis, y: Spec) -> Spec:
-    weight = {"expr": "datum.heading ? 'bold' : 'normal'"}
-    return {
-        "data": {"values": axis.texts},
-        "mark": {"type": "text", "align": "right", "color": INK, "fontSize": 13, "fontWeight": weight},
-        "encoding": {"y": y, "text": {"field": "text"}},
-        "width": 1,
-        "height": axis.height,
-    }
+def _row_labels(axis: _Axis, y: alt.Y) -> alt.Chart:
+    weight = alt.ExprRef("datum.heading ? 'bold' : 'normal'")
+    plot = alt.Chart(axis.texts, width=1, height=axis.height).encode(y, alt.Text("text:N"))
+    return plot.mark_text(align="right", color=INK, fontSize=13, fontWeight=weight)
 
 
 def _domain(rows: pd.DataFrame, zero: bool) -> list[float]:
@@ -86,29 +82,35 @@ def _ticks(domain: list[float], most: int) -> list[float]:
     return next(ticks for ticks in choices if len(ticks) <= most)
 
 
-def _layers(rows: pd.DataFrame, x: Spec, y: Spec, zero: bool, numbers_at: int | None) -> list[Spec]:
-    common = {
-        "y": y,
-        "description": {"value": {"expr": "datum.group + ' ' + datum.row + ': ' + datum.text"}},  # read aloud
-        "color": {"field": "colour", "scale": None},
-        "tooltip": [{"field": "row", "title": "Row"}, {"field": "text", "title": "Estimate"}],
-    }
-    layers: list[Spec] = []
+def _x(domain: list[float], title: str, width: int) -> alt.X:
+    ticks = _ticks(domain, max(3, width // 42))
+    return alt.X(
+        "mean:Q",
+        title=textwrap.wrap(title, max(12, width // 7)) or None,
+        scale=alt.Scale(domain=domain, nice=False, zero=False),
+        axis=alt.Axis(values=ticks, format=",.6~f", labelOverlap=False, labelFlush=False),
+    )
+
+
+def _layers(rows: pd.DataFrame, y: alt.Y, zero: bool, numbers_at: int | None) -> list[alt.Chart]:
+    """What every plot draws. Each plot gives them its own rows and x axis."""
+    estimates = alt.Chart().encode(
+        y,
+        alt.Color("colour:N", scale=None),
+        alt.DescriptionValue(alt.ExprRef("datum.group + ' ' + datum.row + ': ' + datum.text")),  # read aloud
+        tooltip=[alt.Tooltip("row:N", title="Row"), alt.Tooltip("text:N", title="Estimate")],
+    )
+    layers = [
+        estimates.mark_rule(strokeWidth=2.2).encode(alt.X("lower:Q"), alt.X2("upper")),
+        estimates.mark_point(filled=True, size=70, opacity=1).encode(alt.Shape("shape:N", scale=None)),
+    ]
     if zero:
-        line = {"type": "rule", "color": GREY, "strokeDash": [4, 3], "aria": False}
-        layers.append({"data": {"values": [{"mean": 0}]}, "mark": line, "encoding": {"x": x}})
-    interval = {**common, "x": {**x, "field": "lower"}, "x2": {"field": "upper"}}
-    layers.append({"mark": {"type": "rule", "strokeWidth": 2.2}, "encoding": interval})
-    dot = {**common, "x": x, "shape": {"field": "shape", "scale": None}}
-    layers.append({"mark": {"type": "point", "filled": True, "size": 70, "opacity": 1}, "encoding": dot})
+        origin = alt.Chart({"name": "zero", "values": [{"mean": 0}]})  # named, so that it stays in its layer
+        layers.insert(0, origin.mark_rule(color=GREY, strokeDash=[4, 3], aria=False))
     if numbers_at or rows["mean"].isna().any():
-        layers.append(
-            {
-                "transform": [] if numbers_at else [{"filter": "!isValid(datum.mean)"}],
-                "mark": {"type": "text", "align": "left", "color": INK, "fontSize": 12},
-                "encoding": {"x": {"value": numbers_at or 4}, "y": y, "text": {"field": "text"}},
-            }
-        )
+        numbers = alt.Chart().mark_text(align="left", color=INK, fontSize=12)
+        numbers = numbers.encode(y, alt.XValue(numbers_at or 4), alt.Text("text:N"))
+        layers.append(numbers if numbers_at else numbers.transform_filter("!isValid(datum.mean)"))
     return layers
 
 
@@ -138,7 +140,7 @@ def forest(
     column: str | None = None,
     zero: bool = True,
     shared_scale: bool = True,
-) -> Spec:
+) -> Chart:
     """A dot for `mean` and a line from `lower` to `upper`, named on the left by the column `row`.
 
     Values of `group` are headings within the plot, and values of `column` are plots side by side. Labels are
@@ -147,48 +149,29 @@ def forest(
     rows = _rows(table.reset_index(drop=True), row, group, column)
     axis = _axis(rows["group"].tolist(), rows["row"].tolist(), max(26, min(48, style.room() // 17)))
     rows["y"] = [axis.places[place] for place in zip(rows["group"], rows["row"], strict=True)]
-    y = {
-        "field": "y",
-        "type": "quantitative",
-        "scale": {"domain": [axis.height, 0], "nice": False},
-        "axis": None,
-    }
+    y = alt.Y("y:Q", scale=alt.Scale(domain=[axis.height, 0], nice=False), axis=None)
 
     columns = max(1, len(in_order(rows["column"])))
-    free = style.room() - 20 - int(6.6 * max((len(line["text"]) for line in axis.texts), default=0))
+    free = style.room() - 20 - int(6.6 * max(map(len, axis.texts["text"]), default=0))
     across = min(columns, max(1, free // NARROWEST))
     across = int(np.ceil(columns / np.ceil(columns / across)))  # 6 plots are 3 and 3, not 5 and 1
     numbered = columns == 1 and free >= 150 + NUMBERS_WIDTH
     width = min(460, (free - NUMBERS_WIDTH if numbered else free) // across - GAP)
+    # Altair copies the layers of every plot several times over. Written out once, they are quick to copy.
+    shared = alt.layer(*_layers(rows, y, zero, width + 12 if numbered else None), data=rows)
+    layers = shared.to_dict(validate=False)["layer"]
     plots = []
     for name, part in rows.groupby("column", sort=False):
-        domain = _domain(rows if shared_scale else part, zero)
-        x = {
-            "field": "mean",
-            "type": "quantitative",
-            "title": textwrap.wrap(axis_title, max(12, width // 7)) or None,
-            "scale": {"domain": domain, "nice": False, "zero": False},
-            "axis": {
-                "values": _ticks(domain, max(3, width // 42)),
-                "format": ",.6~f",
-                "labelOverlap": False,
-                "labelFlush": False,
-            },
-        }
-        layers = _layers(part, x, y, zero, width + 12 if numbered else None)
-        plot = {"data": style.inline(part), "layer": layers, "width": width, "height": axis.height}
+        x = _x(_domain(rows if shared_scale else part, zero), axis_title, width)
+        plot = alt.LayerSpec(
+            layers, data=style.inline(part), encoding={"x": x}, width=width, height=axis.height
+        )
         if name:
             heading = style.wrapped([str(name)], (width + GAP) // 7)[0].split("\n")
-            plot["title"] = {
-                "text": heading,
-                "anchor": "middle",
-                "frame": "group",
-                "fontSize": 13,
-                "offset": 4,
-            }
+            plot.title = alt.Title(heading, anchor="middle", frame="group", fontSize=13, offset=4)
         plots.append(plot)
     bands = [
-        {"hconcat": [_row_labels(axis, y), *plots[start : start + across]], "spacing": GAP - 6}
+        alt.hconcat(_row_labels(axis, y), *plots[start : start + across], spacing=GAP - 6)
         for start in range(0, len(plots), across)
     ]
-    return bands[0] if len(bands) == 1 else {"vconcat": bands}
+    return bands[0] if len(bands) == 1 else alt.vconcat(*bands)

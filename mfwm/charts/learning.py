@@ -4,10 +4,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from mfwm import labels
 from mfwm.charts import style
 from mfwm.charts.style import INK, Chart
 from mfwm.models.request import FAILED
+from mfwm.rules import rule_labels
 
 MOST_MARKS = 120  # in a panel; a larger study is drawn at evenly spaced ranks, its extremes among them
 
@@ -24,7 +24,7 @@ def participants_chart(table: pd.DataFrame, rule: str) -> Chart:
         ["participant", "condition", "visit", "parameter", "rank", "mean", "lower", "upper", "diagnostics"]
     )
     rows["parameter"] = rows["parameter"].map(
-        {name: labels.parameter(name, rule) for name in {*rows["parameter"]}}
+        {name: rule_labels.parameter(name, rule) for name in {*rows["parameter"]}}
     )
     order = style.in_order(rows["parameter"])
     across = min(len(order), max(1, style.room() // 240))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mfwm import labels
 from mfwm.charts import style
-from mfwm.charts.style import GREY, INK, Chart, in_order
+from mfwm.charts.style import GREY, INK, Chart, in_order, only
 
 HEIGHT = 260
 NAME_HEIGHT = 16  # pixels between the names at the ends of lines
@@ -27,10 +27,6 @@ def _layout(panels: list[str], widest: int, beside: int = 0) -> tuple[int, int, 
     down = int(np.ceil(len(panels) / max(1, free // (150 + beside))))
     across = int(np.ceil(len(panels) / down))
     return across, min(widest, free // across - 20 - beside), max(100, HEIGHT // down)
-
-
-def _only(mark: str) -> alt.Chart:
-    return alt.Chart().transform_filter(alt.FieldEqualPredicate(field="mark", equal=mark))
 
 
 def _y(field: str, title: str, height: int) -> alt.Y:
@@ -98,19 +94,19 @@ def scatter(
         alt.Tooltip("x:Q", title=x_title, format=".3~f"),
         alt.Tooltip("y:Q", title=y_title, format=".3~f"),
     ]
-    people = _only("person").mark_point(filled=True, size=size, opacity=opacity, aria=False)
+    people = only("person").mark_point(filled=True, size=size, opacity=opacity, aria=False)
     # Grey points leave the ink to a lone line, which a crowd would otherwise hide.
     paler = alt.ColorValue(GREY) if len(parts) == 2 and len(series) == 1 else colour
     layers = [people.encode(x, _y("y", y_title, height), color=paler, shape=shape, tooltip=tips)]
     if len(parts) == 2:
-        line = _only("line").encode(x, color=colour)
+        line = only("line").encode(x, color=colour)
         layers.append(line.mark_area(opacity=0.2).encode(_y("lower", y_title, height), y2="upper:Q"))
         layers.append(line.mark_line(strokeWidth=3).encode(_y("mean", y_title, height)))
     if named:
         heights = pd.concat([marks["y"], marks["lower"], marks["upper"]])
         names = _line_names(marks[marks["mark"] == "line"], heights.max() - heights.min(), height)
         marks = pd.concat([marks, names], ignore_index=True)
-        text = _only("name").mark_text(align="left", fontSize=13, fontWeight="bold", limit=150)
+        text = only("name").mark_text(align="left", fontSize=13, fontWeight="bold", limit=150)
         layers.append(
             text.encode(_y("y", y_title, height), x=alt.value(width + 2), text="series:N", color=colour)
         )
@@ -166,13 +162,13 @@ def groups(points: pd.DataFrame, means: pd.DataFrame, x_title: str, y_title: str
         alt.Tooltip("y:Q", title=y_title, format=".3~f"),
     ]
     layers = [
-        _only("person")
+        only("person")
         .mark_circle(color=GREY, size=size, opacity=opacity, aria=False)
         .encode(x, y, tooltip=tips)
     ]
-    centre = _only("mean").encode(x, tooltip=alt.Tooltip("text:N", title=y_title))
+    centre = only("mean").encode(x, tooltip=alt.Tooltip("text:N", title=y_title))
     if points.duplicated(["panel", "participant"]).any():
-        joins = _only("person").mark_line(color=GREY, strokeWidth=0.8, opacity=opacity**2, aria=False)
+        joins = only("person").mark_line(color=GREY, strokeWidth=0.8, opacity=opacity**2, aria=False)
         layers.insert(0, joins.encode(x, y, detail="participant:N"))
         layers.append(centre.mark_line(color=INK, strokeWidth=2.5).encode(_y("mean", y_title, height)))
     layers += [

@@ -7,9 +7,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from mfwm import labels
 from mfwm.charts import style
 from mfwm.charts.style import AGENTS, FLAGGED, GREY, INK, LINES, Chart, facets, in_order, tooltips
+from mfwm.rules import rule_labels
 
 DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
 
@@ -89,7 +89,9 @@ def confusion_chart(table: pd.DataFrame) -> Chart:
     outcomes = in_order(table["chosen"])
     step = min(150, (style.room() - 190) // len(outcomes))
     letters = max(11, step // 8)  # in a line of a label
-    names = {name: textwrap.fill(labels.model(name), letters, break_long_words=False) for name in outcomes}
+    names = {
+        name: textwrap.fill(rule_labels.model(name), letters, break_long_words=False) for name in outcomes
+    }
     rows = table.assign(
         simulated=table["simulated"].map(names),
         chosen=table["chosen"].map(names),

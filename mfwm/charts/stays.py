@@ -1,11 +1,12 @@
 """Stay probabilities by reward and transition."""
 
+import altair as alt
 import numpy as np
 import pandas as pd
 
 from mfwm import labels
 from mfwm.charts import style
-from mfwm.charts.style import INK, LINES, Spec, in_order
+from mfwm.charts.style import INK, LINES, Chart, in_order, only
 
 MOST_DOTS = 60  # participants in a panel; more are drawn as the outline of their distribution
 HALF_BAR = 0.2  # in x units, where "Rewarded" is at 0 and "Unrewarded" at 1
@@ -58,7 +59,7 @@ def stay_chart(
     axis_title: str = "Stay probability",
     height: int | None = None,
     limits: tuple[float, float] = (0, 1),
-) -> Spec:
+) -> Chart:
     """Four bars for each panel, with their intervals.
 
     All three tables have panel, reward (0, 1), transition (common, rare) and mean. `table` gives the bars,
@@ -95,30 +96,33 @@ def stay_chart(
     row_names = dict(zip(rows, style.wrapped(rows, 14), strict=True))
     marks = marks.assign(panel=marks["panel"].map(headers), row=marks["row"].map(row_names))
     used = [*PLACE, "mark", "mean", "lower", "upper", "left", "right", "text", "series", "flagged"]
-    layers = _layers(
-        set(marks["mark"]), series, width, height, axis_title if height > 140 else "P(stay)", limits
-    )
-    data = style.inline(marks.filter(used))
-    plot = {"layer": layers, "width": width, "height": height}
+    x = alt.X("x:Q", scale=alt.Scale(domain=[-0.5, 1.5], nice=False), axis=_bar_names(width))
+    layers = _layers(set(marks["mark"]), series, width, height, floor=limits[0])
+    plot = alt.layer(*layers, width=width, height=height).encode(x, _y(axis_title, height, limits))
 
-    header = {"labelExpr": LINES, "labelFontSize": 13, "labelPadding": 6}
-    by_panel = {"field": "panel", "sort": list(headers.values()), "title": None, "header": header}
+    above = alt.Header(labelExpr=LINES, labelFontSize=13, labelPadding=6)
+    by_panel = alt.FacetFieldDef(field="panel", sort=list(headers.values()), title=None, header=above)
     if "row" not in table:
-        own_axes = {"axis": {"x": "independent" if down > 1 else "shared"}}  # shared ones draw faster
-        return {
-            "data": data,
-            "facet": by_panel,
-            "spec": plot,
-            "columns": across,
-            "spacing": 14,
-            "resolve": own_axes,
-        }
-    beside = {**header, "labelAngle": 0, "labelAlign": "left"}
-    by_row = {"field": "row", "sort": list(row_names.values()), "title": None, "header": beside}
-    return {"data": data, "facet": {"column": by_panel, "row": by_row}, "spec": plot, "spacing": 14}
+        axes = alt.Resolve(axis={"x": "independent" if down > 1 else "shared"})  # shared ones draw faster
+        return alt.FacetChart(
+            marks.filter(used), spec=plot, facet=by_panel, columns=across, spacing=14, resolve=axes
+        )
+    beside = alt.Header(labelExpr=LINES, labelFontSize=13, labelPadding=6, labelAngle=0, labelAlign="left")
+    by_row = alt.FacetFieldDef(field="row", sort=list(row_names.values()), title=None, header=beside)
+    return plot.facet(row=by_row, column=by_panel, data=marks.filter(used), spacing=14)
 
 
-def _bar_names(width: int) -> Spec:
+def _y(title: str, height: int, limits: tuple[float, float]) -> alt.Y:
+    roomy = height / (limits[1] - limits[0]) > 100
+    return alt.Y(
+        "mean:Q",
+        title=title if height > 140 else "P(stay)",
+        scale=alt.Scale(domain=limits, nice=False, zero=False),
+        axis=alt.Axis(values=[0, 0.25, 0.5, 0.75, 1] if roomy else [0, 0.5, 1], format=".2~f"),
+    )
+
+
+def _bar_names(width: int) -> alt.Axis:
     """Each bar is named under it, and each pair of bars on a second line. A narrow plot has a key instead."""
     names: dict[float, list[str]] = {0: ["Yes"], 1: ["No"]}
     if width >= ROOM_FOR_NAMES:
@@ -130,88 +134,51 @@ def _bar_names(width: int) -> Spec:
             1: ["", "Unrewarded"],
             1 + OFFSET: ["rare"],
         }
-    return {
-        "values": list(names),
-        "labelExpr": f"{list(names.values())}[indexof({list(names)}, datum.value)]",
-        "labelFontSize": 13 if width >= 220 else 11 if width >= 160 else 10.5,
-        "labelLineHeight": 15,
-        "labelOverlap": False,
-        "labelFlush": False,
-        "labelPadding": 5,
-        "grid": False,
-        "ticks": False,
-    }
+    return alt.Axis(
+        title=None if width >= ROOM_FOR_NAMES else "Reward",
+        values=list(names),
+        labelExpr=f"{list(names.values())}[indexof({list(names)}, datum.value)]",
+        labelFontSize=13 if width >= 220 else 11 if width >= 160 else 10.5,
+        labelLineHeight=15,
+        labelOverlap=False,
+        labelFlush=False,
+        labelPadding=5,
+        grid=False,
+        ticks=False,
+    )
 
 
-def _layer(rows: str, mark: Spec, **encoding: object) -> Spec:
-    """`rows` says which kind of the table's rows it draws."""
-    return {"transform": [{"filter": {"field": "mark", "equal": rows}}], "mark": mark, "encoding": encoding}
+def _layers(marks: set[str], series: list[str], width: int, height: int, floor: float) -> list[alt.Chart]:
+    """Each is drawn at the plot's x and mean, unless it names other columns."""
+    sides = alt.Legend(title="Transition", labelExpr="datum.label + (datum.index ? ' (right)' : ' (left)')")
+    palette = alt.Scale(domain=list(style.TRANSITIONS), range=list(style.TRANSITIONS.values()))
+    colour = alt.Color("transition:N", scale=palette, legend=None if width >= ROOM_FOR_NAMES else sides)
+    interval = alt.Y("lower:Q"), alt.Y2("upper")
+    tips = [alt.Tooltip("panel:N", title="Panel"), alt.Tooltip("text:N", title="Stay probability")]
 
-
-def _layers(
-    marks: set[str], series: list[str], width: int, height: int, axis_title: str, limits: tuple[float, float]
-) -> list[Spec]:
-    def x(field: str) -> Spec:
-        scale = {"domain": [-0.5, 1.5], "nice": False}
-        return {
-            "field": field,
-            "type": "quantitative",
-            "scale": scale,
-            "axis": _bar_names(width),
-            "title": None if width >= ROOM_FOR_NAMES else "Reward",
-        }
-
-    def y(field: str) -> Spec:
-        roomy = height / (limits[1] - limits[0]) > 100
-        axis = {"values": [0, 0.25, 0.5, 0.75, 1] if roomy else [0, 0.5, 1], "format": ".2~f"}
-        return {
-            "field": field,
-            "type": "quantitative",
-            "scale": {"domain": list(limits), "nice": False, "zero": False},
-            "axis": axis,
-            "title": axis_title,
-        }
-
-    palette = {"domain": list(style.TRANSITIONS), "range": list(style.TRANSITIONS.values())}
-    sides = {"title": "Transition", "labelExpr": "datum.label + (datum.index ? ' (right)' : ' (left)')"}
-    colour = {"field": "transition", "scale": palette, "legend": None if width >= ROOM_FOR_NAMES else sides}
-    tips = [{"field": "panel", "title": "Panel"}, {"field": "text", "title": "Stay probability"}]
-    span = {"x": x("left"), "x2": {"field": "right"}, "y": y("mean"), "color": colour}
-    point = {"x": x("x"), "y": y("mean")}
-    interval = {"x": x("x"), "y": y("lower"), "y2": {"field": "upper"}}
-
-    bar = {"type": "rect", "opacity": 0.35 if marks & {"dot", "outline", "agent"} else 0.6}
-    layers = [_layer("bar", bar, **span, y2={"datum": limits[0]}, tooltip=tips)]
+    bars = only("bar").mark_rect(opacity=0.35 if marks & {"dot", "outline", "agent"} else 0.6)
+    layers = [bars.encode(alt.X("left:Q"), colour, alt.X2("right"), alt.Y2Datum(floor), tooltip=tips)]
     if "dot" in marks:
-        dot = {"type": "circle", "size": 14 if height > 140 else 6, "opacity": 0.6, "aria": False}
-        layers.append(_layer("dot", dot, **point, color=colour))
+        dots = only("dot").mark_circle(size=14 if height > 140 else 6, opacity=0.6, aria=False)
+        layers.append(dots.encode(colour))
     if "outline" in marks:
-        outline = {"type": "area", "orient": "horizontal", "opacity": 0.35, "aria": False}
-        layers.append(_layer("outline", outline, **span, detail={"field": "x"}))
-    top = {"type": "tick", "orient": "horizontal", "color": INK, "thickness": 2, "opacity": 1}
-    layers.append(_layer("bar", {**top, "size": width * (0.05 if series else 0.12)}, **point))
-    layers.append(_layer("bar", {"type": "rule", "color": INK, "strokeWidth": 1.8}, **interval))
+        outlines = only("outline").mark_area(orient="horizontal", opacity=0.35, aria=False)
+        layers.append(outlines.encode(alt.X("left:Q"), alt.X2("right"), colour, alt.Detail("x:N")))
+    size = width * (0.05 if series else 0.12)
+    layers.append(only("bar").mark_tick(orient="horizontal", color=INK, thickness=2, opacity=1, size=size))
+    layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(*interval))
     if series:
-        key = {
-            "title": None,
-            "symbolFillColor": style.AGENTS,
-            "symbolStrokeWidth": 0,
-            "orient": "top",
-            "columns": 3,
-        }
-        shapes = {"domain": series, "range": style.SHAPES[3:] + style.SHAPES[:3]}
-        shape = {"field": "series", "scale": shapes, "legend": key}
-        agent = {"type": "point", "color": style.AGENTS, "filled": True, "size": 50, "opacity": 1}
-        marked = {"condition": {"test": "datum.flagged", "value": style.FLAGGED}, "value": style.AGENTS}
-        layers.append(_layer("agent", {"type": "rule", "strokeWidth": 2}, **interval, color=marked))
+        key = alt.Legend(
+            title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3
+        )
+        shapes = alt.Scale(domain=series, range=style.SHAPES[3:] + style.SHAPES[:3])
+        marked = alt.ColorValue(style.AGENTS, condition={"test": "datum.flagged", "value": style.FLAGGED})
+        agents = only("agent").encode(marked)
+        layers.append(agents.mark_rule(strokeWidth=2).encode(*interval))
         layers.append(
-            _layer(
-                "agent",
-                agent,
-                **point,
-                shape=shape,
-                color=marked,
-                tooltip=[{"field": "series", "title": "Agents"}, *tips],
+            agents.mark_point(color=style.AGENTS, filled=True, size=50, opacity=1).encode(
+                alt.Shape("series:N", scale=shapes, legend=key),
+                tooltip=[alt.Tooltip("series:N", title="Agents"), *tips],
             )
         )
     return layers

@@ -15,13 +15,18 @@ from pydantic_core import to_json
 from mfwm import labels
 from mfwm.models.request import FAILED
 
-alt.data_transformers.disable_max_rows()  # charts are given summaries, and cap their own points
-alt.utils.schemapi.disable_debug_mode()  # checking each piece against the schema takes most of a chart's time
 
-# The two charts that most pages draw are written as Vega-Lite itself, the language that Altair writes.
-# Altair takes a tenth of a second for each plot, and a page of them would feel slow.
-Spec = dict[str, Any]
-Chart = alt.TopLevelMixin | Spec
+def inline(table: pd.DataFrame) -> dict[str, Any]:
+    return {"values": json.loads(table.to_json(orient="records"))}
+
+
+# Most of a chart's time would go on Altair's own conversion of tables, and on checking each piece against
+# the schema. It is also slow to work out `y="mean:Q"`, so the commonest charts write `alt.Y("mean:Q")`.
+alt.data_transformers.register("inline", inline)  # type: ignore[arg-type]
+alt.data_transformers.enable("inline")
+alt.utils.schemapi.disable_debug_mode()
+
+Chart = alt.TopLevelMixin
 
 INK = "currentColor"  # the page's text colour, so that one chart serves both themes
 GREY = "#888888"
@@ -99,7 +104,7 @@ def drawn(draw: Callable[[], Chart], width: int | None) -> Chart:
 
 def specification(chart: Chart, background: str = "transparent") -> dict[str, Any]:
     return {
-        **(chart if isinstance(chart, dict) else chart.to_dict(validate=False)),
+        **chart.to_dict(validate=False),
         "config": CONFIG,
         "background": background,
         "autosize": {"type": "pad"},  # Streamlit would squeeze the axes and legend into the plot's own size
@@ -110,9 +115,7 @@ def specification(chart: Chart, background: str = "transparent") -> dict[str, An
 def _svg(spec: dict[str, Any]) -> str:
     import vl_convert
 
-    text = to_json(
-        spec, inf_nan_mode="null", fallback=float
-    ).decode()  # Altair leaves NaN in the gaps of a text column
+    text = to_json(spec, inf_nan_mode="null", fallback=float).decode()  # JSON has no NaN
     return vl_convert.vegalite_to_svg(text.replace(f'"{INK}"', '"#1a1a1a"'), allowed_base_urls=[])
 
 
@@ -170,9 +173,9 @@ def render(chart: Chart, kind: str, title: str = "", millimetres: float | None =
     return svg.encode()
 
 
-def inline(table: pd.DataFrame) -> Spec:
-    """A table as the data of a Vega-Lite specification."""
-    return {"values": json.loads(table.to_json(orient="records", double_precision=6))}
+def only(mark: str) -> alt.Chart:
+    """A layer that draws those rows of its chart's table whose column "mark" says so."""
+    return alt.Chart(transform=[alt.FilterTransform(alt.FieldEqualPredicate(field="mark", equal=mark))])
 
 
 def _longest_word(text: str) -> int:

@@ -5,9 +5,9 @@ from typing import Literal
 import altair as alt
 import pandas as pd
 
-from mfwm.agents.task import TASKS
 from mfwm.charts import style
 from mfwm.charts.style import GREY, INK, Chart
+from mfwm.tasks import TASKS
 
 # Places are percentages of the diagram's width and height.
 ROWS = (27, 73)

@@ -5,14 +5,15 @@ from typing import Any
 
 import click
 
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.covariates import Effects
-from mfwm.analysis.learning import Estimates, participant_table
-from mfwm.analysis.values import TrialValues
+from mfwm.analysis.covariates.effects import Effects
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates, participant_table
+from mfwm.analysis.learning.values import TrialValues
 from mfwm.cli import options
 from mfwm.cli.output import exit_by_diagnostics, fitted, print_table, show
 from mfwm.errors import InputError
-from mfwm.models.learning import Learning, has_own_means
+from mfwm.models.learning import Learning
+from mfwm.models.learning.model import has_own_means
 from mfwm.trials.dataset import DataSet
 
 MODEL_HELP = "A rule with any modifiers, as in model-based+stickiness, or the file of your own rule."

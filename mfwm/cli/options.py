@@ -86,7 +86,7 @@ covariates = together(
 
 
 def varying(command: Command) -> Command:
-    from mfwm.models.regression import VARYING
+    from mfwm.models.regression.hierarchy import VARYING
 
     meaning = "What differs between participants."
     return click.option("--varying", type=click.Choice(VARYING), default="all", help=meaning)(command)
@@ -94,7 +94,7 @@ def varying(command: Command) -> Command:
 
 def regression(command: Command) -> Command:
     """The stay regression's settings, which `load` puts into `about.regression`."""
-    from mfwm.models.regression import PRIOR_SD
+    from mfwm.models.regression.hierarchy import PRIOR_SD
 
     prior = click.option("--prior-sd", type=float, default=PRIOR_SD, help="Of the group means.")
     return together(varying, missed, controls, covariates, prior, seed)(command)
@@ -224,9 +224,9 @@ def _open_study(paths: Sequence[Path]) -> Loaded:
         raise InputError(f"{paths[0]}: a study file must exist, and be the only path.")
     opened = study.read(paths[0].read_bytes(), str(paths[0]))
     folder = Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
-    held = opened.shelved_in(folder)
+    held = opened.with_fits_in(folder)
     others = {
-        key: other.shelved_in(folder / str(number))
+        key: other.with_fits_in(folder / str(number))
         for number, (key, other) in enumerate(opened.others.items())
     }
     return Loaded(held.stored, held.left_out, given(held.about.exclusions), held.about, others)

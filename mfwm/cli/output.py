@@ -47,28 +47,25 @@ def progress(title: str, job: "Job | None" = None) -> Progress:
     return say
 
 
-def fit_all(requests: Iterable["Request"]) -> "dict[Request, Fit]":
+def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
+    """Every fit that the analysis needs. Each batch is queued at once, so that more cores run several."""
+    from mfwm.analysis.registry import gather
     from mfwm.engine import fits
 
-    requests = list(requests)
-    # All at once, so that a machine with more cores runs several.
-    jobs = {job.work.key: job for job in fits.want(requests, again=True)}
-    found = {}
-    for request in requests:
+    jobs: dict[str, Job] = {}
+
+    def queue(requests: list["Request"]) -> None:
+        jobs.update({job.work.key: job for job in fits.want(requests, again=True)})
+
+    def wait_for(request: "Request") -> "Fit":
         if job := jobs.get(request.key):
             fits.wait(job, progress(request.model.title, job))
-        fit = found[request] = fits.fit(request)
+        fit = fits.fit(request)
         note(f"{request.model.title}: {fit.diagnostics}: {fit.diagnostics.verdict}.")
-    return found
+        return fit
 
-
-def fitted(analysis: "Analysis", data: DataSet, known: "Fits | None" = None) -> "Fits":
-    """The `known` fits, every fit that the analysis needs, and then those that they make it need."""
     analysis.check(data)
-    found = dict(known or {})
-    while new := [request for request in analysis.requests(data, found) if request not in found]:
-        found.update(fit_all(dict.fromkeys(new)))
-    return found
+    return gather(analysis, data, wait_for, queue).fits
 
 
 def show(analysis: "Analysis", data: DataSet, also: Iterable["Analysis"] = ()) -> None:

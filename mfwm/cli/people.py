@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.reliability import SPLITS, Reliability
-from mfwm.analysis.scores import Scores
+from mfwm.analysis.reliability.agreement import SPLITS, Reliability
+from mfwm.analysis.scores.table import Scores
 from mfwm.cli import options, output
-from mfwm.trials.pairs import ALL
+from mfwm.tasks.form import ALL
 
 subset = click.option("--subset", default=ALL, metavar="NAME", help="The pairs of trials that count.")
 learning = click.option("--model", type=options.RULE, help="A learning model, whose parameters are added.")

@@ -6,22 +6,22 @@ from typing import Any
 import click
 
 from mfwm import labels
-from mfwm.agents.own_task import own_task
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS, Task
+from mfwm.agents.task import own_task
+from mfwm.analysis.learning.estimates import Estimates
 from mfwm.cli import options, output
 from mfwm.cli.output import note
 from mfwm.cli.simulate import SPREAD, changed_task, task_options, whole_numbers
 from mfwm.errors import InputError, listed
 from mfwm.models.learning import Learning
-from mfwm.models.population import population
+from mfwm.models.learning.population import population
 from mfwm.models.regression import Regression
-from mfwm.models.request import Request
 from mfwm.planning import plans, running, saved, summaries
 from mfwm.planning.plans import AnyPlan, ModelRecovery, ParameterRecovery, Precision, Slope
 from mfwm.rules import rule_named
+from mfwm.tasks import SUBSETS, TASKS
+from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import SUBSET_MEANINGS, subsets_of
 
 Given = dict[str, Any]  # the command's options
 KINDS: dict[str, type[AnyPlan]] = {
@@ -45,7 +45,7 @@ def _task(given: Given, pilots: list[DataSet]) -> Task:
     task = TASKS[given["task_name"]]
     if pilots and not options.was_given("task_name"):
         task = own_task(pilots[0])
-    if any(pilot.has_second_choice != task.second_choice for pilot in pilots):
+    if any(pilot.task.second_choice != task.second_choice for pilot in pilots):
         raise InputError(
             "The fitted data and the planned task must both have a second choice or both lack one, since "
             "the agents' parameters differ between such tasks."
@@ -54,7 +54,7 @@ def _task(given: Given, pilots: list[DataSet]) -> Task:
 
 
 def _fitted(agent: str, pilot: DataSet) -> Population:
-    (fit,) = output.fit_all([Request(pilot, Learning(name=agent))]).values()
+    (fit,) = output.fitted(Estimates(model=Learning(name=agent)), pilot).values()
     if not fit.passed:
         raise InputError(
             f"The {agent} fit of {pilot.name} failed its diagnostics, so a plan can't rest on it."
@@ -122,7 +122,7 @@ def _new_plan(given: Given) -> AnyPlan:
         "seed": given["seed"],
     }
     if kind in ("precision", "slope"):
-        subset = given["subset"] or subsets_of(task.initial_states)[0]
+        subset = given["subset"] or task.form.subsets[0]
         settings["regression"] = Regression(
             subset=subset, varying=given["varying"], controls=given["controls"]
         )
@@ -189,7 +189,7 @@ def _saved_plan(name: str, given: Given) -> saved.SavedPlan:
 @click.option("--trials", callback=whole_numbers, metavar="N,N,...", help="[default: the task's]")
 @click.option("--runs", type=int, help="For each design. [default: 30; 6 for recovery]")
 @task_options
-@click.option("--subset", type=click.Choice(list(SUBSET_MEANINGS)), help="[default: the task's first]")
+@click.option("--subset", type=click.Choice(SUBSETS), help="[default: the task's first]")
 @click.option("--term", default="reward_x_transition")
 @options.varying
 @options.controls

@@ -6,19 +6,20 @@ from typing import Any
 import click
 
 from mfwm import labels
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.response_times import Slowing
+from mfwm.analysis.stays.compare import Compare
 from mfwm.cli import options
 from mfwm.cli.output import note, show
 from mfwm.errors import InputError
-from mfwm.models.response_times import ResponseTimes
-from mfwm.trials.pairs import ALL, SUBSET_MEANINGS
+from mfwm.models.regression.response_times import ResponseTimes
+from mfwm.tasks import SUBSETS
+from mfwm.tasks.form import ALL
 
 
 @click.command()
 @options.data
-@click.option("--subset", type=click.Choice(list(SUBSET_MEANINGS)), help="[default: every subset]")
+@click.option("--subset", type=click.Choice(SUBSETS), help="[default: every subset]")
 @click.option(
     "--outcome",
     type=click.Choice(["stay", "rt2"]),

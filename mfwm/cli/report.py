@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from mfwm.analysis import registry
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.assumptions import Assumptions
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.covariates import Effects
-from mfwm.analysis.kept import Result, opened
-from mfwm.analysis.learning import Estimates
-from mfwm.analysis.robustness import Robustness
-from mfwm.analysis.section import Analysis, Fits
+from mfwm.analysis.assumptions.check import Assumptions
+from mfwm.analysis.covariates.effects import Effects
+from mfwm.analysis.kept import Result, Together, opened
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.section import Analysis
+from mfwm.analysis.stays.compare import Compare
+from mfwm.analysis.stays.robustness import Robustness
 from mfwm.analysis.stored_fit import StoredFit
 from mfwm.cli import options
 from mfwm.cli.output import exit_by_diagnostics, fitted, note
@@ -24,8 +24,9 @@ from mfwm.errors import InputError, listed
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.report import html
-from mfwm.sharing import door, study
-from mfwm.store import archive, datasets, format_2
+from mfwm.sharing import study
+from mfwm.sharing.shared import Shared, share
+from mfwm.store import datasets, formats
 from mfwm.store.archive import write_whole
 from mfwm.store.datasets import Held, Kept
 from mfwm.trials.dataset import DataSet
@@ -43,10 +44,8 @@ def _kept_in(file: str, data: DataSet) -> list[Kept]:
     if not Path(file).is_file():
         raise InputError(f"{file}: there is no such file or analysis. Analyses are: {listed(BY_NAME, 20)}.")
     try:
-        content = json.loads(Path(file).read_bytes())
-        if isinstance(content, list):
-            content = {"format": 2, "kept": format_2.kept_results(content, data.covariates.columns)}
-        if content["format"] > archive.FORMAT:
+        content = formats.analyses_file(json.loads(Path(file).read_bytes()), data.covariates.columns)
+        if formats.is_newer(content["format"]):
             raise InputError(f"{file} was written by a newer mfwm. Upgrade to use it.")
         return [Kept.checked(**each) for each in content["kept"]]
     except (ValueError, TypeError, LookupError):
@@ -79,11 +78,11 @@ def _results(
     return list({each.analysis.identity: each for each in [*everything, *added]}.values())
 
 
-def _mention_other_fits(shared: door.Shared, data: DataSet) -> None:
+def _mention_other_fits(shared: Shared, data: DataSet) -> None:
     """What happens to be in the store never goes into a report unasked."""
     shown = {fit.id for fit in [*shared.fits.values(), *(each.fit for each in shared.listed_fits)]}
     unshown = [fit.model for fit in results.stored_for(data) if fit.id not in shown]
-    if names := {model.name: None for model in unshown if isinstance(model, Learning)}:
+    if names := {model.rule_name: None for model in unshown if model.rule_name}:
         note(f"The store has fits of {listed(names)} that are not in the report. Add one with --model.")
 
 
@@ -134,12 +133,8 @@ def report(
     loaded = options.load(paths, layout)
     own = Held(loaded.stored, loaded.about, loaded.left_out)
     chosen = _results(loaded, own, asked, names, robust)
-    for result in chosen:  # before any fit, so that a mistake costs no time
-        result.analysis.check(loaded.data)
-    found: Fits = {}
-    for result in chosen:
-        found = fitted(result.analysis, loaded.data, found)
-    shared = door.shared(own, chosen, keep_ids)
+    fitted(Together(analyses=tuple(result.analysis for result in chosen)), loaded.data)
+    shared = share(own, chosen, keep_ids)
     _mention_other_fits(shared, loaded.data)
     write_whole(out, html.report(shared).encode())
     note(f"Wrote {out}.")

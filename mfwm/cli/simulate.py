@@ -7,11 +7,12 @@ import click
 from mfwm.agents import extrapolation
 from mfwm.agents import simulate as simulation
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS, Task
 from mfwm.cli import options
 from mfwm.cli.output import print_table
 from mfwm.errors import InputError
 from mfwm.tables import trial_export
+from mfwm.tasks import TASKS
+from mfwm.tasks.task import Task
 
 SPREAD = "How much the agents differ: the SD of logit rates and of log inverse temperatures."
 task_options = options.together(

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
 from mfwm.engine import scratch
 from mfwm.engine.chains import Chains, compiled, stan_data
 from mfwm.engine.measuring import STANS_DEFAULT, Row, measured, our_fit, smallest_ess
@@ -16,6 +15,7 @@ from mfwm.engine.queue import cores
 from mfwm.models.learning import Learning
 from mfwm.models.model import CHAINS, Program, StanInput
 from mfwm.progress import Progress
+from mfwm.tasks import TASKS
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import sequences
 from mfwm.trials.table import codes
@@ -29,9 +29,9 @@ def textbook_data(data: DataSet) -> dict[str, Any]:
     return {
         "people": len(data.participants),
         "sequences": len(played.length),
-        "states": len(data.initial_states),
+        "states": len(data.task.initial_states),
         "trials": len(played.row),
-        "options": 2 if data.has_second_choice else 1,
+        "options": 2 if data.task.second_choice else 1,
         "common_probability": data.common_probability,
         "person": codes(played.keys["participant"]) + 1,
         "length": played.length,

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
 from mfwm.engine import scratch
 from mfwm.engine.chains import Chains, compiled
 from mfwm.engine.measuring import STANS_DEFAULT, Row, measured, our_fit, smallest_ess
 from mfwm.engine.queue import cores
 from mfwm.models.covariates import Covariates
 from mfwm.models.model import CHAINS, Program, StanInput
-from mfwm.models.regression import Regression, predictors
-from mfwm.models.regression_coordinates import LKJ_SHAPE
+from mfwm.models.regression import Regression
+from mfwm.models.regression.coordinates import LKJ_SHAPE
 from mfwm.progress import Progress
+from mfwm.tasks import TASKS
+from mfwm.tasks.form import term_columns
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import pairs, subsets
+from mfwm.trials.pairs import pairs
 
 TEXTBOOK = Program("textbook/regression_textbook.stan")
 COVARIATES = ["a", "b", "c", "d"]
@@ -47,15 +48,13 @@ def study(participants: int) -> DataSet:
 def textbook_input(data: DataSet, model: Regression) -> StanInput:
     """For data in which each participant has one condition."""
     found, design = pairs(data, model.subset, model.missed), model.design(data)
-    reward, common = found["reward"].to_numpy(np.int64), found["common"].to_numpy(np.int64)
-    x = predictors(2 * reward - 1, 2 * common - 1, found["best_choice"].to_numpy())
-    terms = len(model.terms(data))
+    x = term_columns(found, model.products(data))
     given = {
         "pairs": len(found),
-        "terms": terms,
+        "terms": x.shape[1],
         "people": len(design.units),
         "conditions": len(design.conditions),
-        "predictors": x[:, :terms],
+        "predictors": x,
         "stay": found["stay"].to_numpy(int),
         "person": design.unit_of(found) + 1,
         "condition": design.condition + 1,
@@ -98,7 +97,7 @@ def rows(data: DataSet, large: bool, progress: Progress) -> Iterator[Row]:
     for program in (Regression.program, TEXTBOOK):
         compiled(program, progress)
     progress("Fitting the regression in both forms", 0)
-    model = Regression(subset=subsets(data)[0])
+    model = Regression(subset=data.task.subsets[0])
     textbook, (ours, cost) = _textbook_efficiency(data, model), our_fit(data, model)
     yield "regression: effective draws a CPU second, against the textbook", textbook, ours, ours / textbook
     yield "regression, all: seconds for the whole fit", None, cost.seconds, None

@@ -15,11 +15,11 @@ import cmdstanpy
 import numpy as np
 import psutil
 
+from mfwm.arrays import Floats
 from mfwm.engine import kernels, programs, scratch
 from mfwm.errors import MfwmError
 from mfwm.models.model import CHAINS, Draws, Effort, Program, StanInput
 from mfwm.progress import Progress, silent
-from mfwm.trials.table import Floats
 
 DIGITS = 10  # in Stan's files; with fewer, a correlation matrix read back as a start can fail Stan's check
 MANY = 200  # a variable with more numbers than this is kept in single precision, to save memory

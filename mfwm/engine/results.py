@@ -16,7 +16,7 @@ from mfwm.engine import programs
 from mfwm.errors import InputError, listed
 from mfwm.models.request import Fit, Request, request_key
 from mfwm.settings import digest_of
-from mfwm.store import archive, codec, datasets, format_1
+from mfwm.store import archive, codec, datasets, formats
 from mfwm.store.codec import Identity
 from mfwm.trials.dataset import DataSet
 
@@ -59,11 +59,11 @@ def in_folder(folder: Path, from_study: bool = False) -> Iterator[Stored]:
 
 def _of(data: DataSet) -> Iterator[Stored]:
     """The fits of these data. A study's own come first."""
-    found = list(in_folder(data.shelf, from_study=True)) if data.shelf else []
-    for digest in dict.fromkeys([data.digest, data.format_1_digest]):
+    found = list(in_folder(data.study_fits_folder, from_study=True)) if data.study_fits_folder else []
+    for digest in formats.digests(data):
         found += in_folder(datasets.fits_folder(digest))
     for stored in found:
-        if stored.identity.data == (data.format_1_digest if stored.identity.format == 1 else data.digest):
+        if stored.identity.data == formats.digest(data, written_as=stored.identity.format):
             yield stored
 
 
@@ -74,15 +74,10 @@ def _tables(path: Path, version_on_disk: tuple[int, int]) -> Fit | None:
     return None
 
 
-@lru_cache(maxsize=64)
-def _from_format_1(fit: Fit, data: DataSet | None) -> tuple[Fit, str]:
-    return format_1.described(fit, data), format_1.what_changed(fit, data) if data else ""
-
-
 def read(stored: Stored, data: DataSet | None = None) -> Fit | None:
     """A damaged fit counts as absent, so it is run again."""
     fit = _tables(stored.path, stored.version_on_disk)
-    return _from_format_1(fit, data)[0] if fit and stored.identity.format == 1 else fit
+    return formats.described(fit, data, stored.identity.format) if fit else None
 
 
 def definition_of(request: Request) -> str:
@@ -96,22 +91,18 @@ def definition_of(request: Request) -> str:
 def _what_changed(stored: Stored, data: DataSet) -> str:
     """Why it doesn't answer for its own settings today, or "" if it does."""
     identity = stored.identity
-    if identity.format == 1:
-        fit = _tables(stored.path, stored.version_on_disk)
-        return _from_format_1(fit, data)[1] if fit else ""
-    if identity.superseded:
-        return identity.superseded
-    today = definition_of(Request(data, identity.model))
-    if today and identity.definition and today != identity.definition:
+    if reason := identity.superseded or formats.what_changed(identity.model, data, identity.format):
+        return reason
+    if identity.definition and definition_of(Request(data, identity.model)) not in ("", identity.definition):
         return NEW_DEFINITION
-    if not stored.from_study and identity.source != programs.source_digest(identity.model.program):
+    if not stored.from_study and identity.source not in ("", programs.source_digest(identity.model.program)):
         return NEW_SOURCE
     return ""
 
 
 def load(request: Request) -> Fit | None:
     data = request.data
-    keys = {request.key, request_key(data.format_1_digest, request.model)}
+    keys = {request_key(digest, request.model) for digest in formats.digests(data)}
     for stored in _of(data):
         if stored.identity.key in keys and not _what_changed(stored, data) and (fit := read(stored, data)):
             return fit
@@ -132,12 +123,6 @@ def stored_for(data: DataSet) -> list[Fit]:
     return [fit for request in sorted(requests, key=lambda each: repr(each.model)) if (fit := load(request))]
 
 
-def _title(stored: Stored, fit: Fit) -> str:
-    if stored.identity.format == 1:
-        return format_1.title(fit)
-    return stored.identity.title or fit.model.title
-
-
 def earlier_for(data: DataSet) -> list[Listed]:
     """The fits of these data that answer no request today."""
     earlier = []
@@ -146,26 +131,20 @@ def earlier_for(data: DataSet) -> list[Listed]:
         if reason == NEW_SOURCE and load(Request(data, model)):  # the same model has been fitted again
             continue
         if reason and (fit := read(stored, data)):
-            earlier.append(Listed(_title(stored, fit), reason, fit))
-    return [*earlier, *_papers_agents(data)]
+            earlier.append(Listed(stored.identity.title or model.title, reason, fit))
+    return [*earlier, *_of_lost_agents(data)]
 
 
 def every_fit(data: DataSet) -> list[Listed]:
     return [*(Listed(fit.model.title, "", fit) for fit in stored_for(data)), *earlier_for(data)]
 
 
-def _papers_agents(data: DataSet) -> Iterator[Listed]:
-    """A study file of format 1 holds fits of the paper page's agents, but not the agents themselves."""
-    if not data.shelf or data.conditions == format_1.PAPERS_AGENTS:
-        return
-    for stored in in_folder(data.shelf):
-        if stored.identity.format == 1 and (fit := read(stored)) and format_1.is_of_the_papers_agents(fit):
-            yield Listed(
-                f"The paper's simulated agents: {fit.model.title}",
-                "It is a fit of agents that mfwm 1.0 simulated from these participants. The agents that are "
-                "simulated today make other random choices.",
-                fit,
-            )
+def _of_lost_agents(data: DataSet) -> Iterator[Listed]:
+    """A study's fits of agents that it doesn't hold, and that can't be simulated again."""
+    for stored in in_folder(data.study_fits_folder) if data.study_fits_folder else []:
+        fit = read(stored) if stored.identity.data != data.digest else None
+        if fit and formats.is_of_lost_agents(fit, stored.identity.format, data):
+            yield Listed(f"{formats.LOST_AGENTS_TITLE}: {fit.model.title}", formats.LOST_AGENTS_REASON, fit)
 
 
 def without_data(folders: Iterable[Path]) -> list[Listed]:
@@ -176,6 +155,6 @@ def without_data(folders: Iterable[Path]) -> list[Listed]:
             if fit := read(stored):
                 day = date.fromtimestamp(stored.version_on_disk[0] / 1e9)
                 conditions = listed(fit.tables["summary"].query("not contrast")["condition"].unique())
-                title = f"{_title(stored, fit)} ({conditions}; {day})"
+                title = f"{stored.identity.title or fit.model.title} ({conditions}; {day})"
                 found.append(Listed(title, "The data of this fit are not in the store.", fit))
     return found

@@ -10,12 +10,13 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
 
 from mfwm import labels
+from mfwm.arrays import Floats
 from mfwm.errors import InputError, listed
 from mfwm.models.formula import Terms, parse, written
 from mfwm.settings import Settings
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.order import visit_covariate
-from mfwm.trials.table import Floats, names
+from mfwm.trials.table import names
 
 MAX_LEVELS = 12
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mfwm import labels
+from mfwm.arrays import Floats, Ints
 from mfwm.errors import InputError, listed
 from mfwm.models.covariates import Coding, Covariates
 from mfwm.models.formula import MAX_TERMS, Terms
 from mfwm.trials.dataset import DataSet, varies_by_visit
 from mfwm.trials.order import visits_are_personal
-from mfwm.trials.table import NO_CONDITION, SEQUENCE, VISIT, Floats, Ints, changes, codes
+from mfwm.trials.table import NO_CONDITION, SEQUENCE, VISIT, changes, codes
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 from scipy.special import ndtri
 
-from mfwm.trials.table import Floats
+from mfwm.arrays import Floats
 
 CHUNK = 1_000_000  # numbers worked on at once
 

@@ -4,17 +4,21 @@ from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mfwm import labels
+from mfwm.arrays import Floats
 from mfwm.models.covariates import Covariates
+from mfwm.models.design import Design
 from mfwm.models.mixing import mixing
+from mfwm.models.quantity import Quantity
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings, seed_choice
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import Floats
+from mfwm.trials.table import SEQUENCE
 
 CHAINS = 4
 INTERVAL = (0.025, 0.975)
@@ -68,6 +72,10 @@ class Model(Settings):
     efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
     pilots: ClassVar[tuple[Effort, ...]] = ()  # short runs before them, for `stan_input` to learn from
 
+    estimates: ClassVar[str]  # "term" or "parameter": the column of its tables that names what was estimated
+    score: ClassVar[str]  # "mean" or "median": the column that holds a participant's score
+    is_quick: ClassVar[bool]  # whether a page may fit it unasked
+
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
     covariates: Covariates = Covariates()
     by_visit: bool = False  # each visit has its own values, even if no covariate differs between them
@@ -77,6 +85,20 @@ class Model(Settings):
     @abstractmethod
     def title(self) -> str:
         """A few words for a progress bar."""
+
+    @property
+    @abstractmethod
+    def outcome(self) -> str:
+        """What it explains, in words that can stand within a sentence."""
+
+    @property
+    def rule_name(self) -> str:
+        """That of a learning model's rule."""
+        return ""
+
+    @property
+    def full_title(self) -> str:
+        return "; ".join([self.title, *self.choices()])
 
     def choices(self) -> list[str]:
         """In words, each setting that differs from its default and that the title leaves unsaid."""
@@ -90,6 +112,31 @@ class Model(Settings):
     def cautions(self, data: DataSet) -> list[str]:
         """What must stand beside any result of this model."""
         return []
+
+    @abstractmethod
+    def design(self, data: DataSet) -> Design: ...
+
+    def notes(self, data: DataSet) -> list[str]:
+        """Who is in the model, and what it leaves out."""
+        return [f"The model has {labels.count(self.design(data).people, 'participant')}."]
+
+    @abstractmethod
+    def label(self, name: str) -> str:
+        """One of its terms or parameters, in words that can stand within a sentence."""
+
+    @abstractmethod
+    def quantities(self, tables: Mapping[str, pd.DataFrame]) -> list[Quantity]:
+        """Those of a fit with these tables, with the one that most studies ask about first."""
+
+    def for_scores(self, data: DataSet) -> Self:
+        """The model that gives each participant scores of their own in each condition and visit.
+
+        It has one group mean. With a mean for each group, people would be drawn towards their own group's,
+        and any chance difference between those means would show in everyone's score.
+        """
+        played = data.trials[SEQUENCE].drop_duplicates()
+        by_visit = bool(played.duplicated(["participant", "condition"]).any())
+        return self.but(covariates=Covariates(), shared_mean=len(data.conditions) > 1, by_visit=by_visit)
 
     @abstractmethod
     def check(self, data: DataSet) -> None:

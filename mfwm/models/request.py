@@ -10,8 +10,9 @@ import pandas as pd
 from pydantic import Field, TypeAdapter
 
 from mfwm.models.learning import Learning
+from mfwm.models.quantity import Quantity
 from mfwm.models.regression import Regression
-from mfwm.models.response_times import ResponseTimes
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.settings import digest_of
 from mfwm.trials.dataset import DataSet
 
@@ -55,7 +56,7 @@ class Diagnostics:
     ess_bulk: float
     ess_tail: float
     divergences: int
-    # Fits of format 1 didn't record these two.
+    # Not every stored fit has these two.
     tree_depth_hits: int | None = None  # they cost time and bias nothing, so they are only reported
     e_bfmi: float | None = None  # the lowest of any chain
 
@@ -117,11 +118,15 @@ class Fit:
         """Names this run of Stan. It stays the same when the fit is anonymised and shared."""
         return digest_of(self.run, asdict(self.diagnostics))[:12]
 
+    @cached_property
+    def quantities(self) -> dict[str, Quantity]:
+        """By name, with the one that most studies ask about first."""
+        return {each.name: each for each in self.model.quantities(self.tables)}
+
     def table(self, name: str = "summary") -> pd.DataFrame:
         """With the verdict on every row, so that it follows the numbers wherever they go."""
         table = self.tables[name].assign(diagnostics=self.diagnostics.verdict)
-        if isinstance(self.model, Learning):
-            table.attrs["rule"] = self.model.name
+        table.attrs["rule"] = self.model.rule_name
         # One person's estimates can mix badly while the group's are sound.
         if name == "participants" and "rhat" in table and self.passed:
             sound = (table["rhat"] <= MAX_RHAT) & (table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=1)

@@ -11,12 +11,13 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from mfwm import labels
-from mfwm.analysis.planned import Heading, Planned
+from mfwm.analysis.simulated.planned import Heading, Planned
 from mfwm.errors import ChangedError, InputError
-from mfwm.planning import format_1, running, runs, summaries
-from mfwm.planning.plans import AnyPlan
+from mfwm.planning import running, runs, summaries
+from mfwm.planning.plans import AnyPlan, Run
+from mfwm.rules import rule_labels
 from mfwm.settings import Settings, digest_of
-from mfwm.store import archive
+from mfwm.store import formats
 
 MAX_NAME = 80
 Identifier = Annotated[str, StringConstraints(pattern=r"^[0-9a-z-]+$")]  # it becomes part of a path
@@ -57,13 +58,16 @@ def _write(saved: SavedPlan) -> SavedPlan:
 def _read(file: Path) -> SavedPlan:
     content = json.loads(file.read_bytes())
     written_as = content.pop("format")
-    if written_as > archive.FORMAT:
+    if formats.is_newer(written_as):
         raise NewerError
-    if written_as == 1:
-        return _write(
-            SavedPlan.checked(id=file.stem, created=file.stat().st_mtime, **format_1.migrated(content))
-        )
-    return SavedPlan.checked(**{**content, "id": file.stem})
+    if not (upgrade := formats.plan_upgrade(content, written_as)):
+        return SavedPlan.checked(**{**content, "id": file.stem})
+    fields, run_files = upgrade
+    saved = SavedPlan.checked(id=file.stem, created=file.stat().st_mtime, **fields)
+    for (identity, run), names in run_files.items():
+        if found := [result for name in names if (result := runs.read(runs.root() / name))]:
+            runs.write(runs.file(identity, Run(*run)), found[0])
+    return _write(saved)
 
 
 def listing() -> tuple[list[SavedPlan], dict[Path, str]]:
@@ -84,7 +88,7 @@ def find(id_or_name: str) -> SavedPlan | None:
 
 
 def usual_name(plan: AnyPlan) -> str:
-    agents = dict.fromkeys(labels.model(population.agent) for population in plan.populations.values())
+    agents = dict.fromkeys(rule_labels.model(population.agent) for population in plan.populations.values())
     kind = (
         "Paired difference" if plan.kind == "precision" and plan.correlation is not None else KINDS[plan.kind]
     )

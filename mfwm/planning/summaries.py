@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mfwm.analysis.planned import UNDECIDED, Heading, Planned, share_error, with_shares
+from mfwm.analysis.simulated.planned import UNDECIDED, Heading, Planned, share_error, with_shares
 
 DESIGN = ["participants", "trials"]
 MOST_AGENTS = 150  # that a recovery figure shows

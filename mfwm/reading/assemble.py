@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools
 from mfwm.errors import InputError, listed
 from mfwm.reading import copies, covariates, identity, outcomes, transitions
 from mfwm.reading.cells import Cells, Origin
@@ -14,7 +15,7 @@ from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout
 from mfwm.reading.rows import Account, Sheet, trial_rows, trial_sheets
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import MAX_ROWS, SEQUENCE, VISIT, Bools, codes, names, trial_table
+from mfwm.trials.table import MAX_ROWS, SEQUENCE, VISIT, codes, names, trial_table
 
 RUNNING = {"blocks": False, "running": True, None: None}
 

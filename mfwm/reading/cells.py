@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 import regex
 
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
-from mfwm.trials.table import Bools, Floats, Ints
 
 NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "<na>", "."]
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Ints
 from mfwm.errors import listed
 from mfwm.reading.cells import Origin
 from mfwm.reading.questions import NeedsDecision, Option, Question
 from mfwm.reading.rows import Account
-from mfwm.trials.table import SEQUENCE, Bools, Ints, codes
+from mfwm.trials.table import SEQUENCE, codes
 
 IDENTICAL_TRIALS = 40  # two people don't match on this many choices, states and rewards by chance
 IDENTICAL_NUMBERED = 10  # fewer will do where the id and the trial numbers match too

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import NO_VALUE, Cells, folded
 from mfwm.reading.files import natural_order
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Files, Layout, Participants, heading, name_matches
 from mfwm.reading.rows import Account, Rows, Sheet, find_header
-from mfwm.trials.table import Ints
 
 MAX_LEVELS = 12  # text with more values than this is a date, a comment or another id
 LONGEST_LEVEL = 40

@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools
 from mfwm.errors import InputError
 from mfwm.reading.cells import NO_VALUE, Cells, plain
 from mfwm.reading.covariates import People
@@ -13,7 +14,8 @@ from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, Meaning, heading
 from mfwm.reading.rows import Rows
 from mfwm.reading.stages import Joined
-from mfwm.trials.table import SEQUENCE, SYMBOL_JOINER, Bools
+from mfwm.tasks.form import SYMBOL_JOINER
+from mfwm.trials.table import SEQUENCE
 
 # The row of a two-row trial that holds a meaning. The others are taken from whichever row has a value.
 USUAL_STAGE = {

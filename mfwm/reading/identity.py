@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin
 from mfwm.reading.fields import Fields
 from mfwm.reading.files import natural_order
 from mfwm.reading.questions import NeedsDecision, Option, Question
 from mfwm.reading.rows import Account
-from mfwm.trials.table import MAX_CONDITIONS, MAX_PARTICIPANTS, NO_CONDITION, SEQUENCE, Ints, codes
+from mfwm.trials.table import MAX_CONDITIONS, MAX_PARTICIPANTS, NO_CONDITION, SEQUENCE, codes
 
 
 def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, folded
 from mfwm.reading.fields import Fields
 from mfwm.reading.files import natural_order
 from mfwm.reading.layout import Meaning
 from mfwm.reading.rows import Account
-from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS, REWARD_PROBS, Bools, Floats, Ints, symbols
+from mfwm.tasks.form import symbols
+from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS, REWARD_PROBS
 
 YES, NO = ["1", "true", "yes", "t", "y"], ["0", "false", "no", "f", "n"]
 COMMON, RARE = ["common", "frequent", "c"], ["rare", "infrequent", "uncommon", "r"]

@@ -11,13 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mfwm.arrays import Bools, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import NO_VALUE, Cells, Origin
 from mfwm.reading.files import JSON, TEXT, WORKBOOKS
 from mfwm.reading.grids import HEAD_ROWS, Grid
 from mfwm.reading.layout import Files, Layout, heading, name_matches
 from mfwm.reading.questions import NeedsDecision, Option, Question
-from mfwm.trials.table import Bools, Ints
 
 FORMAT_1_KINDS = TEXT | WORKBOOKS | JSON
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Floats, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, folded
 from mfwm.reading.layout import Stages
 from mfwm.reading.rows import Rows
-from mfwm.trials.table import Floats, Ints
 
 MOST_ROWS = 30  # in one trial
 

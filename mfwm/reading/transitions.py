@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, logit
 
+from mfwm.arrays import Bools, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin, folded
 from mfwm.reading.questions import NeedsDecision, Option, Question
 from mfwm.reading.rows import Account
-from mfwm.trials.table import REWARD_PROBS, SEQUENCE, Bools, Ints, codes, names
+from mfwm.trials.table import REWARD_PROBS, SEQUENCE, codes, names
 
 # With common transitions at 0.7, a lead of 4 trials makes one mapping 30 times as likely as the other.
 DECISIVE_LEAD = 4

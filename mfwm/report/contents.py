@@ -1,4 +1,4 @@
-"""The report's sections, from what came through the sharing door and from nothing else."""
+"""The report's sections, from a `Shared` and from nothing else."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,9 +12,8 @@ from mfwm.analysis.section import Section, Table
 from mfwm.models.request import MAX_RHAT, MIN_E_BFMI, MIN_ESS, Fit
 from mfwm.reading import published
 from mfwm.settings import DEFAULT_SEED
-from mfwm.sharing.door import Shared
+from mfwm.sharing.shared import Shared
 from mfwm.trials import exclusions, overview
-from mfwm.trials.pairs import SUBSET_MEANINGS, subsets
 
 
 def about_the_data(shared: Shared) -> Section:
@@ -34,7 +33,7 @@ def about_the_data(shared: Shared) -> Section:
         parts.append(Table("left-out", "Left out when the files were read", shared.own.left_out, folded=True))
     methods = [
         "A pair is two successive completed trials of one participant in one visit.",
-        *(f"{labels.subset(name)}: {SUBSET_MEANINGS[name]}" for name in subsets(data)),
+        *(f"{labels.subset(name)}: {meaning}" for name, meaning in data.task.meanings.items()),
         f"The SHA-256 digest of the analysed trial table is {data.digest}.",
     ]
     return Section("Data", findings, parts, about.notes, methods)
@@ -61,7 +60,7 @@ def named_fits(shared: Shared) -> list[tuple[str, Fit]]:
         )
         named.append(
             (
-                "; ".join([fit.model.title, *fit.model.choices()]) + whose.get(request.data.digest, derived),
+                fit.model.full_title + whose.get(request.data.digest, derived),
                 fit,
             )
         )

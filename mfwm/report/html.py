@@ -7,13 +7,12 @@ from urllib.parse import quote
 import jinja2
 
 from mfwm import __version__
-from mfwm.analysis.accounts import RivalAccounts
+from mfwm.analysis.learning.accounts import RivalAccounts
 from mfwm.analysis.paper import CAUTION, Paper
 from mfwm.analysis.section import Figure
-from mfwm.models.learning import Learning
 from mfwm.report import contents, markup, repeating
-from mfwm.sharing.door import Shared
-from mfwm.store import archive
+from mfwm.sharing.shared import Shared
+from mfwm.store import formats
 
 MOST_ROWS = 400  # of a table
 OPENING_FINDINGS = 3  # of each analysis, on the first page
@@ -54,7 +53,7 @@ def report(shared: Shared) -> str:
     shared.check_whole()
     fits = contents.named_fits(shared)
     citations = list(CITATIONS)
-    if any(isinstance(fit.model, Learning) for _, fit in fits):
+    if any(fit.model.rule_name for _, fit in fits):
         citations.append(LOO_CITATION)
     about_the_paper = any(isinstance(result.analysis, Paper | RivalAccounts) for result in shared.results)
     return _template().render(
@@ -66,7 +65,7 @@ def report(shared: Shared) -> str:
         caution=CAUTION if shared.about.published or about_the_paper else "",
         data=contents.about_the_data(shared),
         results=contents.results(shared),
-        format=archive.FORMAT,
+        format=formats.FORMAT,
         sampling=contents.sampling(fits) if fits else None,
         commands=repeating.commands(shared),
         files=repeating.files(shared),

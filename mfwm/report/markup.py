@@ -8,9 +8,10 @@ import pandas as pd
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
-from mfwm import labels, tables
+from mfwm import tables
 from mfwm.analysis.section import Figure
 from mfwm.charts import style
+from mfwm.rules import rule_labels
 
 PAGE_WIDTH = 940  # pixels
 
@@ -22,7 +23,7 @@ def svg(figure: Figure) -> Markup:
 
 
 def table(rows: pd.DataFrame) -> Markup:
-    return Markup(tables.to_html(labels.readable(rows)))
+    return Markup(tables.to_html(rule_labels.readable(rows)))
 
 
 def equation(latex: str) -> Markup:

@@ -3,16 +3,15 @@
 import json
 import shlex
 
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.covariates.effects import Effects
+from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.response_times import Slowing
-from mfwm.models.learning import Learning
+from mfwm.analysis.stays.compare import Compare
 from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel
 from mfwm.settings import Settings
-from mfwm.sharing.door import Shared
-from mfwm.store import archive
+from mfwm.sharing.shared import Shared
+from mfwm.store import formats
 
 LAYOUT, ANALYSES = "layout.toml", "analyses.json"
 STAY_FIELDS = set(Regression.model_fields) - {"kind", "subset", "by_visit", "shared_mean"}
@@ -43,16 +42,16 @@ def _options(settings: Settings, *fields: str) -> list[str]:
 
 def _command_for(model: AnyModel) -> list[str]:
     """The command's name, and its options."""
-    if isinstance(model, Learning):
+    if model.kind == "learning":
         pooling = ["by_condition"] if model.by_condition or model.covariates else []
         return ["fit", *_options(model, "name", "covariates", "seed", *pooling)]
-    if isinstance(model, Regression):
+    if model.kind == "regression":
         return ["regress", *_options(model, "subset", *STAY_FIELDS)]
     return ["regress", "--outcome=rt2", *_options(model, "varying", "covariates", "seed")]
 
 
 def files(shared: Shared) -> dict[str, str]:
-    kept = {"format": archive.FORMAT, "kept": [each.model_dump() for each in shared.about.kept]}
+    kept = {"format": formats.FORMAT, "kept": [each.model_dump() for each in shared.about.kept]}
     found = {ANALYSES: json.dumps(kept, indent=1, ensure_ascii=False)}
     if shared.about.layout:
         found[LAYOUT] = shared.about.layout
@@ -77,7 +76,7 @@ def commands(shared: Shared) -> list[str]:
             lines.append(["compare", *data, *models, *_options(analysis, "seed")])
     for request in shared.fits:
         model = request.model
-        if isinstance(model, Learning) and request.data.digest == shared.data.digest and not model.by_visit:
+        if model.rule_name and request.data.digest == shared.data.digest and not model.by_visit:
             command, *own = _command_for(model)
             lines.append([command, *data, *own])
     lines.append(["report", *data, f"--analysis={ANALYSES}", "--out=report.html"])

@@ -20,6 +20,7 @@ from mfwm.rules import library
 from mfwm.rules.mistakes import explained, time_limit
 from mfwm.rules.modifiers import MODIFIERS, VIEWS
 from mfwm.rules.rule import Rule
+from mfwm.tasks.form import TaskForm
 
 NAMED_FILES = "MFWM_RULES"  # paths, separated as in PATH; workers inherit it
 FIRST = ["model-free", "model-based", "hybrid", "two-weight"]  # in lists; the others follow by name
@@ -125,10 +126,10 @@ def problems() -> list[str]:
     return own_rules()[1]
 
 
-def names_for(initial_states: list[str]) -> list[str]:
-    """The rules that make sense on a task with these initial states. Each can take modifiers."""
+def names_for(task: TaskForm) -> list[str]:
+    """The rules that make sense on the task. Each can take modifiers."""
     names = [*built_in(), *VIEWS, *own_rules()[0]]
-    return [name for name in names if not rule_named(name).unsuited(initial_states)]
+    return [name for name in names if not rule_named(name).unsuited(list(task.initial_states))]
 
 
 def _base(name: str) -> type[Rule]:
@@ -157,8 +158,8 @@ def _modified(rule: type[Rule], modifier: type[Rule], name: str) -> type[Rule]:
     return type(rule.__name__, (modifier, rule), described)
 
 
-def rule_named(name: str, initial_states: list[str] | None = None) -> type[Rule]:
-    """The rule for a name such as model-based+stickiness. With a task's initial states, it must suit them."""
+def rule_named(name: str, task: TaskForm | None = None) -> type[Rule]:
+    """The rule for a name such as model-based+stickiness. With a task, it must suit that."""
     first, *modifiers = name.split("+")
     if first in VIEWS:
         first, modifiers = "model-free", [first, *modifiers]
@@ -170,8 +171,8 @@ def rule_named(name: str, initial_states: list[str] | None = None) -> type[Rule]
     for each in dict.fromkeys(modifiers):
         if each not in rule.parameters_for(second_choice=True):  # the hybrid has its stickiness already
             rule = _modified(rule, MODIFIERS[each], name)
-    if initial_states is not None and (cause := rule.unsuited(initial_states)):
+    if task and (cause := rule.unsuited(list(task.initial_states))):
         raise InputError(
-            f"The rule {name!r} {cause}. On this task choose from: {listed(names_for(initial_states), 30)}."
+            f"The rule {name!r} {cause}. On this task choose from: {listed(names_for(task), 30)}."
         )
     return rule

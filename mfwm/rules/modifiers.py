@@ -10,7 +10,7 @@ from mfwm.rules.arithmetic import Number
 from mfwm.rules.parameters import STICKINESS, Prior, rate
 from mfwm.rules.rule import REPEAT, Rule, Values
 from mfwm.rules.trial import Situation, Trial
-from mfwm.trials.table import symbols
+from mfwm.tasks.form import symbols
 
 
 class Stickiness(Rule):

@@ -1,6 +1,6 @@
 """The base of every learning rule, with the steps that most of them share."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from mfwm.rules.parameters import BETA2, Parameter
 from mfwm.rules.table import Table
 from mfwm.rules.trial import Situation, Trial
 from mfwm.settings import digest_of
-from mfwm.trials.table import symbols
+from mfwm.tasks.form import symbols
 
 Values = Mapping[str, Number]  # of the parameters, by name
 
@@ -132,7 +132,7 @@ class Rule:
         return {name: each for name, each in own.items() if second_choice or not each.second_choice_only}
 
     @classmethod
-    def views(cls, initial_states: list[str]) -> list[int]:
+    def views(cls, initial_states: Sequence[str]) -> list[int]:
         """For each initial state, the number of the state that the learner takes it to be."""
         seen = [cls.sees(state) for state in symbols(initial_states) or initial_states]
         distinct = list(dict.fromkeys(seen))

@@ -60,7 +60,7 @@ def anonymised(
         ),
         covariates=data.covariates.set_axis(index),
         name=name,
-        shelf=None,
+        study_fits_folder=None,
     )
     return shared, Aliases(alias, visits)
 

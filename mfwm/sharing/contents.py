@@ -2,7 +2,7 @@
 
 from mfwm import labels
 from mfwm.errors import listed
-from mfwm.sharing.door import Shared
+from mfwm.sharing.shared import Shared
 from mfwm.store.datasets import Entry
 
 

@@ -12,15 +12,14 @@ from typing import Any
 import pandas as pd
 
 from mfwm.analysis import registry
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.learning import Estimates
+from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.stays.compare import Compare
 from mfwm.engine import results
 from mfwm.errors import InputError
-from mfwm.models.learning import Learning
 from mfwm.models.request import Fit, Request
 from mfwm.reading.files import MAX_BYTES
-from mfwm.sharing.door import Shared
-from mfwm.store import archive, codec, datasets, format_1
+from mfwm.sharing.shared import Shared
+from mfwm.store import archive, codec, datasets, formats
 from mfwm.store.archive import Archive
 from mfwm.store.codec import Identity
 from mfwm.store.datasets import About, Entry, Held, Kept
@@ -86,14 +85,13 @@ class Study:
         about = self.held.about.but(kept=[_pointed_at(kept, ids) for kept in self.held.about.kept])
         return datasets.save(self.held.stored, about, self.held.left_out, self.files)
 
-    def shelved_in(self, folder: Path) -> Held:
+    def with_fits_in(self, folder: Path) -> Held:
         """It finds its fits in a temporary folder, with nothing added to the store."""
         for name, content in self.files.items():
             if name.startswith("fits/"):
                 archive.write_whole(folder / name, content)
-        return replace(
-            self.held, stored=replace(self.held.stored, name=self.held.about.name, shelf=folder / "fits")
-        )
+        stored = replace(self.held.stored, name=self.held.about.name, study_fits_folder=folder / "fits")
+        return replace(self.held, stored=stored)
 
 
 def _pointed_at(kept: Kept, ids: dict[str, str]) -> Kept:
@@ -108,32 +106,26 @@ def _pointed_at(kept: Kept, ids: dict[str, str]) -> Kept:
 
 
 def _with_further_fits(held: Held, fits: list[tuple[Identity, Fit]]) -> Held:
-    """Up to format 2, a report also had every fit that no analysis showed. Those become kept results."""
+    """The fits that no analysis shows become kept results."""
     data, shown = held.analysed, set()
     for kept in held.about.kept:
         with suppress(InputError):
             analysis = registry.parse(kept.settings)
             models = [request.model for request in analysis.requests(data, {}) if request.data is data]
-            shown |= {
-                model
-                for model in models
-                if isinstance(analysis, Estimates) or not isinstance(model, Learning)
-            }
+            shows_learning = isinstance(analysis, Estimates)
+            shown |= {model for model in models if shows_learning or model.kind != "learning"}
     further = [
         Kept(settings={"kind": "stored-fit", "fit": fit.id})
         for identity, fit in fits
-        if (
-            identity.data in (data.digest, data.format_1_digest)
-            and (identity.superseded or fit.model not in shown)
-        )
-        or (identity.format == 1 and format_1.is_of_the_papers_agents(fit))
+        if (identity.data in formats.digests(data) and (identity.superseded or fit.model not in shown))
+        or formats.is_of_lost_agents(fit, identity.format)
     ]
     return replace(held, about=held.about.but(kept=[*held.about.kept, *further]))
 
 
 def _study_in(stored: Archive, name: str, others: dict[str, Study]) -> Study:
     data, written_as = codec.read_data(stored), stored.manifest["format"]
-    about = About.stored_as(stored.manifest["about"], written_as, data.covariates.columns)
+    about = About.model_validate(formats.about(stored.manifest["about"], data.covariates.columns, written_as))
     needed = data.completed[["participant", "choice", "final_state", "common", "reward"]]
     if needed.empty or needed.isna().any(axis=None):
         raise InputError(f"{name} is damaged: its trials are incomplete.")
@@ -145,7 +137,9 @@ def _study_in(stored: Archive, name: str, others: dict[str, Study]) -> Study:
         files[f"fits/{number}.zip"] = fit_file
     if "originals.zip" in stored.zip.namelist():
         files["originals.zip"] = stored.zip.read("originals.zip")
-    return Study(_with_further_fits(held, fits) if written_as <= 2 else held, files, others)
+    if formats.report_had_every_fit(written_as):
+        held = _with_further_fits(held, fits)
+    return Study(held, files, others)
 
 
 def read(content: bytes, name: str) -> Study:

@@ -19,8 +19,8 @@ import pyarrow as pa
 
 from mfwm import paths
 from mfwm.errors import InputError, MfwmError
+from mfwm.store.formats import FORMAT, is_newer
 
-FORMAT = 3
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 
@@ -93,7 +93,7 @@ def opened(
             if sum(member.file_size for member in zipped.infolist()) > most_bytes:
                 raise InputError(f"{name} unpacks to more than the limit of {most_bytes / 1e9:g} GB.")
             archive = Archive(zipped)
-            if archive.manifest["format"] > FORMAT:
+            if is_newer(archive.manifest["format"]):
                 raise InputError(
                     f"{name} was written by a newer mfwm (format {archive.manifest['format']}). "
                     "Upgrade to open it."

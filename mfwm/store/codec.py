@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mfwm.models.request import MODEL, AnyModel, Diagnostics, Fit, request_key
-from mfwm.store import archive, format_1, format_2
+from mfwm.store import archive, formats
 from mfwm.store.archive import Archive
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import COLUMNS, LABELS
@@ -52,7 +52,7 @@ class Identity:
     source: str = ""  # the digest of the Stan source
     superseded: str = ""  # why it answers no request, where that was known when it was written
     title: str = ""  # with `superseded`
-    format: int = archive.FORMAT
+    format: int = formats.FORMAT
 
     @cached_property
     def key(self) -> str:
@@ -78,10 +78,7 @@ def fit_to_bytes(fit: Fit, identity: Identity) -> bytes:
 
 
 def read_identity(stored: Archive) -> Identity:
-    manifest = stored.manifest
-    if manifest["format"] == 1:
-        model = MODEL.validate_python(format_1.model_settings(manifest["model"]))
-        return Identity(str(manifest["data"]), model, format=1)
+    manifest = formats.fit_identity(stored.manifest)
     return Identity(
         str(manifest["data"]),
         MODEL.validate_python(manifest["model"]),
@@ -89,15 +86,14 @@ def read_identity(stored: Archive) -> Identity:
         str(manifest["run"]["source"]),
         str(manifest["superseded"]),
         str(manifest["title"]),
+        manifest["format"],
     )
 
 
 def read_fit(stored: Archive) -> Fit:
-    """One of format 1 has no description yet: `format_1.described` needs its data for that."""
+    """It may have no description yet: `formats.described` needs its data for that."""
     manifest = stored.manifest
-    tables = {name: stored.table(name) for name in manifest["tables"]}
-    if manifest["format"] == 2:
-        tables = {format_2.table_name(name): table for name, table in tables.items()}
+    tables = {formats.table_name(name, manifest["format"]): stored.table(name) for name in manifest["tables"]}
     return Fit(
         read_identity(stored).model,
         Diagnostics(**manifest["diagnostics"]),

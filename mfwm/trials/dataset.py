@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mfwm.trials.table import SEQUENCE, VISIT, Bools, Ints, changes, codes, names, trial_table
+from mfwm.arrays import Bools, Ints
+from mfwm.tasks.form import Events, TaskForm
+from mfwm.trials.table import SEQUENCE, VISIT, aims, changes, codes, names
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,8 @@ class DataSet:
     # The probability of a common transition, in all conditions or in each, where it is stated.
     stated_common_probability: float | dict[str, float] | None = None
     excluded_by: str = ""  # the exclusion rules already applied, as JSON
-    shelf: Path | None = None  # fits that came in a study file, and answer for this data set alone
-    running_conditions: bool | None = None  # the user's choice for `runs_on`; None leaves it to the data
+    study_fits_folder: Path | None = None  # fits that came in a study file, and answer for these data alone
+    running_conditions: bool | None = None  # `is_running_task`, if the user chose it
     skip_first: int = 0  # trials at the start of each run that teach, but are not scored
 
     def __post_init__(self) -> None:
@@ -44,7 +46,7 @@ class DataSet:
     @cached_property
     def is_skipped(self) -> Bools:
         """For each row of `trials`, whether it is among the skipped first trials of its run."""
-        return pd.Series(self.absent + 1).groupby(self.run).cumsum().to_numpy() <= self.skip_first
+        return pd.Series(self.absent + 1).groupby(self.sequence).cumsum().to_numpy() <= self.skip_first
 
     @cached_property
     def is_scored(self) -> Bools:
@@ -64,10 +66,6 @@ class DataSet:
     def conditions(self) -> list[str]:
         return names(self.trials["condition"])
 
-    @property
-    def initial_states(self) -> list[str]:
-        return names(self.trials["initial_state"])
-
     @cached_property
     def visits(self) -> pd.MultiIndex:
         """Each participant and visit that has trials. The visit is "" in a study without visits."""
@@ -75,8 +73,24 @@ class DataSet:
         return pd.MultiIndex.from_frame(starts.drop_duplicates().sort_values(VISIT).astype(str))
 
     @cached_property
-    def has_second_choice(self) -> bool:
-        return bool(self.trials["second_choice"].notna().any())
+    def task(self) -> TaskForm:
+        second_choice = bool(self.trials["second_choice"].notna().any())
+        return TaskForm.of(
+            initial_states=tuple(names(self.trials["initial_state"])), second_choice=second_choice
+        )
+
+    @cached_property
+    def events(self) -> Events:
+        """Of the completed trials."""
+        trials = self.completed
+        return Events(
+            state=codes(trials["initial_state"]),
+            choice=codes(trials["choice"]) == 1,
+            aim=aims(trials) == 1,
+            common=trials["common"].to_numpy(bool),
+            reward=trials["reward"].to_numpy(float),
+            best_state=codes(trials["best_state"]),
+        )
 
     @cached_property
     def knows_best_state(self) -> bool:
@@ -94,7 +108,7 @@ class DataSet:
 
     @cached_property
     def conditions_share_visits(self) -> bool:
-        """Whether the condition ever changes within a visit. Only then is `runs_on` a question."""
+        """Whether the condition ever changes within a visit. Only then is `is_running_task` a question."""
         return bool(self._blocks.drop_duplicates().duplicated(VISIT).any())
 
     @cached_property
@@ -103,23 +117,23 @@ class DataSet:
         return self.conditions_share_visits and bool(self._blocks.duplicated().any())
 
     @property
-    def runs_on(self) -> bool:
+    def is_running_task(self) -> bool:
         """Whether pairs and learning carry on across a change of condition, or each block starts afresh."""
         if self.running_conditions is None:
             return self.conditions_recur
         return self.running_conditions and self.conditions_share_visits
 
     @cached_property
-    def run(self) -> Ints:
-        """For each row of `trials`, the number of its run. No pair and no learning crosses into a new run."""
-        return np.cumsum(changes(self.trials, VISIT if self.runs_on else SEQUENCE)) - 1
+    def sequence(self) -> Ints:
+        """For each row of `trials`, the number of its sequence, in which learning starts afresh."""
+        return np.cumsum(changes(self.trials, VISIT if self.is_running_task else SEQUENCE)) - 1
 
     @cached_property
     def absent(self) -> Ints:
         """For each row, how many trial numbers are left out just before it. Some files omit misses."""
         step = np.diff(self.trials["trial"].to_numpy(), prepend=0)
-        within_run = np.diff(self.run, prepend=-1) == 0
-        return np.where(within_run, np.maximum(step - 1, 0), 0)
+        within_sequence = np.diff(self.sequence, prepend=-1) == 0
+        return np.where(within_sequence, np.maximum(step - 1, 0), 0)
 
     @cached_property
     def common_probabilities(self) -> dict[str, float]:
@@ -148,23 +162,11 @@ class DataSet:
     def digest(self) -> str:
         """SHA-256 of every cell, from plain bytes so that it doesn't change with the pandas version."""
         reading: list[object] = []
-        if self.conditions_recur or self.runs_on or self.skip_first:
-            reading = [self.runs_on, self.skip_first]
-        return self._digest(reading)
+        if self.conditions_recur or self.is_running_task or self.skip_first:
+            reading = [self.is_running_task, self.skip_first]
+        return self.digest_with(reading)
 
-    @cached_property
-    def format_1_digest(self) -> str:
-        """The digest under which format 1 stored fits. It removed skipped trials, and never ran on."""
-        if not (self.conditions_recur or self.runs_on or self.skip_first):
-            return self.digest
-        trials = self.trials
-        if self.skip_first:
-            absent = replace(self, running_conditions=False).absent
-            position = pd.Series(absent + 1).groupby([trials[name] for name in SEQUENCE]).cumsum()
-            trials = trial_table(trials[position > self.skip_first])
-        return replace(self, trials=trials)._digest([])
-
-    def _digest(self, reading: list[object]) -> str:
+    def digest_with(self, reading: list[object]) -> str:
         stated = [self.stated_common_probability, self.excluded_by, *reading]
         sha = hashlib.sha256(json.dumps(stated, sort_keys=True).encode())
         covariates = [(name, _once_a_participant(column)) for name, column in self.covariates.items()]

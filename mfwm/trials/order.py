@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Ints
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import VISIT, Ints, codes, names
+from mfwm.trials.table import VISIT, codes, names
 
 # What labs call their visits, the earliest first.
 STAGES = ["baseline|before|pre(test)?", "mid|during", "after|post(test)?", "follow ?up|fu"]

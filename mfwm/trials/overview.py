@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from mfwm import labels
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import MissedRule, stay_counts, subsets
+from mfwm.trials.pairs import MissedRule, stay_counts
 from mfwm.trials.table import SEQUENCE, aims, codes, names
 
 
@@ -29,7 +30,12 @@ def by_condition(data: DataSet) -> pd.DataFrame:
 
 def pairs_by_subset(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFrame:
     counts = stay_counts(data, missed).pivot_table("pairs", "condition", "subset", aggfunc="sum")
-    return counts.loc[data.conditions, subsets(data)].rename_axis(columns=None).reset_index()
+    return (
+        counts.loc[data.conditions, data.task.subsets]
+        .rename(columns=labels.subset)
+        .rename_axis(columns=None)
+        .reset_index()
+    )
 
 
 def mappings(data: DataSet) -> pd.DataFrame:
@@ -65,7 +71,7 @@ def transitions(data: DataSet) -> str:
 
 def runs(data: DataSet) -> list[str]:
     """A sentence on what crosses a change of condition, if conditions ever change within a visit."""
-    if data.runs_on:
+    if data.is_running_task:
         return [
             "The conditions are parts of one running task: learning carries on across a change of "
             "condition, and a pair of trials belongs to the condition of its second trial."
@@ -76,10 +82,10 @@ def runs(data: DataSet) -> list[str]:
 
 
 def design(data: DataSet) -> list[str]:
-    states = data.initial_states
+    states = data.task.initial_states
     sentences = [
         f"Initial states: {', '.join(states)}." if len(states) > 1 else "One initial state.",
-        "Two options in each final state." if data.has_second_choice else "No second-stage choice.",
+        "Two options in each final state." if data.task.second_choice else "No second-stage choice.",
         transitions(data),
         "The better final state is known."
         if data.knows_best_state
@@ -96,7 +102,7 @@ def design(data: DataSet) -> list[str]:
 def learning_curves(data: DataSet, bins: int = 25) -> pd.DataFrame:
     """condition, trial, measure, share: how often people aimed for the better state, and won."""
     done = data.completed
-    position = done.groupby(data.run[~data.trials["missed"].to_numpy()]).cumcount().to_numpy()
+    position = done.groupby(data.sequence[~data.trials["missed"].to_numpy()]).cumcount().to_numpy()
     best = codes(done["best_state"])
     width = max(1, int(np.ceil((position.max() + 1) / bins)))
     frame = pd.DataFrame(

@@ -1,108 +1,88 @@
-"""Pairs of successive trials, their subsets, and stays."""
+"""Pairs of successive trials, and their stays. People and agents are counted here, in the same way."""
 
 from functools import lru_cache
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
+from mfwm.tasks.form import ALL, Events, TaskForm
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import aims, changes, codes, symbols
+from mfwm.trials.table import changes
 
 MissedRule = Literal["bridge", "break"]
 MISSED_RULES: tuple[MissedRule, ...] = get_args(MissedRule)
-# In this order a pair's position is (second symbol changed) + 2 * (first symbol changed).
-LETTER_SUBSETS = ["same-letters", "same-first-letter", "same-second-letter", "different-letters"]
-ALL = "all"
-SUBSET_MEANINGS = {
-    "same-letters": "Both symbols repeat (AB, then AB). A stay is the same choice.",
-    "same-first-letter": "Only the second symbol changes (AB, then AA). A stay is the same choice.",
-    "same-second-letter": "Only the first symbol changes (AB, then BB). A stay is the same choice.",
-    "different-letters": "Both symbols change (AB, then BA). A stay is the same choice.",
-    ALL: "Every pair of trials. A stay is aiming for the same final state.",
-}
-
-
-def subsets_of(initial_states: list[str]) -> list[str]:
-    """The subsets that apply to a design."""
-    return [*LETTER_SUBSETS, ALL] if symbols(initial_states) else [ALL]
-
-
-def subsets(data: DataSet) -> list[str]:
-    return subsets_of(data.initial_states)
 
 
 @lru_cache(maxsize=8)
-def _all_pairs(data: DataSet, missed: MissedRule) -> pd.DataFrame:
+def _first_trials(data: DataSet, missed: MissedRule) -> Ints:
+    """Where each pair's first trial stands in `data.completed`."""
     completed, row = data.completed, np.flatnonzero(~data.trials["missed"])
-    keep = (np.diff(data.run[row]) == 0) & data.is_scored[:-1]
+    keep = (np.diff(data.sequence[row]) == 0) & data.is_scored[:-1]
     if missed == "break":
         number = completed["trial"].to_numpy()
         # Counting from the start again in a new block of a running task leaves no trial out.
         restarts = changes(completed, ["condition"])[1:] & (number[1:] == data.trials["trial"].min())
         keep &= (np.diff(row) == 1) & ((np.diff(number) == 1) | restarts)
-    first = np.flatnonzero(keep)
-    aim, choice, best = aims(completed), codes(completed["choice"]), codes(completed["best_state"])
-    pairs = pd.DataFrame(
-        {
-            "first": first,  # where the pair's first trial stands in DataSet.completed
-            "participant": completed["participant"].array[first],
-            "condition": completed["condition"].array[first + 1],
-            "visit": completed["visit"].array[first],
-            "reward": completed["reward"].to_numpy(np.int8)[first],
-            "common": completed["common"].to_numpy(np.int8)[first],
-            "best_choice": np.select([best < 0, aim == best], [0, 1], -1).astype(np.int8)[first],
-            "same_choice": choice[first] == choice[first + 1],
-            "same_aim": aim[first] == aim[first + 1],
-        }
-    )
-    if parts := symbols(data.initial_states):
-        subset = np.array([[(a[1] != b[1]) + 2 * (a[0] != b[0]) for b in parts] for a in parts], np.int8)
-        state = codes(completed["initial_state"])
-        pairs["subset"] = subset[state[first], state[first + 1]]
-    return pairs
+    return np.flatnonzero(keep)
 
 
+def stays_after(task: TaskForm, subset: str, events: Events, first: Ints) -> tuple[Bools, dict[str, Any]]:
+    """Whether each of the trials `first` was followed by a stay, and that pair's predictors."""
+    before, after = events.take(first), events.take(first + 1)
+    return task.stayed(subset, before, after), task.predictors(before, after)
+
+
+@lru_cache(maxsize=16)
 def pairs(data: DataSet, subset: str, missed: MissedRule = "bridge") -> pd.DataFrame:
-    """participant, condition, visit, stay, same_aim, and the first trial's reward, common and best_choice.
+    """participant, condition, visit, stay, cell (see `TaskForm.cells`), and the task's predictors.
 
     Pairs are in playing order. Each belongs to the condition of its second trial, and both trials are scored.
-    best_choice is ±1, and 0 where neither final state is known to be the better one.
+    The column "first" says where its first trial stands in `data.completed`.
     """
-    if subset not in subsets(data):
-        raise InputError(f"This data set has no subset {subset!r}. Choose from: {listed(subsets(data))}.")
-    found = _all_pairs(data, missed)
+    task, events, first = data.task, data.events, _first_trials(data, missed)
+    if subset not in task.subsets:
+        raise InputError(f"This data set has no subset {subset!r}. Choose from: {listed(task.subsets)}.")
     if subset != ALL:
-        found = found[found["subset"] == LETTER_SUBSETS.index(subset)]
-    by_aim = subset == ALL and len(data.initial_states) > 1  # not with one, even where a mapping reverses
-    return found.assign(stay=found["same_aim" if by_aim else "same_choice"])
+        first = first[task.is_in(subset, events.take(first), events.take(first + 1))]
+    stay, predictors = stays_after(task, subset, events, first)
+    whose = {name: data.completed[name].array[first + 1] for name in ("participant", "condition", "visit")}
+    return pd.DataFrame(
+        {"first": first, **whose, "stay": stay, "cell": task.cell_of(predictors), **predictors}
+    )
 
 
 def filled_subsets(data: DataSet, missed: MissedRule) -> list[str]:
     """Those that have pairs."""
-    return [subset for subset in subsets(data) if not pairs(data, subset, missed).empty]
+    return [subset for subset in data.task.subsets if not pairs(data, subset, missed).empty]
 
 
-def count_stays(found: pd.DataFrame, by: list[str], observed: bool) -> pd.DataFrame:
-    """`by`, reward, transition, stays, pairs. With `observed`, only for the cells that have pairs."""
-    cells = found.assign(
-        reward=pd.Categorical.from_codes(found["reward"], pd.Index([0, 1])),
-        transition=pd.Categorical.from_codes(1 - found["common"], pd.Index(["common", "rare"])),
+def tally(stay: Bools, place: Ints, places: int) -> tuple[Floats, Floats]:
+    """The stays and the pairs in each place, as (copies, places), from agents' (pairs, copies)."""
+    apart = (place + places * np.arange(stay.shape[1])).ravel()
+    counts = np.bincount(2 * apart + stay.ravel(), minlength=2 * places * stay.shape[1]).reshape(
+        -1, places, 2
     )
-    counts = cells.groupby([*by, "reward", "transition"], observed=observed)["stay"].agg(
-        stays="sum", pairs="size"
-    )
-    return counts.reset_index().astype({**dict.fromkeys([*by, "transition"], str), "reward": int})
+    return counts[:, :, 1].astype(float), counts.sum(axis=2, dtype=float)
+
+
+def count_stays(found: pd.DataFrame, by: list[str], cells: pd.DataFrame, observed: bool) -> pd.DataFrame:
+    """`by`, the columns of `cells`, stays and pairs. With `observed`, only for the cells that have pairs."""
+    found = found.assign(cell=pd.Categorical(found["cell"], cells.index))
+    counts = found.groupby([*by, "cell"], observed=observed)["stay"].agg(stays="sum", pairs="size")
+    table = counts.reset_index().astype({**dict.fromkeys(by, str), "cell": int}).join(cells, on="cell")
+    return table[[*by, *cells.columns, "stays", "pairs"]]
 
 
 def stay_counts(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFrame:
     """condition, subset, reward, transition, stays, pairs: for every subset that applies."""
-    counts = pd.concat(
-        [
-            count_stays(pairs(data, subset, missed), ["condition"], observed=False).assign(subset=subset)
-            for subset in subsets(data)
-        ],
-        ignore_index=True,
-    )
-    return counts[["condition", "subset", "reward", "transition", "stays", "pairs"]]
+    parts = []
+    for subset in data.task.subsets:
+        counts = count_stays(
+            pairs(data, subset, missed), ["condition"], data.task.cells(subset), observed=False
+        )
+        counts.insert(1, "subset", subset)
+        parts.append(counts)
+    return pd.concat(parts, ignore_index=True)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import SEQUENCE, Bools, Floats, Ints, aims, codes
+from mfwm.trials.table import SEQUENCE, aims, codes
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Sequences:
     def start(self) -> Ints:
         return np.cumsum(self.length) - self.length
 
+    @property
+    def place(self) -> Ints:
+        """Where each of `DataSet.completed` stands in the per-trial arrays."""
+        return np.argsort(self.row)
+
     def rows_of(self, whose: Ints, length: Ints) -> Ints:
         """Where the first `length` trials of each of the sequences `whose` stand in the per-trial arrays."""
         new_start = np.cumsum(length) - length
@@ -48,11 +54,12 @@ class Sequences:
 
 def sequences(data: DataSet) -> Sequences:
     """In the order of the participants, then of the conditions in which they begin, then of the visits."""
-    runs = data.completed[SEQUENCE].groupby(data.run[~data.trials["missed"].to_numpy()])
+    runs = data.completed[SEQUENCE].groupby(data.sequence[~data.trials["missed"].to_numpy()])
     keys = runs.first().assign(length=runs.size(), conditions=runs["condition"].nunique())
     keys = keys.reset_index(drop=True).sort_values(SEQUENCE, kind="stable")
     keys["condition"] = keys["condition"].mask(keys["conditions"] > 1)
-    row = np.argsort(np.argsort(keys.index)[runs.ngroup().to_numpy()], kind="stable")
+    place = np.argsort(keys.index)  # of each sequence in that order
+    row = np.argsort(place[runs.ngroup().to_numpy()], kind="stable")
     trials = data.completed.take(row)
     choice, condition = codes(trials["choice"]), codes(trials["condition"])
     return Sequences(

@@ -4,15 +4,10 @@ A participant's rows lie together, in the order in which they were played. That 
 `trial` only shows gaps. Labels are categoricals, and their codes are what the arithmetic uses.
 """
 
-from typing import Any
-
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 
-Floats = npt.NDArray[np.float64]
-Ints = npt.NDArray[np.integer[Any]]
-Bools = npt.NDArray[np.bool_]
+from mfwm.arrays import Bools, Ints
 
 MAX_PARTICIPANTS = 5_000
 MAX_ROWS = 2_000_000
@@ -20,7 +15,6 @@ MAX_INITIAL_STATES = 16
 MAX_CONDITIONS = 12
 
 NO_CONDITION = "all"
-SYMBOL_JOINER = "+"  # between the two symbols of an initial state when one is longer than a character
 OPTIONS = ["1", "2"]  # second-stage options, numbered within each final state
 
 # a and b are the first and the second final state in sorted order; 1 and 2 the options there.
@@ -106,14 +100,6 @@ def names(labels: pd.Series) -> list[str]:
 def changes(trials: pd.DataFrame, columns: list[str]) -> Bools:
     """For each row, whether any of these label columns differs from the row before. The first row does."""
     return np.any([np.diff(codes(trials[name]), prepend=-1) != 0 for name in columns], axis=0)
-
-
-def symbols(initial_states: list[str]) -> list[tuple[str, str]] | None:
-    """Each initial state's two symbols, or None if the states aren't several pairs of symbols."""
-    split = [state.split(SYMBOL_JOINER) if len(state) > 2 else list(state) for state in initial_states]
-    if len(split) < 2 or any(len(parts) != 2 for parts in split):
-        return None
-    return [(first, second) for first, second in split]
 
 
 def aims(completed: pd.DataFrame) -> Ints:

@@ -4,15 +4,16 @@ import streamlit as st
 
 from mfwm import labels
 from mfwm.agents.fitted import fitted_agents
-from mfwm.agents.own_task import own_task
-from mfwm.analysis import accounts
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.learning import Estimates
-from mfwm.analysis.values import TrialValues
-from mfwm.models.learning import Learning, has_own_means
-from mfwm.models.population import population
+from mfwm.agents.task import own_task
+from mfwm.analysis.learning import accounts
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.learning.values import TrialValues
+from mfwm.models.learning import Learning
+from mfwm.models.learning.model import has_own_means
+from mfwm.models.learning.population import population
 from mfwm.models.request import Fit, Request
-from mfwm.rules import finding, names_for, rule_named
+from mfwm.rules import finding, names_for, rule_labels, rule_named
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
@@ -30,14 +31,14 @@ WHY_STICKINESS = (
 
 def choose(chosen: Selection) -> Accounts | None:
     """Tick boxes for the rules, and the modifiers behind a button. None if nothing is ticked."""
-    states = chosen.data.initial_states
-    usual = Accounts(names=accounts.alike(accounts.preselected(states), stickiness=True))
+    task = chosen.data.task
+    usual = Accounts(names=accounts.alike(accounts.preselected(task), stickiness=True))
     start = address.start(kept.latest(usual, chosen.entry))
     before = [name.replace("+stickiness", "") for name in start.names]
-    rules, variants, ticked = names_for(states), accounts.variants(states), []
+    rules, variants, ticked = names_for(task), accounts.variants(task), []
     with st.container(horizontal=True, vertical_alignment="center", key="accounts-ticked"):
         for name in rules:
-            label, belief = widgets.literal(labels.model(name)), rule_named(name).belief
+            label, belief = widgets.literal(rule_labels.model(name)), rule_named(name).belief
             if st.checkbox(label, name in before, help=belief, **address.control(f"tick-{name}")):
                 ticked.append(name)
         more = st.popover("Modifiers and your own rules", icon=":material/tune:")
@@ -46,7 +47,7 @@ def choose(chosen: Selection) -> Accounts | None:
             "Also fit these variants",
             variants,
             [name for name in before if name in variants],
-            format_func=labels.model,
+            format_func=rule_labels.model,
             help="With forgetting, unused values fade. The others change what counts as a state.",
             select_all=False,
             wrap=True,
@@ -89,8 +90,8 @@ def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates
             "Account",
             names,
             names.index(start.name) if start.name in names else None,
-            labels.model,
-            placeholder=labels.model(names[0]),
+            rule_labels.model,
+            placeholder=rule_labels.model(names[0]),
             width=420,
             **address.control("account"),
         )
@@ -122,7 +123,7 @@ def explain(compared: Accounts, data: DataSet) -> None:
 
 def _has_rule(name: str, data: DataSet) -> bool:
     """A study file can hold fits of its author's own rules."""
-    return name.split("+")[0] in names_for(data.initial_states)
+    return name.split("+")[0] in names_for(data.task)
 
 
 def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
@@ -132,7 +133,7 @@ def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
         seed = st.number_input("Seed", 0, MAX_SEED, DEFAULT_SEED, **address.control("agents-seed"))
         if st.button("Simulate and open Compare", type="primary"):
             agents = fitted_agents(data, {model.name: fit.tables["participants"]}, copies, seed)
-            name = f"{labels.model(model.name)} agents fitted to {data.name}"[: datasets.MAX_NAME]
+            name = f"{rule_labels.model(model.name)} agents fitted to {data.name}"[: datasets.MAX_NAME]
             note = (
                 f"{labels.count(copies, 'agent')} for each participant, with that participant's posterior "
                 f"medians. Seed {seed}."
@@ -140,10 +141,8 @@ def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
             comparing.open_beside(datasets.save(agents, About(name=name, notes=[note])))
 
 
-def uses(fit: Fit, data: DataSet) -> None:
+def uses(model: Learning, fit: Fit, data: DataSet) -> None:
     """Sends the fit's agents to Compare or to a plan, and saves its trial-wise values."""
-    model = fit.model
-    assert isinstance(model, Learning)
     if not _has_rule(model.name, data):
         widgets.small("Its agents and trial-wise values need its rule file, which is not on this machine.")
         return

@@ -10,20 +10,19 @@ from contextlib import suppress
 import streamlit as st
 
 from mfwm import labels
-from mfwm.agents.own_task import FEWEST_TRIALS, MOST_TRIALS, own_task
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS, Task
+from mfwm.agents.task import FEWEST_TRIALS, MOST_TRIALS, own_task
 from mfwm.engine import results
 from mfwm.errors import InputError
-from mfwm.models import population as fitted
-from mfwm.models.learning import Learning
+from mfwm.models.learning import population as fitted
 from mfwm.models.regression import Regression
 from mfwm.planning.plans import DEFAULT_SPREAD, Precision
 from mfwm.rules import finding, names_for, rule_named
 from mfwm.rules.modifiers import MODIFIERS, VIEWS
 from mfwm.settings import Settings, digest_of
+from mfwm.tasks import TASKS
+from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import subsets_of
 from mfwm.trials.table import NO_CONDITION
 from mfwm.ui import address, selection, widgets
 from mfwm.ui.address import control
@@ -46,7 +45,7 @@ def data_in_hand() -> DataSet | None:
 
 def tasks_for(data: DataSet | None) -> dict[str, Task]:
     """By their labels, with the task of the data in hand first."""
-    tasks = {labels.choice("task", name): TASKS[name] for name in sorted(TASKS)}
+    tasks = {TASKS[name].form.label: TASKS[name] for name in sorted(TASKS)}
     with suppress(InputError):
         return {IN_HAND: own_task(data), **tasks} if data else tasks
     return tasks
@@ -88,11 +87,11 @@ def task_controls(task: Task) -> Task:
 def fitted_populations(data: DataSet | None, task: Task) -> dict[str, Population]:
     """From the sound fits of the data in hand whose agents can play the task, by a label for lists."""
     found = {}
-    for fit in results.stored_for(data) if data and data.has_second_choice == task.second_choice else []:
+    for fit in results.stored_for(data) if data and data.task.second_choice == task.second_choice else []:
         # With covariates, the SDs would hold only what those leave unexplained.
-        if isinstance(fit.model, Learning) and fit.passed and not fit.model.covariates:
+        if fit.model.rule_name and fit.passed and not fit.model.covariates:
             with suppress(InputError):
-                label = rule_named(fit.model.name, task.initial_states).label
+                label = rule_named(fit.model.rule_name, task.form).label
                 for condition in fitted.conditions(fit):
                     whose = "the data set" if condition == NO_CONDITION else condition
                     found[f"{label}, as fitted to {whose}"] = fitted.population(fit, condition)
@@ -104,7 +103,7 @@ def modifiers_for(name: str, task: Task) -> list[str]:
     found, own = [], rule_named(name).parameters_for(second_choice=True)
     for modifier in MODIFIERS:
         with suppress(InputError):
-            rule_named(f"{name}+{modifier}", task.initial_states)
+            rule_named(f"{name}+{modifier}", task.form)
             if modifier not in own:
                 found.append(modifier)
     return found
@@ -144,7 +143,7 @@ def agent_picker(
     """A rule with its modifiers, or one of `fits`. `start`'s own rule keeps `start`'s parameters."""
     first, *modifiers = start.agent.split("+")
     rule_named(first)  # refuses a rule whose file has gone, for which no other may stand in
-    words = {name: rule_named(name).label for name in names_for(task.initial_states)}
+    words = {name: rule_named(name).label for name in names_for(task.form)}
     words |= {name: name for name in fits}
     position = list(words).index(first) if first in words else list(words).index("hybrid")
     chosen = st.selectbox(label, list(words), position, words.__getitem__, **control(f"{key}agent"))
@@ -211,6 +210,6 @@ def plan_button(population: Population, task: Task, key: str = "plan-with") -> N
             participants=Precision.usual_participants,
             trials=(task.trials,),
             repetitions=Precision.usual_repetitions,
-            regression=Regression(subset=subsets_of(task.initial_states)[0]),
+            regression=Regression(subset=task.form.subsets[0]),
         )
         address.go("plan", {"draft": json.dumps(start.in_brief())})

@@ -5,13 +5,13 @@ from typing import NoReturn
 
 import streamlit as st
 
-from mfwm.analysis.compare import Compare, PanelName
 from mfwm.analysis.kept import with_others
+from mfwm.analysis.stays.compare import Compare, PanelName
 from mfwm.models.covariates import Covariates
-from mfwm.models.regression import Varying
+from mfwm.models.regression.hierarchy import Varying
 from mfwm.store import examples
 from mfwm.store.datasets import Entry
-from mfwm.trials.pairs import ALL, LETTER_SUBSETS
+from mfwm.tasks.form import ALL, TaskForm
 from mfwm.trials.table import NO_CONDITION
 from mfwm.ui import address, selection, widgets
 from mfwm.ui.selection import Selection
@@ -96,18 +96,15 @@ def _covariates(start: Covariates, entries: Sequence[Entry]) -> Covariates:
     return start if named == start.columns else Covariates.of([name] for name in named)
 
 
-def _subsets(
-    start: Compare, own: Entry, entries: Sequence[Entry]
-) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+def _subsets(start: Compare, own: Entry, task: TaskForm) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
     """The chosen subsets, and the other choices."""
-    known = max((entry.subsets for entry in entries), key=len)
-    if known == [ALL]:
+    if task.subsets == [ALL]:
         return (), []
-    views = {name: (name,) for name in known} | {TOGETHER: tuple(LETTER_SUBSETS)}
+    views = {name: (name,) for name in task.subsets} | {TOGETHER: tuple(task.subsets[:-1])}
     wanted = start.subsets or ((ALL,) if own.subsets == [ALL] else ())
     first = next((name for name, subsets in views.items() if subsets == wanted), AS_KEPT)
     others = {TOGETHER: "All four subsets"} | ({AS_KEPT: "As it was kept"} if first == AS_KEPT else {})
-    picked = selection.subset(known, first, others)
+    picked = selection.subset(task, first, others)
     return views.pop(picked, start.subsets), list(views.values())
 
 
@@ -137,6 +134,6 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
                 st.selectbox("Take differences from", titles, first, **address.control("baseline"))
             )
             comparison = comparison.but(baseline=panels[picked] if picked else None)
-    chosen, others = _subsets(start, own.entry, entries)
+    chosen, others = _subsets(start, own.entry, comparison.task(own.data))
     comparison = comparison.but(regression=model, subsets=chosen)
     return comparison, [comparison.but(subsets=subsets) for subsets in others]

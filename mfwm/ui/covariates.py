@@ -9,24 +9,22 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mfwm import labels
-from mfwm.analysis import fitted_scores, raw_scores
-from mfwm.analysis.covariates import Effects, leading_term
-from mfwm.analysis.scores import COVARIATE, Scores
+from mfwm.analysis.covariates.effects import Effects, leading_term
+from mfwm.analysis.covariates.slopes import Term
+from mfwm.analysis.scores import raw_scores
+from mfwm.analysis.scores.table import COVARIATE, Scores
 from mfwm.analysis.section import Figure
-from mfwm.analysis.slopes import Term
 from mfwm.engine import results
 from mfwm.errors import InputError, listed
 from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number, plain
 from mfwm.models.formula import Terms
-from mfwm.models.learning import Learning, has_own_means
-from mfwm.models.regression import Regression
+from mfwm.models.learning import Learning
+from mfwm.models.learning.model import has_own_means
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.models.request import AnyModel, Fit, Request
-from mfwm.models.response_times import ResponseTimes
-from mfwm.rules import names_for
+from mfwm.rules import names_for, rule_labels
 from mfwm.settings import digest_of
 from mfwm.trials.dataset import DataSet, varies_by_visit
-from mfwm.trials.pairs import subsets
 from mfwm.trials.table import names
 from mfwm.ui import address, sections, selection, widgets
 from mfwm.ui.selection import Selection
@@ -169,12 +167,12 @@ def picker(data: DataSet, start: Covariates) -> Covariates:
 
 def learning_model(data: DataSet, start: str | None, optional: bool = False) -> str | None:
     """None stands for no model, if that is `optional`."""
-    models = list(dict.fromkeys([*([""] if optional else []), *names_for(data.initial_states), start or ""]))
+    models = list(dict.fromkeys([*([""] if optional else []), *names_for(data.task), start or ""]))
     picked = st.selectbox(
         "Add a learning model" if optional else "Learning model",
         models,
         models.index(start or ""),
-        format_func=lambda name: labels.model(name) if name else "None",
+        format_func=lambda name: rule_labels.model(name) if name else "None",
         width=220,
         **address.control("learning-model"),
     )
@@ -198,22 +196,20 @@ def model(chosen: Selection, start: AnyModel) -> AnyModel:
             Learning(name="two-weight", by_condition=has_own_means(data)),
         ]
         found = next(each for each in [start, *usual] if each.kind == kind)
-        if isinstance(found, Learning):
+        if found.kind == "learning":
             found = found.but(name=learning_model(data, found.name) or found.name)
         found = found.but(covariates=picker(data, start.covariates))
-    if isinstance(found, Regression):
-        return selection.regression(found, [data]).but(
-            subset=selection.subset(subsets(data)[::-1], found.subset)
-        )
+    if found.kind == "regression":
+        return selection.regression(found, [data]).but(subset=selection.subset(data.task, found.subset))
     return found
 
 
 def focused(analysis: Effects, fit: Fit, data: DataSet) -> Effects:
     """Lists of what to describe and draw, which read as a sentence. They start again with every model."""
-    quantities, terms = fitted_scores.quantities(fit), fit.model.design(data).terms
+    quantities, terms = fit.quantities, fit.model.design(data).terms
 
-    def picked(label: str, words: dict[Any, str], start: Any) -> Any:
-        """The first option is the default, which stays empty."""
+    def picked(label: str, words: dict[Any, str], start: Any, default: Any) -> Any:
+        """The first option stands for the `default`."""
         st.markdown(label, width="content")
         options, key = list(words), f"{label}-{digest_of(fit.model.model_dump())[:6]}"
         shown = list(words.values())
@@ -226,14 +222,16 @@ def focused(analysis: Effects, fit: Fit, data: DataSet) -> Effects:
             **address.control(key),
         )
         option = options[shown.index(found)]
-        return option if option == start or shown.index(found) else type(option)()
+        return default if option == options[0] != start else option
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        quantity = picked("Show", {name: each.label for name, each in quantities.items()}, analysis.quantity)
+        quantity = picked(
+            "Show", {name: each.label for name, each in quantities.items()}, analysis.quantity, default=""
+        )
         analysis = analysis.but(quantity=quantity)
         if len(terms) > 1:
             words = {term: _words(term) for term in [leading_term(terms), *terms]}
-            analysis = analysis.but(shown=picked("against", words, analysis.shown))
+            analysis = analysis.but(shown=picked("against", words, analysis.shown, default=()))
     return analysis
 
 
@@ -243,9 +241,9 @@ def _first_look(model: AnyModel, data: DataSet) -> None:
         name if name == "visit" else COVARIATE + name for name in leading_term(model.covariates.terms)
     )
     raw = Scores(fitted=False, x=last, colour=others[0] if others else None)
-    if isinstance(model, Regression):
+    if model.kind == "regression":
         raw = raw.but(regression=model)
-    elif isinstance(model, ResponseTimes):
+    elif model.kind == "response-times":
         raw = raw.but(y="slowing")
     section = sections.section_of(raw, data, {})
     if isinstance(figure := section.parts[0], Figure):

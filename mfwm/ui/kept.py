@@ -7,8 +7,8 @@ import streamlit as st
 
 from mfwm.analysis import registry
 from mfwm.analysis.kept import Result, is_kept
-from mfwm.analysis.planned import Planned
 from mfwm.analysis.section import Analysis
+from mfwm.analysis.simulated.planned import Planned
 from mfwm.errors import InputError
 from mfwm.store import datasets
 from mfwm.store.datasets import Entry, Kept

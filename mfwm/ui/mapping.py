@@ -198,7 +198,7 @@ def running_or_blocks(upload: Upload, data: DataSet) -> None:
     if data.conditions_share_visits:
         options = {"One running task": "running", "Blocks that each start afresh": "blocks"}
         bound = Form(upload).bound(
-            ("design", "conditions"), list(options)[0 if data.runs_on else 1], options.get
+            ("design", "conditions"), list(options)[0 if data.is_running_task else 1], options.get
         )
         st.radio("The conditions within a visit are", list(options), horizontal=True, **bound)
 

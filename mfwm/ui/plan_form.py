@@ -8,16 +8,17 @@ import streamlit as st
 
 from mfwm import labels
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import Task
-from mfwm.analysis.accounts import variants
+from mfwm.analysis.learning.accounts import variants
 from mfwm.errors import InputError
-from mfwm.models.regression import TERMS, VARYING, Regression
+from mfwm.models.regression import Regression
+from mfwm.models.regression.hierarchy import VARYING
 from mfwm.planning import plans
 from mfwm.planning.plans import AnyPlan, IntervalPlan, ModelRecovery, ParameterRecovery, Precision, Slope
 from mfwm.rules import names_for, rule_named
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
+from mfwm.tasks.form import CONTROLS, term_name
+from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import subsets_of
 from mfwm.ui import agents, widgets
 from mfwm.ui.address import control
 
@@ -64,7 +65,7 @@ def _two_conditions(task: Task, starts: list[Population], fits: Fits, noun: str)
 
 
 def _accounts(task: Task, starts: list[Population], fits: Fits) -> dict[str, Population]:
-    names = [*names_for(task.initial_states), *variants(task.initial_states)]
+    names = [*names_for(task.form), *variants(task.form)]
     names += [
         f"{name}+stickiness" for name in names if "stickiness" not in rule_named(name).parameters_for(True)
     ]
@@ -129,7 +130,7 @@ def _slope(population: Population, task: Task, start: AnyPlan | None) -> dict[st
 
 
 def _analysis(task: Task, start: AnyPlan | None) -> dict[str, Any]:
-    subsets = subsets_of(task.initial_states)
+    subsets = task.form.subsets
     model, term = Regression(subset=subsets[0]), "reward_x_transition"
     if isinstance(start, IntervalPlan):
         model, term = start.regression, start.term
@@ -138,7 +139,9 @@ def _analysis(task: Task, start: AnyPlan | None) -> dict[str, Any]:
         position = options.index(first) if first in options else 0
         return st.selectbox(label, options, position, words, **control(name))
 
-    term = choice("Coefficient", TERMS, term, labels.term, "term")
+    term = choice(
+        "Coefficient", [*task.form.term_names(), *map(term_name, CONTROLS)], term, labels.term, "term"
+    )
     subset = subsets[0]
     if len(subsets) > 1:
         subset = choice("Trial pairs", subsets, model.subset, labels.subset, "subset")

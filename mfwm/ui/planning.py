@@ -12,11 +12,12 @@ from pathlib import Path
 import streamlit as st
 
 from mfwm import labels
-from mfwm.analysis.planned import Planned
+from mfwm.analysis.simulated.planned import Planned
 from mfwm.errors import InputError
 from mfwm.planning import running, saved, summaries
 from mfwm.planning.plans import PLAN, AnyPlan
 from mfwm.planning.saved import SavedPlan
+from mfwm.store import formats
 from mfwm.ui import address, agents, kept, plan_form, sections, selection, widgets
 
 
@@ -180,7 +181,7 @@ def show(chosen: SavedPlan) -> None:
     with widgets.this_run()["plan-row"]:
         _actions(chosen)
     if chosen.notes:
-        widgets.notice(" ".join(["This plan was made with mfwm 1.0.", *chosen.notes]))
+        widgets.notice(" ".join([formats.UPGRADED_PLAN, *chosen.notes]))
     results = None
     with st.container():  # always there, so that the figures below keep their place
         try:

@@ -6,18 +6,18 @@ import streamlit as st
 
 from mfwm import labels
 from mfwm.analysis import kept
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.assumptions import Assumptions
+from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.analysis.kept import Result, Together
-from mfwm.analysis.learning import Estimates
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.registry import gather
-from mfwm.analysis.robustness import Robustness
 from mfwm.analysis.section import Analysis
+from mfwm.analysis.stays.robustness import Robustness
 from mfwm.errors import InputError, MfwmError
-from mfwm.models.learning import Learning
 from mfwm.report import html
-from mfwm.sharing import door, study
+from mfwm.sharing import study
 from mfwm.sharing.contents import contents
+from mfwm.sharing.shared import share
 from mfwm.store import datasets
 from mfwm.store.datasets import Entry, Kept
 from mfwm.ui import address, downloads, sections, widgets
@@ -158,7 +158,7 @@ def fitted(entry: Entry, results: Sequence[Result]) -> bool:
     """Runs the fits that are missing, as after a change of exclusions. Returns whether all are there."""
     together, data = Together(analyses=tuple(result.analysis for result in results)), entry.analysed()
     missing = gather(together, data).missing
-    is_quick = not entry.from_study and not any(isinstance(request.model, Learning) for request in missing)
+    is_quick = not entry.from_study and all(request.model.is_quick for request in missing)
     with st.container():
         if missing:
             needed = labels.count(len(missing), "fit")
@@ -200,7 +200,7 @@ def files(entry: Entry, results: Sequence[Result], ready: bool) -> None:
             help="For a colleague who may see everything, or for your own archive.",
             **address.control("keep-ids"),
         )
-        shared = door.shared(entry.held(), results, keep_ids)
+        shared = share(entry.held(), results, keep_ids)
         with place:
             widgets.lines(contents(shared, entry))
     entries, name = [entry, *filter(None, map(datasets.find, shared.others))], shared.about.name

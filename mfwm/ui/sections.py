@@ -147,7 +147,7 @@ def _folded(part: Figure | Table, source: Source) -> None:
 
 
 def _name(request: Request) -> str:
-    return f"{'; '.join([request.model.title, *request.model.choices()])} ({request.data.label})"
+    return f"{request.model.full_title} ({request.data.label})"
 
 
 def failures(found: Fits) -> None:

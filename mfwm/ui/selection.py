@@ -9,14 +9,14 @@ import streamlit as st
 
 from mfwm import labels
 from mfwm.errors import InputError
-from mfwm.models.regression import VARYING, Regression
+from mfwm.models.regression import Regression
+from mfwm.models.regression.hierarchy import VARYING
 from mfwm.store import datasets
 from mfwm.store.datasets import Entry
+from mfwm.tasks.form import ALL, TaskForm
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MISSED_RULES
 from mfwm.ui import address, widgets
-
-LETTERS = "Each trial begins with two letters, as in AB. A subset says which ones the next trial repeats."
 
 
 @dataclass(frozen=True)
@@ -102,22 +102,22 @@ def position(options: Sequence[Any], wanted: Any) -> int:
     return list(options).index(wanted) if wanted in options else 0
 
 
-def subset(subsets: Sequence[str], start: str, others: Mapping[str, str] | None = None) -> str:
+def subset(task: TaskForm, start: str, others: Mapping[str, str] | None = None) -> str:
     """Draws nothing if there is no choice. `others` are further options with their labels."""
-    if len(subsets) == 1:
+    if len(subsets := task.subsets) == 1:
         return subsets[0]
     words = {name: labels.subset(name) for name in subsets} | dict(others or {})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         picked = st.segmented_control(
             "Trial pairs",
             list(words),
-            default=start if start in words else subsets[0],
+            default=start if start in words else ALL,
             required=True,
             format_func=words.__getitem__,
             label_visibility="collapsed",
             **address.control("subset"),
         )
-        widgets.small(LETTERS)
+        widgets.small(task.about_subsets)
     return picked
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from mfwm.analysis import raw_scores
+from mfwm.analysis.scores import raw_scores
 from mfwm.engine import scratch
 from mfwm.errors import MfwmError
 from mfwm.store import examples, space

@@ -7,12 +7,14 @@ import streamlit as st
 
 from mfwm import charts, labels
 from mfwm.analysis.section import Figure
-from mfwm.analysis.stays import observed
+from mfwm.analysis.stays.observed import observed
 from mfwm.errors import listed
+from mfwm.rules import rule_labels
 from mfwm.tables import to_html
+from mfwm.tasks.form import ALL
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import ALL, MissedRule, filled_subsets
+from mfwm.trials.pairs import MissedRule, filled_subsets
 from mfwm.trials.table import names
 from mfwm.ui import widgets
 
@@ -105,7 +107,7 @@ def _first_trials(data: DataSet) -> pd.DataFrame:
 
 def first_trials(data: DataSet) -> None:
     widgets.title("The first trials, as they were read")
-    st.html(to_html(labels.readable(_first_trials(data))))
+    st.html(to_html(rule_labels.readable(_first_trials(data))))
 
 
 def details(data: DataSet, notes: Sequence[str], left_out: pd.DataFrame, missed: MissedRule) -> None:

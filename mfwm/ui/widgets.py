@@ -7,21 +7,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
 
-from mfwm import charts, labels, paths
+from mfwm import charts, paths
 from mfwm.analysis.section import Figure, Table
 from mfwm.errors import MfwmError
 from mfwm.progress import Progress
+from mfwm.rules import rule_labels
 from mfwm.tables import decimals_for, to_csv, to_html
 from mfwm.ui import downloads
-
-if TYPE_CHECKING:
-    pass
 
 STYLE = f"<style>{Path(__file__).with_name('style.css').read_text()}</style>"
 MOST_PLAIN_ROWS = 30  # longer tables scroll, and can be sorted
@@ -155,7 +153,7 @@ def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source | N
     """Shown in researchers' words, and saved under the code's names. `name` is unique on the page."""
     source = source or Source(this_run().get("data set", ""))
     with st.container(gap=None, key=f"{name}-csv"):
-        shown = labels.readable(rows)
+        shown = rule_labels.readable(rows)
         if len(rows) <= MOST_PLAIN_ROWS:
             st.html(to_html(shown))
         else:
@@ -174,10 +172,6 @@ def specification(figure: Figure) -> dict[str, Any]:
         spec = charts.style.specification(charts.style.drawn(figure.draw, figure.width))
         if tables := spec.get("datasets"):
             spec["datasets"] = {name: convert_anything_to_arrow_bytes(rows) for name, rows in tables.items()}
-        if "values" in spec.get("data", {}):
-            # Streamlit would send these apart and draw the chart empty first, which a grid of plots can't be.
-            outer = {key: spec.pop(key) for key in ("config", "background", "autosize", "padding")}
-            spec = {**outer, "vconcat": [spec]}
         _specifications[figure] = spec
     return dict(_specifications[figure])
 

@@ -3,11 +3,11 @@ import pytest
 from support import agents
 
 from mfwm.agents.extrapolation import Extrapolation, crossing, extrapolate
-from mfwm.agents.task import TASKS
-from mfwm.analysis.simulation import pooled_by_subset
+from mfwm.analysis.simulated.agents import pooled_by_subset
 from mfwm.errors import InputError
 from mfwm.models.regression import Regression
 from mfwm.rules import names_for
+from mfwm.tasks import TASKS
 
 # Pooled reward and reward × transition coefficients in the four subsets, from an independent simulation.
 EXPECTED = {
@@ -51,7 +51,7 @@ def test_daws_task():
     assert 0.25 <= walk.min() < 0.251 and 0.749 < walk.max() <= 0.75
     assert np.diff(walk, axis=1).std() == pytest.approx(0.025, rel=0.04)
     assert agents("daw", 300, 200).completed["common"].mean() == pytest.approx(0.7, abs=0.01)
-    assert "first-letter" not in names_for(TASKS["daw"].initial_states)
+    assert "first-letter" not in names_for(TASKS["daw"].form)
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,14 @@ import pandas as pd
 import pytest
 from support import agents
 
-from mfwm.analysis import accounts, reproduction
-from mfwm.analysis.accounts import Accounts
+from mfwm.analysis.learning import accounts, predictive_check
+from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.registry import gather
 from mfwm.engine import fits
 from mfwm.rules import rule_named
+from mfwm.tasks import TASKS
 
-DAW, LETTERS = [""], ["AA", "AB", "BA", "BB"]
+DAW, LETTERS = TASKS["daw"].form, TASKS["working-memory"].form
 
 
 def section_of(data, *names):
@@ -31,11 +32,11 @@ def test_all_accounts_have_stickiness_or_none_does():
     assert accounts.alike(["latent-state+forgetting"], True) == ("latent-state+forgetting+stickiness",)
 
 
-@pytest.mark.parametrize("states", [DAW, LETTERS])
-def test_every_offered_account_suits_the_task(states):
-    for name in accounts.alike([*accounts.preselected(states), *accounts.variants(states)], True):
-        assert "stickiness" in rule_named(name, states).parameters_for(True)
-    assert ("hybrid+second-letter" in accounts.variants(states)) == (states == LETTERS)
+@pytest.mark.parametrize("task", [DAW, LETTERS])
+def test_every_offered_account_suits_the_task(task):
+    for name in accounts.alike([*accounts.preselected(task), *accounts.variants(task)], True):
+        assert "stickiness" in rule_named(name, task).parameters_for(True)
+    assert ("hybrid+second-letter" in accounts.variants(task)) == (task == LETTERS)
 
 
 def test_planners_with_a_habit_do_not_favour_the_hybrid(planners_with_a_habit):
@@ -57,7 +58,7 @@ def test_a_winner_that_misses_the_pattern_is_said_to(planners_with_a_habit):
 
 def test_scores_are_the_signed_average_of_the_four_stay_probabilities():
     cells = {"reward": [1, 1, 0, 0], "transition": ["common", "rare"] * 2, "mean": [0.9, 0.6, 0.5, 0.8]}
-    scores = reproduction._scores(pd.DataFrame(cells).assign(subset="all"), ["subset"])["all"]
+    scores = predictive_check._scores(agents(), pd.DataFrame(cells).assign(subset="all"), ["subset"])["all"]
     assert scores.to_dict() == pytest.approx(
         {"intercept": 0.7, "reward": 0.05, "transition": 0, "reward_x_transition": 0.15}
     )

@@ -6,9 +6,11 @@ import pytest
 from support import agents
 
 from mfwm.agents.fitted import stand_in_agents
-from mfwm.analysis import assumptions, robustness, signs
-from mfwm.analysis.assumptions import Assumptions
+from mfwm.analysis import statistics
+from mfwm.analysis.assumptions import agent_search, check
+from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.analysis.registry import gather
+from mfwm.analysis.stays import robustness
 from mfwm.engine import fits
 from mfwm.models.regression import Regression
 from mfwm.rules import rule_named
@@ -48,7 +50,7 @@ def test_the_papers_design_has_a_26_percent_chance_of_a_flag():
 
 def test_the_chance_of_a_flag_agrees_with_simulated_studies():
     z = np.random.default_rng(0).normal(size=(100_000, 16))
-    least, most = assumptions.chance_of_a_flag(pd.Series(["zero"] * 6 + ["zero or positive"] * 10))
+    least, most = check.chance_of_a_flag(pd.Series(["zero"] * 6 + ["zero or positive"] * 10))
     two_sided, one_sided = (abs(z[:, :6]) > 1.96).any(axis=1), (z[:, 6:] < -1.96).any(axis=1)
     assert (least, most) == pytest.approx((two_sided.mean(), (two_sided | one_sided).mean()), abs=0.005)
 
@@ -65,7 +67,7 @@ def test_the_chance_of_a_flag_agrees_with_simulated_studies():
 )
 def test_a_flag_that_hangs_on_sampling_error_is_borderline(lower, allowed, expected):
     row = {"mean": 0.26, "lower": lower, "upper": 0.52, "ess_tail": 3000, "diagnostics": "passed"}
-    assert assumptions.result(pd.Series({**row, "allowed": allowed})) == expected
+    assert check.result(pd.Series({**row, "allowed": allowed})) == expected
 
 
 def test_terms_that_cannot_be_estimated_are_not_counted_as_checked():
@@ -77,11 +79,11 @@ def test_terms_that_cannot_be_estimated_are_not_counted_as_checked():
 
 def test_the_searchs_coefficients_are_those_of_the_pooled_regression():
     data, values = agents("working-memory", trials=200), {"alpha_common": 0.8, "alpha_rare": 0.2, "beta": 5}
-    tasks = signs.tasks_of(data, ("same-letters", "same-first-letter"), True)
-    found = signs.coefficients(tasks, rule_named("transition-dependent"), [values], 10, seed=1)
+    tasks = agent_search.tasks_of(data, ("same-letters", "same-first-letter"), True)
+    found = agent_search.coefficients(tasks, rule_named("transition-dependent"), [values], 10, seed=1)
     crowd = stand_in_agents(data, "transition-dependent", 160_000)  # those values are its defaults
     for row in found.itertuples():
-        expected = Regression(subset=row.subset).pooled(crowd).set_index("term").loc[row.term]
+        expected = statistics.pooled(crowd, Regression(subset=row.subset)).set_index("term").loc[row.term]
         assert row.estimate == pytest.approx(expected["estimate"], abs=0.08)
         assert row.se == pytest.approx(expected["se"], rel=0.15)
 
@@ -91,8 +93,8 @@ def test_one_very_long_participant_does_not_set_the_cost():
     long = pd.concat([agents(count=1, trials=2000).trials] * 10, ignore_index=True)
     long = long.assign(participant="long", trial=np.arange(len(long)) + 1)
     data = replace(agents(), trials=trial_table(pd.concat([short.astype({"participant": str}), long])))
-    length = signs.tasks_of(data, ("all",), True).schedule.length
-    assert length.max() <= signs.LONGEST and length.sum() < 1.2 * signs.TRIALS
+    length = agent_search.tasks_of(data, ("all",), True).schedule.length
+    assert length.max() <= agent_search.LONGEST and length.sum() < 1.2 * agent_search.TRIALS
 
 
 def test_robustness_tells_a_real_change_from_sampling_error():

@@ -5,14 +5,15 @@ import pytest
 from support import agents, data_of, table
 
 from mfwm.analysis import registry
-from mfwm.analysis.compare import Compare, PanelName
-from mfwm.analysis.panels import ESTIMATE, Comparison
 from mfwm.analysis.section import Figure
+from mfwm.analysis.stays.compare import Compare, PanelName
+from mfwm.analysis.stays.panels import ESTIMATE, Comparison
 from mfwm.charts import style
 from mfwm.engine import fits
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
-from mfwm.models.regression import NO_CONTROLS, Regression
+from mfwm.models.regression import Regression
+from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.models.request import FAILED
 from mfwm.store.datasets import NOTHING_LEFT_OUT, About, Held
 from mfwm.trials.table import aims, trial_table

@@ -9,22 +9,22 @@ import pytest
 import studies
 import support
 
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.kept import Result
 from mfwm.analysis.lags import Lags
 from mfwm.analysis.registry import gather, parse
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.response_times import Slowing
-from mfwm.analysis.scores import Scores
+from mfwm.analysis.scores.table import Scores
 from mfwm.charts import style
 from mfwm.engine import fits
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.models.request import Request
-from mfwm.models.response_times import ResponseTimes
-from mfwm.sharing import door
+from mfwm.sharing.shared import share
 from mfwm.store.datasets import NOTHING_LEFT_OUT, About, Held
 from mfwm.tables import trial_export
 
@@ -40,7 +40,7 @@ def finished(analysis, data=CLINIC):
 
 
 def anonymous(data, analyses):
-    return door.shared(Held(data, About(name="A study"), NOTHING_LEFT_OUT), list(map(Result, analyses)))
+    return share(Held(data, About(name="A study"), NOTHING_LEFT_OUT), list(map(Result, analyses)))
 
 
 def estimates(sentence):

@@ -9,26 +9,27 @@ import pytest
 import studies
 from support import agents, data_of, table
 
-from mfwm.analysis import fitted_scores
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.assumptions import Assumptions
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.assumptions.check import Assumptions
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.learning import Estimates
-from mfwm.analysis.planned import UNDECIDED, Heading
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.learning.values import TrialValues
 from mfwm.analysis.registry import gather
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.response_times import Slowing
-from mfwm.analysis.robustness import Robustness
-from mfwm.analysis.scores import Scores
-from mfwm.analysis.values import TrialValues
+from mfwm.analysis.scores import fitted_scores
+from mfwm.analysis.scores.table import Scores
+from mfwm.analysis.simulated.planned import UNDECIDED, Heading
+from mfwm.analysis.stays.compare import Compare
+from mfwm.analysis.stays.robustness import Robustness
 from mfwm.charts import style
 from mfwm.engine import fits
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
-from mfwm.models.regression import NO_CONTROLS, Regression
+from mfwm.models.regression import Regression
+from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.models.request import FAILED
 from mfwm.planning import summaries
 from mfwm.trials import exclusions, overview

@@ -14,20 +14,20 @@ from scipy import stats
 from support import agents
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
-from mfwm.analysis import reproduction
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.covariates import Effects
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.learning import Estimates
+from mfwm.analysis.learning import predictive_check
+from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.registry import gather
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.response_times import Slowing
-from mfwm.analysis.scores import Scores
+from mfwm.analysis.scores.table import Scores
+from mfwm.analysis.stays.compare import Compare
 from mfwm.engine.sampling import sample
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
+from mfwm.tasks import TASKS
 from mfwm.trials.table import REWARD_PROBS, trial_table
 
 TIMES = int(os.environ.get("MFWM_NULL_STUDIES", "1"))
@@ -129,6 +129,6 @@ def test_learning_models():
         rows = section.printed.query("condition == 'b - a' and parameter != 'logit_alpha_mean'")
         flags["a parameter between conditions"] += excludes_zero(rows)
         (fit,) = fits.values()
-        scores = reproduction.scores(data, reproduction.agents(data, fit))
+        scores = predictive_check.scores(data, predictive_check.agents(data, fit))
         flags["the true account misses the pattern"].append(scores["missed"].any())
     assert_about_one_in_twenty(flags)

@@ -10,10 +10,11 @@ import studies
 from scipy import optimize, stats
 from support import HOSTILE, mfwm, printed
 
-from mfwm.analysis import raw_scores, retest
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.reliability import Reliability
-from mfwm.analysis.scores import Scores, plain_names
+from mfwm.analysis.reliability import retest
+from mfwm.analysis.reliability.agreement import Reliability
+from mfwm.analysis.scores import raw_scores
+from mfwm.analysis.scores.table import Scores, plain_names
 from mfwm.analysis.section import Figure
 from mfwm.charts import style
 from mfwm.errors import InputError
@@ -66,7 +67,7 @@ def test_a_row_of_scores_is_what_one_would_count_by_hand():
 
 def test_raw_intervals_hold_the_truth_95_times_in_100():
     data = studies.data_set(studies.trials(studies.people(1500), 0.0, count=80))
-    lower, upper = raw_scores.raw_intervals(pairs(data, "all"), ["participant"])
+    lower, upper = raw_scores.raw_intervals(data, "all", pairs(data, "all"), ["participant"])
     assert 0.935 < ((lower[MAIN] < 0) & (upper[MAIN] > 0)).mean() < 0.975
 
 

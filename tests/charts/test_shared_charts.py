@@ -13,11 +13,12 @@ from PIL import Image
 from scipy import stats
 from support import HOSTILE, agents
 
-from mfwm.analysis.compare import Compare
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.stays import observed
+from mfwm.analysis.stays.compare import Compare
+from mfwm.analysis.stays.observed import observed
 from mfwm.charts import intervals, stays, style
-from mfwm.trials.pairs import LETTER_SUBSETS, count_stays, pairs
+from mfwm.tasks.library.working_memory import LETTER_SUBSETS
+from mfwm.trials.pairs import count_stays, pairs
 
 
 def drawn(chart, kind):
@@ -62,7 +63,7 @@ def test_a_large_study_is_drawn_whole_and_no_larger():
         """The last tenth of the participants are unlike the rest."""
         stay = np.where(np.arange(count) < 0.9 * count, 0.2, 0.9)
         people = cells[["panel", "reward", "transition"]].merge(pd.DataFrame({"mean": stay}), how="cross")
-        return pd.DataFrame(stays.stay_chart(cells, people)["data"]["values"])
+        return stays.stay_chart(cells, people).data
 
     outline = marks(2000).query("mark == 'outline' and mean > 0.85")
     assert (outline["right"] - outline["left"]).max() > 0.015

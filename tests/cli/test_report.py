@@ -11,6 +11,7 @@ from support import HOSTILE, table
 from mfwm import labels
 from mfwm.report import markup
 from mfwm.rules import names_for, rule_named
+from mfwm.tasks import TASKS
 
 LAYOUT = """
 participant = "who"
@@ -94,7 +95,7 @@ def test_users_text_stays_text(run, tmp_path):
 
 
 def test_equations_become_mathml_and_their_text_stays_text():
-    for name in [*names_for(["AA", "AB", "BA", "BB"]), "reward-as-cue+forgetting+stickiness"]:
+    for name in [*names_for(TASKS["working-memory"].form), "reward-as-cue+forgetting+stickiness"]:
         for latex in rule_named(name).equations:
             text = "".join(ElementTree.fromstring(markup.equation(latex)).itertext())
             assert "\\" not in text and "&#" not in text, latex

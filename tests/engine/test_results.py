@@ -11,7 +11,8 @@ from mfwm.engine import fits, programs, results
 from mfwm.engine.sampling import sample
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
-from mfwm.sharing import door, study
+from mfwm.sharing import study
+from mfwm.sharing.shared import share
 from mfwm.store import datasets
 from mfwm.store.datasets import About
 from mfwm.trials.exclusions import Exclusions
@@ -52,7 +53,7 @@ def test_a_new_prior_makes_it_an_earlier_fit_with_its_own_description(file, fit,
 
 def test_new_stan_source_refits_here_but_not_in_a_study(file, fit, monkeypatch):
     content = study.to_bytes(
-        door.shared(datasets.Held(DATA, About(name="Mine"), datasets.NOTHING_LEFT_OUT), [], keep_ids=True)
+        share(datasets.Held(DATA, About(name="Mine"), datasets.NOTHING_LEFT_OUT), [], keep_ids=True)
     )
     monkeypatch.setattr(programs, "source_digest", lambda program: "edited")
     assert results.load(REQUEST) is None

@@ -7,7 +7,7 @@ from support import agents, printed
 
 from mfwm.agents.fitted import fitted_agents
 from mfwm.agents.simulate import Population, simulate, simulate_with_truth
-from mfwm.agents.task import TASKS
+from mfwm.analysis import statistics
 from mfwm.engine import fits
 from mfwm.engine.sampling import sample
 from mfwm.errors import InputError
@@ -17,8 +17,10 @@ from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.reading.read import read
 from mfwm.rules import names_for, rule_named
+from mfwm.tasks import TASKS
+from mfwm.tasks.library.working_memory import LETTER_SUBSETS
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import LETTER_SUBSETS, stay_counts
+from mfwm.trials.pairs import stay_counts
 from mfwm.trials.table import trial_table
 
 # Pooled reward and reward × transition coefficients of agents at the fitted medians, computed independently.
@@ -53,11 +55,9 @@ def test_fitted_agents_show_the_expected_pattern(working_memory, name):
     crowd = fitted_agents(working_memory, {name: fit.tables["participants"]}, copies=50)
 
     def pooled(**settings):
-        return (
-            Regression(**settings)
-            .pooled(crowd)
-            .set_index("term")["estimate"][["reward", "reward_x_transition"]]
-        )
+        return statistics.pooled(crowd, Regression(**settings)).set_index("term")["estimate"][
+            ["reward", "reward_x_transition"]
+        ]
 
     np.testing.assert_allclose([pooled(subset=subset) for subset in LETTER_SUBSETS], FITTED[name], atol=0.05)
     if name == "model-free":

@@ -8,7 +8,7 @@ from scipy.special import expit
 from support import agents
 
 from mfwm.agents.playing import replay
-from mfwm.models import loo
+from mfwm.models.learning import loo
 from mfwm.rules import rule_named
 from mfwm.trials.sequences import sequences
 from mfwm.trials.table import trial_table
@@ -45,7 +45,7 @@ def test_loo_equals_the_exact_value_of_a_known_posterior():
     def values(beta):
         return {"alpha": np.full((1, len(beta)), 0.5), "beta": beta[None]}
 
-    steps = replay(RULE, values(grid), played, data.initial_states, second_choice=False)
+    steps = replay(RULE, values(grid), played, data.task)
     log_p = np.concatenate([step.log_probabilities[0] for step in steps])
     weight = np.exp(log_p.sum(axis=0) - log_p.sum(axis=0).max())
     exact = np.log(weight.sum() / (weight / np.exp(log_p)).sum(axis=1))

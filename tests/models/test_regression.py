@@ -7,17 +7,18 @@ import pytest
 from scipy.special import expit
 from support import agents
 
+from mfwm.analysis import statistics
 from mfwm.engine import fits
 from mfwm.engine.sampling import sample
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
 from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.models.request import Diagnostics, Request
-from mfwm.models.response_times import ResponseTimes
 from mfwm.reading.read import read
+from mfwm.tasks.library.working_memory import LETTER_SUBSETS
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import LETTER_SUBSETS
 from mfwm.trials.table import trial_table
 
 ENOUGH_FOR_AN_INTERVAL = (Effort(warmup=30, draws=150, learns_metric=False),)
@@ -184,7 +185,7 @@ def test_terms_that_cannot_be_estimated_get_no_number(lack, cause, known):
     stays = fit.table("stays")
     assert list(stays["mean"].notna()) == list(stays.eval(known))
     assert stays["mean"].max() == pytest.approx(expit(1.2 if "common" in lack else 0), abs=0.06)
-    assert Regression().pooled(data)["estimate"].isna().all()
+    assert statistics.pooled(data, Regression())["estimate"].isna().all()
     assert any(cause in line and "can't be estimated" in line for line in fit.description)
 
 

@@ -9,11 +9,10 @@ from scipy.linalg import block_diag
 from scipy.stats import norm
 
 from mfwm.engine.chains import compiled
-from mfwm.models import regression_coordinates
 from mfwm.models.covariates import Covariates
 from mfwm.models.design import design
-from mfwm.models.regression import CELLS, Regression, predictors
-from mfwm.models.regression_cells import Cells
+from mfwm.models.regression import Regression, coordinates
+from mfwm.models.regression.cells import Cells
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import trial_table
 
@@ -29,9 +28,9 @@ def ragged_cells(terms, paired, normal, rng):
         trial_table(rows.assign(choice="a", final_state="b", common=1, reward=1)),
         covariates=rows.assign(x=rng.normal(size=len(rows))).set_index(["participant", "visit"]),
     )
-    unit, cell = rng.integers(len(rows), size=300), rng.integers(len(CELLS), size=300)
+    unit, cell = rng.integers(len(rows), size=300), rng.integers(12, size=300)
     outcome = rng.normal(0.7, 0.3, 300) if normal else (rng.random(300) < 0.7).astype(float)
-    x = predictors(*CELLS.T)[:, :terms]
+    x = np.column_stack([np.ones(12), rng.uniform(-1, 1, (12, terms - 1))])
     cells = Cells.of(design(data, Covariates(formula="x")), unit, cell, outcome, x)
     return replace(cells, sum_of_squares=float(outcome @ outcome) if normal else None)
 
@@ -119,7 +118,7 @@ def as_parameters(point, start):
 def test_the_density_its_gradient_and_the_coefficients(terms, varying, correlated, paired, normal):
     rng, stan = np.random.default_rng(terms), compiled(Regression.program)[0]
     cells = ragged_cells(terms, paired, normal, rng)
-    given = regression_coordinates.stan_input(cells, varying, correlated, prior_sd=5, seed=1)
+    given = coordinates.stan_input(cells, varying, correlated, prior_sd=5, seed=1)
     gaps = []
     for spread in (0.3, 1.5):
         point = rng.normal(0, spread, len(given.inv_metric))

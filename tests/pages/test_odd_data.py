@@ -6,7 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 from support import data_of, shared_with, table
 
-from mfwm.analysis.compare import Compare
+from mfwm.analysis.stays.compare import Compare
 from mfwm.engine import fits
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request

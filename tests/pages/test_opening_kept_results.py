@@ -7,27 +7,27 @@ import studies
 from streamlit.testing.v1 import AppTest
 
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.assumptions import Assumptions
-from mfwm.analysis.compare import Compare, PanelName
-from mfwm.analysis.covariates import Effects
-from mfwm.analysis.extrapolation import Trajectories
+from mfwm.analysis.assumptions.check import Assumptions
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.kept import Result, with_others
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.learning import Estimates
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.response_times import Slowing
-from mfwm.analysis.robustness import Robustness
-from mfwm.analysis.scores import Scores
-from mfwm.analysis.simulation import Simulation
+from mfwm.analysis.scores.table import Scores
+from mfwm.analysis.simulated.agents import Simulation
+from mfwm.analysis.simulated.extrapolation import Trajectories
+from mfwm.analysis.stays.compare import Compare, PanelName
+from mfwm.analysis.stays.robustness import Robustness
 from mfwm.engine import fits
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
-from mfwm.models.response_times import ResponseTimes
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.store import datasets, examples
 from mfwm.store.datasets import About
+from mfwm.tasks import TASKS
 from mfwm.ui import widgets
 from mfwm.ui.shell import PAGES
 

@@ -4,10 +4,10 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS
 from mfwm.models.regression import Regression
 from mfwm.planning import running
 from mfwm.planning.plans import ModelRecovery, ParameterRecovery, Precision, Slope
+from mfwm.tasks import TASKS
 
 SIZES = {"participants": (9, 33), "trials": (77,), "repetitions": 2, "seed": 5}
 DAW = {"task": TASKS["daw"].but(common_probability=0.75), **SIZES}

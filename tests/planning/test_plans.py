@@ -9,12 +9,12 @@ import pytest
 from support import chains, gone, mfwm, printed, until
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
 from mfwm.engine.queue import Queue
 from mfwm.models.regression import Regression
 from mfwm.planning import running, saved
 from mfwm.planning.plans import ParameterRecovery, Precision, Slope
 from mfwm.tables import to_csv, trial_export
+from mfwm.tasks import TASKS
 
 DAW = {"task": TASKS["daw"], "trials": (100,)}
 

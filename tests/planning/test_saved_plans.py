@@ -10,7 +10,6 @@ from support import agents, shared_with
 
 from mfwm.agents import simulate
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS
 from mfwm.analysis import registry
 from mfwm.errors import ChangedError
 from mfwm.models.regression import Regression
@@ -20,6 +19,7 @@ from mfwm.report import html
 from mfwm.rules import finding
 from mfwm.sharing import study
 from mfwm.store import datasets
+from mfwm.tasks import TASKS
 
 FORMAT_1 = Path(__file__).parents[1] / "sharing" / "format-1" / "lab" / "home" / "plans"
 RULE = Path(__file__).with_name("own_rule.py").read_text()

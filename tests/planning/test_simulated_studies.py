@@ -7,14 +7,14 @@ import pytest
 from scipy.special import logit
 
 from mfwm.agents import studies
-from mfwm.agents.own_task import own_task
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
+from mfwm.agents.task import own_task
 from mfwm.errors import InputError
 from mfwm.planning import running
 from mfwm.planning.plans import ModelRecovery, ParameterRecovery, Slope, recoverable
 from mfwm.reading.read import read
 from mfwm.rules import names_for
+from mfwm.tasks import TASKS
 from mfwm.trials.table import REWARD_PROBS
 
 SHORT = TASKS["daw"].but(trials=10)
@@ -25,7 +25,7 @@ SIZES = {"participants": (4,), "trials": (50,), "repetitions": 1}
 def test_paired_people_keep_their_populations_and_have_the_stated_correlation():
     data, truth = studies.paired({"a": HYBRID, "b": HYBRID.having({"w": 0.8})}, 0.6, SHORT, 3000, [1])
     first, second = logit(truth["w"].to_numpy()).reshape(2, -1)
-    assert data.paired and not data.runs_on and len(data.participants) == 3000
+    assert data.paired and not data.is_running_task and len(data.participants) == 3000
     assert np.corrcoef(first, second)[0, 1] == pytest.approx(0.6, abs=0.04)
     found = [first.mean(), second.mean(), first.std(), second.std()]
     assert found == pytest.approx([0, logit(0.8), 0.7, 0.7], abs=0.04)
@@ -73,7 +73,7 @@ def test_real_studies_tasks(real, working_memory):
 
 def test_every_rule_can_be_planned_with_modifiers():
     for task in TASKS.values():
-        for name in names_for(task.initial_states):
+        for name in names_for(task.form):
             agents = recoverable(f"{name}+stickiness+forgetting", task)
             plan = ParameterRecovery(task=task, populations={"a": agents}, **SIZES)
             truth = plan.simulated(plan.runs()[0])[1]

@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.agents.task import TASKS
+from mfwm.tasks import TASKS
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import trial_table
 

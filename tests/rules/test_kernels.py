@@ -11,7 +11,7 @@ from mfwm.agents.values import trial_values
 from mfwm.engine import benchmark_learning, kernels
 from mfwm.engine.chains import compiled
 from mfwm.errors import InputError
-from mfwm.models.learning_data import kernel_input, widest_lanes
+from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
 from mfwm.rules import names_for, rule_named
 from mfwm.trials.sequences import sequences
 
@@ -23,11 +23,7 @@ DESIGNS = {
     "long": ragged(1, False, longest=600),
     "skipped": replace(ragged(1, True), skip_first=5),
 }
-CASES = [
-    (design, name)
-    for design in ("Daw's", "working memory")
-    for name in names_for(DESIGNS[design].initial_states)
-]
+CASES = [(design, name) for design in ("Daw's", "working memory") for name in names_for(DESIGNS[design].task)]
 CASES += [
     ("Daw's", "hybrid+forgetting"),
     ("Daw's", "reward-as-cue+forgetting+stickiness"),
@@ -44,7 +40,7 @@ NATURAL = {"logit": lambda x: 1 / (1 + np.exp(-x)), "log": np.exp, "identity": l
 
 def from_kernel(rule, data, point, lanes):
     """The log likelihood at (sequences, parameters), and its gradient."""
-    order = list(rule.parameters_for(data.has_second_choice))
+    order = list(rule.parameters_for(data.task.second_choice))
     source, given = kernel_input(rule, order, data, sequences(data), np.arange(len(point)), lanes)
     function = ctypes.CDLL(str(kernels.library(source, lanes))).log_likelihood
     function.restype = ctypes.c_double
@@ -56,7 +52,7 @@ def from_kernel(rule, data, point, lanes):
 
 
 def natural(rule, data, columns):
-    declared = rule.parameters_for(data.has_second_choice).values()
+    declared = rule.parameters_for(data.task.second_choice).values()
     return {each.name: NATURAL[each.link.name](x) for each, x in zip(declared, columns, strict=True)}
 
 
@@ -73,7 +69,7 @@ def plainly(name, data, point):
 
 def random_point(rule, data, spread):
     """Extreme points have rates within 0.0001 of 0 and 1, and inverse temperatures in the hundreds."""
-    declared = rule.parameters_for(data.has_second_choice).values()
+    declared = rule.parameters_for(data.task.second_choice).values()
     widths = [spread * (3 if each.link.name != "log" else 2) for each in declared]
     return np.random.default_rng(1).uniform(-1, 1, (len(sequences(data).length), len(widths))) * widths
 

@@ -8,11 +8,10 @@ import pytest
 from rules.test_kernels import DESIGNS, assert_close, from_kernel, natural, random_point
 from support import agents, mfwm, printed
 
-from mfwm import labels
 from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
-from mfwm.rules import Prior, finding, mistakes, names_for, rule_named
+from mfwm.rules import Prior, finding, mistakes, names_for, rule_labels, rule_named
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 (EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
@@ -201,7 +200,7 @@ def test_each_rule_has_its_own_words_for_a_parameter():
         text = EXAMPLE.replace("alpha_loss", "lambda").replace("Learning rate, losses", label)
         in_the_folder(text.replace("wins-and-losses", name), f"{name}.py")
     words = [
-        labels.parameter("lambda_mean", rule) for rule in ("one+stickiness", "other", "hybrid", "absent")
+        rule_labels.parameter("lambda_mean", rule) for rule in ("one+stickiness", "other", "hybrid", "absent")
     ]
     assert [each.removesuffix(", group mean") for each in words] == [
         "Loss aversion",

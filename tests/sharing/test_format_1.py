@@ -11,11 +11,11 @@ import pytest
 from support import read_files, shared_with
 
 from mfwm.analysis import kept, registry, stored_fit
-from mfwm.analysis.accounts import Accounts
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.covariates import Effects
-from mfwm.analysis.learning import Estimates
-from mfwm.analysis.scores import Scores
+from mfwm.analysis.covariates.effects import Effects
+from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.scores.table import Scores
+from mfwm.analysis.stays.compare import Compare
 from mfwm.analysis.stored_fit import StoredFit
 from mfwm.engine import fits, results
 from mfwm.models.covariates import Covariates
@@ -23,7 +23,8 @@ from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.request import Request
 from mfwm.report import html
-from mfwm.sharing import door, study
+from mfwm.sharing import study
+from mfwm.sharing.shared import share
 from mfwm.store import datasets, layouts, space
 
 RELEASED = Path(__file__).with_name("format-1")
@@ -127,7 +128,7 @@ def test_todays_analyses_and_report_show_its_fits(home):
     for analysis in analyses:
         found = registry.gather(analysis, shared.data, shared.fits.get).fits
         assert found and analysis.section(shared.data, found).parts
-    assert "Earlier fit: Hybrid with perseveration" in html.report(door.shared(entry.held(), further))
+    assert "Earlier fit: Hybrid with perseveration" in html.report(share(entry.held(), further))
 
 
 def test_a_stores_agent_fits_can_still_be_read(lab):

@@ -9,7 +9,8 @@ from mfwm.analysis import kept, registry, stored_fit
 from mfwm.engine import results
 from mfwm.planning import running, saved
 from mfwm.report import html
-from mfwm.sharing import door, study
+from mfwm.sharing import study
+from mfwm.sharing.shared import share
 from mfwm.store import datasets
 
 WRITTEN = Path(__file__).with_name("format-2")
@@ -88,6 +89,6 @@ def test_fits_answer_unless_their_model_has_changed_and_none_is_lost(lab):
     opened = [kept.opened(each, own.held()) for each in own.about.kept]
     whole = [each for each in opened if not registry.gather(each.analysis, own.analysed()).missing]
     assert len(whole) == len(opened) - 2
-    report = html.report(door.shared(own.held(), whole))
+    report = html.report(share(own.held(), whole))
     assert "have each participant&#39;s posterior medians" in report  # its own agents had constant rates
     assert saved.find("Second name") and not running.standing(saved.find("Second name").plan).to_do

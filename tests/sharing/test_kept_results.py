@@ -9,31 +9,32 @@ from sharing.test_study import everything_in
 from support import agents, shared_with
 
 from mfwm.agents.simulate import Population
-from mfwm.agents.task import TASKS
 from mfwm.analysis import kept, registry
-from mfwm.analysis.accounts import Accounts, RivalAccounts
-from mfwm.analysis.assumptions import Assumptions
-from mfwm.analysis.compare import Compare, PanelName
-from mfwm.analysis.covariates import Effects
-from mfwm.analysis.extrapolation import USUAL, Trajectories
+from mfwm.analysis.assumptions.check import Assumptions
+from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.lags import Lags
-from mfwm.analysis.learning import Estimates
+from mfwm.analysis.learning.accounts import Accounts, RivalAccounts
+from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.paper import Paper
-from mfwm.analysis.reliability import Reliability
+from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.response_times import Slowing
-from mfwm.analysis.robustness import Robustness
-from mfwm.analysis.scores import Scores
-from mfwm.analysis.simulation import Simulation
+from mfwm.analysis.scores.table import Scores
+from mfwm.analysis.simulated.agents import Simulation
+from mfwm.analysis.simulated.extrapolation import USUAL, Trajectories
+from mfwm.analysis.stays.compare import Compare, PanelName
+from mfwm.analysis.stays.robustness import Robustness
 from mfwm.engine import fits
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
-from mfwm.models.response_times import ResponseTimes
+from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.report import html
-from mfwm.sharing import door, study
+from mfwm.sharing import study
+from mfwm.sharing.shared import share
 from mfwm.store import datasets
 from mfwm.store.datasets import About
+from mfwm.tasks import TASKS
 from mfwm.trials.exclusions import Exclusions
 from mfwm.ui.widgets import Source
 
@@ -146,9 +147,7 @@ def test_a_comparison_takes_its_other_data_set_along_as_anonymously_as_its_own(h
     assert (
         result.name == "Stay probabilities and coefficients: beside Other study 1; only the intercept varying"
     )
-    after = result.analysis.section(
-        opened.analysed(), door.shared(opened.held(), [result], keep_ids=True).fits
-    )
+    after = result.analysis.section(opened.analysed(), share(opened.held(), [result], keep_ids=True).fits)
     assert [said.partition(": ")[2] for said in after.findings[:2]] == [
         said.partition(": ")[2] for said in before.findings[:2]
     ]

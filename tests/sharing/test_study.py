@@ -1,4 +1,4 @@
-"""What leaves through the door, and what a study file brings in."""
+"""What is shared, and what a study file brings in."""
 
 import json
 import shutil
@@ -13,9 +13,9 @@ import pytest
 from support import agents, read_files, shared_with, table
 
 from mfwm.analysis import registry
-from mfwm.analysis.compare import Compare
-from mfwm.analysis.learning import Estimates
+from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.paper import Paper
+from mfwm.analysis.stays.compare import Compare
 from mfwm.engine import fits, results
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates

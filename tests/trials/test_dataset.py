@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mfwm.store import formats
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.exclusions import Exclusions, apply
@@ -44,12 +45,12 @@ def test_blocks_played_once_start_afresh_and_the_user_can_choose_the_other():
     afresh = replace(recurring, running_conditions=False)
     assert list(sequences(afresh).row) == [0, 3, 4, 1, 2, 5]
     assert list(sequences(afresh).length) == [1, 2, 2, 1]
-    assert afresh.digest != recurring.digest != recurring.format_1_digest
-    assert replace(once, running_conditions=False).digest == once.digest == once.format_1_digest
+    assert afresh.digest != recurring.digest != formats.digest(recurring, written_as=1)
+    assert replace(once, running_conditions=False).digest == once.digest == formats.digest(once, written_as=1)
 
 
 def test_a_condition_repeated_at_another_visit_does_not_recur():
-    assert not made("aabbaabb", visit=list("11112222")).runs_on
+    assert not made("aabbaabb", visit=list("11112222")).is_running_task
 
 
 def test_trial_numbers_of_a_running_task_have_no_gaps():
@@ -75,7 +76,7 @@ def test_skipped_trials_teach_but_do_not_count():
     assert list(sequences(data).scored) == [False, False, True, True, True] * 2
     assert len(pairs(data, "all")) == 4
     removed = DataSet(trial_table(data.scored), excluded_by=data.excluded_by)
-    assert data.format_1_digest == removed.digest != data.digest
+    assert formats.digest(data, written_as=1) == removed.digest != data.digest
 
 
 @pytest.mark.parametrize("by_visit", [False, True])

@@ -9,7 +9,7 @@ from support import agents
 
 from mfwm.errors import InputError
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.pairs import pairs, stay_counts, subsets
+from mfwm.trials.pairs import pairs, stay_counts
 from mfwm.trials.table import trial_table
 
 TRIAL = st.fixed_dictionaries(
@@ -64,12 +64,12 @@ def test_counts_equal_those_of_a_plain_loop(rows, rule, running):
     data = DataSet(trial_table(frame), running_conditions=running)
     found = stay_counts(data, rule).query("pairs > 0")
     assert {tuple(row[:4]): tuple(row[4:]) for row in found.to_numpy()} == counted_one_by_one(
-        frame, rule, data.runs_on
+        frame, rule, data.is_running_task
     )
 
 
 def test_one_initial_state_has_only_the_subset_all():
     data = agents("daw")
-    assert subsets(data) == ["all"]
+    assert data.task.subsets == ["all"]
     with pytest.raises(InputError, match=r"no subset 'same-letters'\. Choose from: all"):
         pairs(data, "same-letters")

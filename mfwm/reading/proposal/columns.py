@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import NO_VALUE, Cells, fold
 from mfwm.reading.files import natural_order
 from mfwm.reading.proposal import words
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Bools, Floats, Ints
 
 FEW = 16  # a column with more values than this holds no labels
 CODES = {"-2", "-9", "-99", "-999", "-9999", "99", "999", "9999", "-inf", "inf"}  # for no response

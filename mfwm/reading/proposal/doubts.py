@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mfwm.arrays import Bools
 from mfwm.reading.proposal import evidence
 from mfwm.reading.proposal.columns import Column, Trials
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Bools
 
 FEWEST_COMPLETED = 0.65  # of all trials
 LONGEST_VISIT = 1_000  # trials

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Ints
 from mfwm.reading.fields import decoded, row_cells
 from mfwm.reading.layout import Meaning, heading
 from mfwm.reading.proposal.columns import FEW, Column, tidied
 from mfwm.reading.proposal.words import words_of
 from mfwm.reading.questions import Interview, merge
 from mfwm.reading.rows import Rows
-from mfwm.trials.table import Bools, Ints
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from mfwm.trials.table import Bools, Floats, Ints
+from mfwm.arrays import Bools, Floats, Ints
 
 # Common probabilities, each with a log prior weight: most tasks use 0.7 or 0.8.
 PROBABILITIES = {0.6: -3.0, 0.7: 0.0, 0.75: -1.0, 0.8: 0.0, 0.9: -3.0}

@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 from scipy.special import xlogy
 
+from mfwm.arrays import Bools
 from mfwm.errors import listed
 from mfwm.reading.cells import fold
 from mfwm.reading.outcomes import YES
@@ -13,7 +14,6 @@ from mfwm.reading.proposal.columns import FEW, Column, Trials, View, two_valued
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.transition import Transition
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Bools
 
 
 def _is_time(column: Column, trials: Trials, complete: Bools) -> bool:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mfwm.arrays import Ints
 from mfwm.reading.fields import joined_cells
 from mfwm.reading.proposal import evidence, words
 from mfwm.reading.proposal.columns import Column, Trials, View
 from mfwm.reading.proposal.draft import Draft
-from mfwm.trials.table import Ints
 
 CLEAR_Z = 8
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mfwm.arrays import Bools
 from mfwm.errors import listed
 from mfwm.reading.cells import fold
 from mfwm.reading.fields import joined_cells
@@ -13,7 +14,6 @@ from mfwm.reading.proposal import words
 from mfwm.reading.proposal.columns import FEW, Column, Trials, View, is_code
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Bools
 
 MISSED_OR_NOT = ["They are missed trials", "They are completed trials"]
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Ints
 from mfwm.errors import listed
 from mfwm.reading.proposal import names, words
 from mfwm.reading.proposal.columns import FEW, Column, Trials
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.evidence import successive
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Bools, Ints
 
 SHORTEST_SITTING = 60  # trials
 TREATMENTS = {"condition", "cond", "drug", "treatment", "medication", "med", "stimulation", "context"}

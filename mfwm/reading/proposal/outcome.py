@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mfwm.arrays import Ints
 from mfwm.reading.cells import fold
 from mfwm.reading.outcomes import graded_rewards
 from mfwm.reading.proposal import evidence, words
@@ -21,7 +22,6 @@ from mfwm.reading.proposal.columns import (
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.transition import Transition, same
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Ints
 
 CLEAR = 8  # evidence, as a log likelihood ratio, that stands without a name
 CLEAR_Z = 4

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Ints
 from mfwm.errors import listed
 from mfwm.reading.proposal import names, words
 from mfwm.reading.proposal.columns import Column
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.names import Part
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Ints
 
 SHORTEST_RUN = 10  # rows that a participant, visit or block has at the least, on average
 MOST_GROUPS = 6

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfwm.arrays import Bools
 from mfwm.errors import InputError, listed
 from mfwm.reading import text
 from mfwm.reading.describe import what_it_takes
@@ -29,7 +30,6 @@ from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.tables import Family
 from mfwm.reading.questions import Interview, Option, merge
 from mfwm.reading.rows import find_header, reason_to_skip
-from mfwm.trials.table import Bools
 
 MOST_FAMILIES = 8
 ENDING = 30  # the last trials by which a participant is recognised in another set of files

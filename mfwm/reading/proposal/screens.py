@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools, Ints
 from mfwm.errors import InputError
 from mfwm.reading.cells import fold
 from mfwm.reading.layout import Stages
@@ -15,7 +16,6 @@ from mfwm.reading.proposal.columns import FEW, Column, Trials, is_code, tidied
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.questions import Option
 from mfwm.reading.stages import Joined
-from mfwm.trials.table import Bools, Ints
 
 SAMPLE = 6_000  # rows in which a cycle is looked for
 

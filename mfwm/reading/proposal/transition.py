@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mfwm.arrays import Ints
 from mfwm.reading.cells import fold
 from mfwm.reading.outcomes import COMMON, NO, RARE, YES
 from mfwm.reading.proposal import evidence, keys, words
@@ -14,7 +15,6 @@ from mfwm.reading.proposal.columns import FEW, Column, NoTrials, Trials, View, v
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.evidence import Link
 from mfwm.reading.questions import Option
-from mfwm.trials.table import Ints
 
 SAMPLE = 8_000  # trials on which columns are compared; whole studies would only take longer
 SAME = 0.998  # two columns that agree this often say the same

@@ -1,0 +1,1 @@
+"""Whether the coefficients are ones that the standard account allows."""

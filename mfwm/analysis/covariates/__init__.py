@@ -1,0 +1,1 @@
+"""How behaviour differs with what is known about the participants."""

@@ -1,0 +1,1 @@
+"""Which learning account fits, and what it estimates."""

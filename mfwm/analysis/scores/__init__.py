@@ -1,0 +1,1 @@
+"""Each participant's scores."""

@@ -1,0 +1,1 @@
+"""Stay probabilities and the regression's coefficients, side by side."""

@@ -1,0 +1,32 @@
+"""Observed stay probabilities as the field reports them: the mean of participants' proportions."""
+
+from functools import lru_cache
+
+import pandas as pd
+
+from mfwm.analysis import statistics
+from mfwm.models.design import Design
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.pairs import MissedRule, count_stays, pairs
+
+
+@lru_cache(maxsize=64)
+def observed(
+    data: DataSet, subset: str, missed: MissedRule = "bridge", within: Design | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each condition's cells, and each participant's. Neither needs Stan.
+
+    The first table has condition, the cell's columns, stays, pairs, participants, and the participants' mean
+    with its 95% t interval as lower and upper. The second has each participant's own proportion as mean.
+    With `within`, only the participants and visits of that model count.
+    """
+    found = pairs(data, subset, missed)
+    if within:
+        found = found[within.unit_of(found) >= 0]
+    cells = data.task.cells(subset)
+    people = count_stays(found, ["participant", "condition"], cells, observed=True)
+    people = people.assign(mean=people["stays"] / people["pairs"])
+    across = statistics.means(people, ["condition", *cells.columns], "mean").drop(columns="se")
+    table = count_stays(found, ["condition"], cells, observed=False).merge(across, how="left")
+    table["participants"] = table["participants"].fillna(0).astype(int)
+    return table.assign(lower=table["lower"].clip(lower=0), upper=table["upper"].clip(upper=1)), people

@@ -1,0 +1,210 @@
+"""Conditions of any data sets side by side: their stay probabilities and coefficients, as tidy tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mfwm import labels
+from mfwm.analysis.section import Fits
+from mfwm.analysis.stays.observed import observed
+from mfwm.errors import InputError
+from mfwm.models.covariates import available
+from mfwm.models.model import interval
+from mfwm.models.regression import Regression
+from mfwm.models.request import FAILED, Fit, Request
+from mfwm.tasks.form import ALL, TaskForm
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import NO_CONDITION
+
+ESTIMATE = ["mean", "sd", "lower", "upper"]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    data: DataSet
+    condition: str
+    label: str
+
+    @property
+    def kind(self) -> str:
+        return "agents" if self.data.simulated else "people"
+
+
+def panels_of(chosen: Sequence[tuple[DataSet, str]]) -> list[Panel]:
+    """Labelled by condition, with the data set's name where that is needed to tell them apart."""
+    repeated = Counter(condition for _, condition in chosen)
+    panels: list[Panel] = []
+    for data, condition in chosen:
+        if condition == NO_CONDITION and len(chosen) == 1:
+            label = labels.condition(condition)
+        elif data.conditions == [NO_CONDITION] or (data.simulated and len(data.conditions) == 1):
+            label = data.name
+        elif repeated[condition] > 1:
+            label = f"{condition}, {data.name}"
+        else:
+            label = condition
+        if any(panel.label.removesuffix(" (simulated)") == label for panel in panels):
+            label = f"{label}, panel {len(panels) + 1}"
+        panels.append(Panel(data, condition, f"{label} (simulated)" if data.simulated else label))
+    return panels
+
+
+def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regression, list[str]]:
+    """One model that all of the data sets can take, and what had to change for that.
+
+    A coefficient's meaning depends on what else is in the model, so only one model's can be compared.
+    """
+    changes = []
+    lacking = [data.label for data in datas if not data.knows_best_state]
+    if model.controls and 0 < len(lacking) < len(datas):
+        model = model.but(controls=False)
+        changes.append(
+            f"The reward probabilities are unknown in {labels.joined(lacking)}. So that the panels share one "
+            "model, the control predictors are left out of all of them."
+        )
+    for name in model.covariates.columns if len(datas) > 1 else ():
+        if lacking := [data.label for data in datas if name not in available(data)]:
+            raise InputError(
+                f"All panels share one model, and {name} is not known in {labels.joined(lacking)}. Take away "
+                "those panels, or the covariate."
+            )
+    if model.covariates:
+        model = model.but(covariates=model.covariates.on_one_scale(datas))
+    return model, changes
+
+
+def _stack(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    parts = [part for part in parts if len(part)]
+    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One subset of trial pairs. The model must be one that the panels share."""
+
+    panels: Sequence[Panel]
+    model: Regression
+    fits: Fits
+
+    @property
+    def task(self) -> TaskForm:
+        """The one with the most subsets. All of the panels' tasks have the same terms."""
+        return max((panel.data.task for panel in self.panels), key=lambda task: len(task.subsets))
+
+    @property
+    def cell_columns(self) -> list[str]:
+        return list(self.task.cells(ALL).columns)
+
+    def subset_of(self, panel: Panel) -> str:
+        """A task without the letter subsets shows all of its pairs, so that no panel is ever missing."""
+        return self.model.subset if self.model.subset in panel.data.task.subsets else ALL
+
+    def request(self, panel: Panel) -> Request:
+        """One fit serves all of a data set's conditions."""
+        return Request(panel.data, self.model.but(subset=self.subset_of(panel)))
+
+    def requests(self) -> list[Request]:
+        return list(dict.fromkeys(self.request(panel) for panel in self.panels if self.pairs(panel)))
+
+    def fit(self, panel: Panel) -> Fit | None:
+        return self.fits.get(self.request(panel))
+
+    def _observed(self, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Of those who are in the model, so that the bars and the coefficients describe the same people."""
+        within = self.model.design(panel.data) if self.model.covariates else None
+        return observed(panel.data, self.subset_of(panel), self.model.missed, within)
+
+    def _own(self, table: pd.DataFrame, panel: Panel) -> pd.DataFrame:
+        own = table["condition"] == panel.condition
+        if "contrast" in table:
+            own &= ~table["contrast"]
+        return table[own].assign(panel=panel.label, kind=panel.kind, subset=self.subset_of(panel))
+
+    def _fitted(self, name: str) -> list[pd.DataFrame]:
+        return [self._own(fit.table(name), panel) for panel in self.panels if (fit := self.fit(panel))]
+
+    def people(self, panel: Panel) -> int:
+        """How many have pairs in it."""
+        return self._own(self._observed(panel)[1], panel)["participant"].nunique()
+
+    def pairs(self, panel: Panel) -> int:
+        cells = self._observed(panel)[0]
+        return int(cells["pairs"].to_numpy()[cells["condition"].to_numpy() == panel.condition].sum())
+
+    @cached_property
+    def stays(self) -> pd.DataFrame:
+        """The mean of participants' observed proportions in each cell."""
+        parts = [self._own(self._observed(panel)[0], panel) for panel in self.panels]
+        return _stack(
+            parts,
+            [
+                "subset",
+                "panel",
+                *self.cell_columns,
+                "participants",
+                "stays",
+                "pairs",
+                "mean",
+                "lower",
+                "upper",
+            ],
+        )
+
+    @cached_property
+    def participants(self) -> pd.DataFrame:
+        parts = [self._own(self._observed(panel)[1], panel) for panel in self.panels]
+        return _stack(parts, ["panel", *self.cell_columns, "mean"])
+
+    @cached_property
+    def estimated_stays(self) -> pd.DataFrame:
+        return _stack(
+            self._fitted("stays"),
+            ["subset", "panel", *self.cell_columns, "mean", "lower", "upper", "diagnostics"],
+        )
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """A term that the trials can't estimate has no numbers."""
+        columns = ["subset", "panel", "kind", "term", *ESTIMATE, "p_positive", "rhat", "ess_bulk", "ess_tail"]
+        table = _stack(self._fitted("summary"), [*columns, "diagnostics"])
+        return table.assign(
+            participants=table["panel"].map({each.label: self.people(each) for each in self.panels})
+        )
+
+    def differences(self, baseline: Panel) -> pd.DataFrame:
+        """Each other panel less `baseline`. All must have the subset, so that a stay means one thing."""
+        parts = [self._difference(panel, baseline) for panel in self.panels if panel is not baseline]
+        return _stack(
+            parts, ["subset", "panel", "kind", "term", *ESTIMATE, "p_positive", "ess_tail", "diagnostics"]
+        )
+
+    def _difference(self, panel: Panel, baseline: Panel) -> pd.DataFrame:
+        """Draw by draw within a fit, and by independent draws between fits."""
+        fit, base = self.fit(panel), self.fit(baseline)
+        if not (fit and base):
+            return pd.DataFrame()
+        ours, theirs = self._own(fit.table(), panel), self._own(base.table(), baseline)
+        both = ours.reset_index(names="row").merge(
+            theirs.reset_index(names="row"), on="term", suffixes=("", "_base")
+        )
+        if both.empty:
+            return both
+        a = fit.tables["draws"][both["row"].astype(str)].to_numpy(float)
+        b = base.tables["draws"][both["row_base"].astype(str)].to_numpy(float)
+        if panel.data is not baseline.data:  # fits share a seed, so their draws are shuffled apart
+            a = a[np.random.default_rng(0).permutation(max(len(a), len(b))) % len(a)]
+            b = b[np.arange(len(a)) % len(b)]
+        found = pd.DataFrame(interval(a - b)).assign(p_positive=(a > b).mean(axis=0))
+        found.loc[both["mean"].isna() | both["mean_base"].isna()] = np.nan
+        return found.assign(
+            subset=self.model.subset,
+            panel=f"{panel.label} − {baseline.label}",
+            kind=panel.kind,
+            term=both["term"],
+            ess_tail=both[["ess_tail", "ess_tail_base"]].min(axis=1),
+            diagnostics="passed" if fit.passed and base.passed else FAILED,
+        )

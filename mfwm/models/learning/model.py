@@ -1,0 +1,272 @@
+"""Any learning rule, fitted to all participants together."""
+
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from mfwm.agents.stay_pattern import stay_pattern
+from mfwm.arrays import Bools, Floats
+from mfwm.errors import InputError
+from mfwm.models.design import Design, design
+from mfwm.models.learning import loo
+from mfwm.models.learning.coordinates import coordinates, warm_start
+from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
+from mfwm.models.learning.priors import VAGUE_SD, Hierarchy
+from mfwm.models.learning.tables import group_tables, participant_table, spaced_draws
+from mfwm.models.model import (
+    CHAINS,
+    SHARED_MEAN,
+    Draws,
+    Effort,
+    Model,
+    Program,
+    StanInput,
+)
+from mfwm.models.quantity import Quantity
+from mfwm.rules import Rule, rule_labels, rule_named
+from mfwm.rules.parameters import IDENTITY, LOG, LOGIT
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.sequences import sequences
+
+LOO_DRAWS = 1000
+PATTERN_DRAWS = 100
+FEWEST_TRIALS = 10  # of the median participant; with fewer, a fit would only repeat its priors
+
+
+def has_own_means(data: DataSet) -> bool:
+    """Whether each condition can have group means and slopes of its own. A running task has one learner."""
+    return len(data.conditions) > 1 and not data.is_running_task
+
+
+class Learning(Model):
+    program = Program("learning.stan", "rule.hpp", ("kernel.hpp",))
+    # Each pilot samples in the coordinates that the one before it suggests, and so learns better ones.
+    pilots = (
+        Effort(warmup=60, draws=30, max_treedepth=5),
+        Effort(warmup=30, draws=50, max_treedepth=5, learns_metric=False),
+        Effort(warmup=25, draws=130, max_treedepth=5, learns_metric=False),
+    )
+    efforts = (
+        Effort(warmup=60, draws=500, most_draws=3000, adapt_delta=0.92, learns_metric=False),
+        Effort(warmup=100, draws=600, most_draws=3000, adapt_delta=0.97, learns_metric=False),
+        Effort(warmup=600, draws=1000, most_draws=3000, adapt_delta=0.995, thin=2),
+    )
+
+    estimates, score, is_quick = "parameter", "median", False
+
+    kind: Literal["learning"] = "learning"
+    name: str  # of a rule, with any modifiers
+    by_condition: bool = False
+
+    @property
+    def title(self) -> str:
+        title = rule_labels.model(self.name)
+        if self.by_condition:
+            title += " by condition"
+        return f"{title}, with covariates" if self.covariates else title
+
+    @property
+    def outcome(self) -> str:
+        return f"the parameters of {self.but(covariates={}).title}"
+
+    @property
+    def rule_name(self) -> str:
+        return self.name
+
+    def label(self, name: str) -> str:
+        return rule_labels.parameter(name, self.name)
+
+    def quantities(self, tables: Mapping[str, pd.DataFrame]) -> list[Quantity]:
+        """From the tables, because the rule's file may have stayed with a study's author."""
+        rows, found = set(tables["summary"]["parameter"]), []
+        for name in tables["participants"]["parameter"].unique():
+            link = next((link for link in (LOGIT, LOG) if f"{link.prefix}{name}_mean" in rows), IDENTITY)
+            found.append(Quantity(name, self.label(name), f"{link.prefix}{name}_mean", link=link))
+        return sorted(found, key=lambda each: each.name not in ("beta_mb", "w"))
+
+    def for_scores(self, data: DataSet) -> Self:
+        if data.paired and not data.is_running_task:  # a running task has one set of parameters
+            return super().for_scores(data).but(by_condition=True)
+        by_visit = len(data.visits) > len(data.participants)
+        return self.but(covariates={}, by_condition=False, shared_mean=False, by_visit=by_visit)
+
+    def rule(self, data: DataSet) -> type[Rule]:
+        return rule_named(self.name, data.task)
+
+    def design(self, data: DataSet) -> Design:
+        return design(data, self.covariates, self.by_condition, self.by_visit, self.shared_mean)
+
+    def hierarchy(self, data: DataSet) -> Hierarchy:
+        groups = self.design(data)
+        plain = groups.matrix.shape[1] == 1 and not groups.paired
+        return Hierarchy.of(self.rule(data), data.task.second_choice, plain)
+
+    def check(self, data: DataSet) -> None:
+        self.hierarchy(data)
+        if self.by_condition and data.is_running_task:
+            raise InputError(
+                "These conditions alternate within a visit, so one learner runs through all of them and "
+                "can't be given separate parameters for each. Fit the conditions together, or compare them "
+                "in the stay regression."
+            )
+        if (usual := data.scored["participant"].value_counts().median()) < FEWEST_TRIALS:
+            raise InputError(
+                f"A learning model needs {FEWEST_TRIALS} or more completed trials from most participants, "
+                f"and the median here is {usual:g}. Its estimates would only repeat its priors."
+            )
+        if max(data.common_probabilities.values()) <= 0.5:
+            raise InputError(
+                "Common transitions are no more frequent than rare ones here, so there is no model "
+                "to plan with."
+            )
+
+    def definition(self, data: DataSet) -> dict[str, Any]:
+        hierarchy = self.hierarchy(data)
+        return {
+            "rule": self.rule(data).digest(),
+            "priors": {each.name: vars(hierarchy.prior(each)) for each in hierarchy.parameters},
+            "beta_distributed": len(hierarchy.betas),
+            "common_probabilities": list(data.common_probabilities.values()),
+            **self.design(data).definition(data),
+        }
+
+    def equations(self, data: DataSet) -> list[str]:
+        second = (
+            [r"\operatorname{logit} P(o) = \beta_2\,[V(f,o) - V(f,o')]"] if data.task.second_choice else []
+        )
+        return [*self.rule(data).equations, *second]
+
+    def describe(self, data: DataSet) -> list[str]:
+        start = (
+            "each visit, and carries on across its conditions"
+            if data.is_running_task
+            else "each condition and visit"
+        )
+        sentences = [
+            self.rule(data).belief,
+            f"Learning starts afresh in {start}. Missed trials teach nothing.",
+        ]
+        if data.skip_first:
+            sentences.append("The skipped first trials teach, but their choices are not scored.")
+        sentences.append(_planning(data))
+        groups = self.design(data)
+        sentences += self.hierarchy(data).describe(with_effects=bool(self.covariates))
+        if len(groups.conditions) > 1:
+            sentences.append("Each condition has its own group means, and the SDs are shared.")
+        if self.shared_mean:
+            sentences.append(SHARED_MEAN)
+        if groups.paired:
+            sentences.append(
+                f"A participant's {groups.repeats} share that person's effects, each with a normal deviation "
+                "on top, whose SD has the same prior as the SD between participants."
+            )
+        else:
+            sentences.append("All participants are fitted together, each with one set of parameters.")
+        if self.covariates:
+            sentences.append(
+                f"The covariates {self.covariates.formula} predict every parameter on its link's scale. The "
+                "group means hold where all of their codes are 0."
+            )
+        return [*filter(None, sentences), *groups.describe()]
+
+    def stan_input(self, data: DataSet, earlier: Draws | None = None, lanes: int = 0) -> StanInput:
+        """`lanes` asks for narrower vector registers than the processor's widest, for tests."""
+        groups, hierarchy, played = self.design(data), self.hierarchy(data), sequences(data)
+        lanes, unit = lanes or widest_lanes(), groups.unit_of(played.keys)
+        source, trials = kernel_input(self.rule(data), hierarchy.names, data, played, unit, lanes)
+        priors = [hierarchy.prior(parameter) for parameter in hierarchy.normals]
+        is_mean = _is_mean(groups)[:, None]
+        between = [prior.between for prior in priors]
+        given = {
+            "units": len(groups.units),
+            "people": groups.people,
+            "person": groups.person + 1,
+            "K": len(hierarchy.parameters),
+            "rates": len(hierarchy.rates),
+            "betas": len(hierarchy.betas),
+            "effects": len(is_mean),
+            "design": groups.matrix,
+            "prior_mean": np.where(is_mean, [prior.mean for prior in priors], 0.0),
+            "prior_sd": np.where(is_mean, [prior.sd for prior in priors], between),
+            "prior_between": between,
+            "prior_shape": VAGUE_SD,
+            **coordinates(earlier, groups, hierarchy),
+            **trials,
+        }
+        rng = np.random.default_rng(self.seed)
+        if earlier:
+            inits, inv_metric = warm_start(earlier, given, rng)
+        else:
+            inits, inv_metric = [_cold_start(groups, hierarchy, rng) for _ in range(CHAINS)], None
+        variables = ["own", "group", "sigma"]
+        if hierarchy.betas:
+            variables += ["logit_mean", "log_concentration"]
+        if groups.paired:
+            variables.append("tau")
+        return StanInput(
+            given, inits, tuple(variables), inv_metric, step_size=0.2, kernel=source, lanes=lanes
+        )
+
+    def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
+        return group_tables(draws, self.design(data), self.hierarchy(data))
+
+    def extras(
+        self, data: DataSet, draws: Draws, only: Collection[str] | None = None
+    ) -> dict[str, pd.DataFrame]:
+        rule, groups, hierarchy, played = (
+            self.rule(data),
+            self.design(data),
+            self.hierarchy(data),
+            sequences(data),
+        )
+        unit = groups.unit_of(played.keys)
+
+        def some_draws(count: int) -> dict[str, Floats]:
+            return spaced_draws(draws["own"], hierarchy, unit, count)
+
+        makers = {
+            "pointwise": lambda: loo.pointwise(rule, some_draws(LOO_DRAWS), data, played),
+            "participants": lambda: participant_table(draws["own"], groups, hierarchy),
+            "pattern": lambda: stay_pattern(data, rule, some_draws(PATTERN_DRAWS), self.seed),
+        }
+        with ThreadPoolExecutor(2) as pool:  # NumPy lets another thread run while it works
+            making = {
+                name: pool.submit(make) for name, make in makers.items() if only is None or name in only
+            }
+        return {name: table.result() for name, table in making.items()}
+
+
+def _is_mean(groups: Design) -> Bools:
+    """For each column of the design matrix, whether it is a condition's mean and not a covariate's effect."""
+    return np.tile([not effect.parts for effect in groups.effects], len(groups.conditions))
+
+
+def _planning(data: DataSet) -> str:
+    probabilities = data.common_probabilities
+    if len(set(probabilities.values())) == 1:
+        stated = f"{data.common_probability:g}"
+    else:
+        stated = ", ".join(f"{probability:g} in {name}" for name, probability in probabilities.items())
+    source = "" if data.stated_common_probability else ", from their observed rate"
+    return f"Any planning takes common transitions to have probability {stated}{source}."
+
+
+def _cold_start(groups: Design, hierarchy: Hierarchy, rng: np.random.Generator) -> dict[str, Floats]:
+    """Scattered about the weakly informative priors, since the paper's vague ones point nowhere."""
+    centre = np.array([parameter.prior.mean for parameter in hierarchy.normals])
+    spread = np.array([parameter.spread for parameter in hierarchy.normals])
+    start = {
+        "logit_mean": rng.uniform(logit(0.1), logit(0.6), len(hierarchy.betas)),
+        "log_concentration": rng.uniform(0.5, 2.5, len(hierarchy.betas)),
+        "group": np.outer(_is_mean(groups), centre + spread * rng.uniform(-0.7, 0.7, len(centre))),
+        "sigma": spread * rng.uniform(0.3, 1, len(centre)),
+        "z": rng.normal(0, 0.5, (len(groups.units), len(hierarchy.parameters))),
+    }
+    if groups.paired:
+        start["tau"] = spread * rng.uniform(0.1, 0.5, len(centre))
+        start["z_person"] = rng.normal(0, 0.5, (groups.people, len(centre)))
+    return start
