@@ -1,5 +1,6 @@
 """Researchers' words for the code's names. Only commands and CSV files keep the names."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -8,6 +9,7 @@ TERMS = {
     "intercept": "intercept",
     "reward": "reward",
     "transition": "transition",
+    "same_state": "same state",
     "best_choice": "better choice",
     "best_state": "better state",
 }
@@ -17,6 +19,10 @@ TERM_MEANINGS = {
     "transition": "Transition is positive if stays are likelier after a common transition than a rare one.",
     "reward_x_transition": "Reward × transition is positive if a reward leads to a stay after a common "
     "transition but to a switch after a rare one.",
+    "same_state": "Same state is positive if stays are likelier when the initial state repeats.",
+    "reward_x_same_state": (
+        "Reward × same state is positive if a reward counts for more when the initial state repeats."
+    ),
     "best_choice": "Better choice (aiming for the final state that pays more often) is a control predictor.",
     "best_state": "So is better state (reaching it).",
 }
@@ -48,6 +54,14 @@ COLUMNS = {
     "rt1": "First response time",
     "rt2": "Second response time",
 }
+SUBJECTS = {
+    "participants": "subjects",
+    "participant": "subject",
+    "people's": "subjects'",
+    "people": "subjects",
+    "person": "subject",
+}
+PEOPLE = "|".join(SUBJECTS)
 
 
 def capitalised(text: str) -> str:
@@ -88,6 +102,19 @@ def column(name: str) -> str:
     if name.endswith("_mcse"):
         return f"{column(name.removesuffix('_mcse'))}, MCSE"
     return capitalised(name.replace("_x_", " × ").replace("_", " "))
+
+
+def for_subjects(text: str, own_names: Iterable[str]) -> str:
+    """With "subjects" wherever it has people or participants, except within the user's own names."""
+    own = sorted(filter(re.compile(PEOPLE, re.IGNORECASE).search, own_names), key=len, reverse=True)
+
+    def reworded(found: re.Match[str]) -> str:
+        if found[0] in own:
+            return found[0]
+        word = SUBJECTS.get(found[0].lower(), found[0])
+        return capitalised(word) if found[0][0].isupper() else word
+
+    return re.sub("|".join([*map(re.escape, own), rf"(?<![\w-])(?i:{PEOPLE})\b"]), reworded, text)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mfwm import labels
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import MODERATOR
 
 # Signed numbers, alone or with an interval, hold nothing that a spreadsheet could run.
 _NUMBERS = re.compile(r"[+-][\d.]+( \[-?[\d.]+, -?[\d.]+\])?")
@@ -79,7 +80,11 @@ def to_html(shown: pd.DataFrame) -> str:
 
 def trial_export(data: DataSet) -> pd.DataFrame:
     """The trial table as users see it: only the columns in use, and simulated data marked as such."""
-    table = data.trials.astype({"missed": int}).join(data.covariates, on=["participant", "visit"])
+    flags = data.trials.select_dtypes(bool).columns
+    table = data.trials.astype(dict.fromkeys(flags, int)).rename(
+        columns=lambda name: name.removeprefix(MODERATOR)
+    )
+    table = table.join(data.covariates, on=["participant", "visit"], rsuffix="_covariate")
     unused = [
         name
         for name, column in table.items()

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from mfwm.analysis.simulated.introduction import task_figures
 from mfwm.reading.published import CREDIT
 from mfwm.store import datasets
 from mfwm.ui import exclusions, published, selection, storage, understood, widgets
@@ -21,6 +22,9 @@ with actions:
     storage.actions(entry)
 notes = [CREDIT, *entry.about.notes] if entry.about.published else entry.about.notes
 understood.show(entry.stored(), notes, entry.left_out(), entry.about.regression.missed)
+
+for figure in task_figures(entry.stored()):
+    widgets.part(figure, widgets.Source(entry.label))
 
 st.subheader("Exclusions", anchor=False)
 widgets.small("They apply to every analysis of this data set, and never change the stored trials.")

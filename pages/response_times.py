@@ -12,7 +12,7 @@ widgets.heading(
 )
 data = selection.current().data
 if raw_scores.timed(data).empty:
-    widgets.notice("This analysis needs a second-stage choice and its response time. This data set has none.")
+    widgets.notice("This analysis needs rare transitions, and a second-stage choice with its response time.")
     st.stop()
 sections.show(address.start(Slowing()), data)
 if covariates.offered(data):

@@ -6,7 +6,7 @@ from mfwm.ui import address, covariates, sections, selection, widgets
 
 widgets.heading("Scores", "Each participant's scores, to plot here or to take to R or SPSS.")
 chosen = selection.current()
-data, start = chosen.data, address.start(Scores(regression=chosen.usual_regression))
+data, start = chosen.data, address.start(Scores.usual(chosen.usual_regression, chosen.data.task))
 subset = selection.subset(data.task, start.regression.subset)
 regression = selection.regression(start.regression, [data]).but(subset=subset)
 row = st.container(horizontal=True, vertical_alignment="bottom")

@@ -6,7 +6,7 @@ from mfwm.settings import MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
 from mfwm.trials.table import MAX_PARTICIPANTS
-from mfwm.ui import address, agents, comparing, sections, selection, widgets
+from mfwm.ui import address, agents, comparing, sections, selection, task_details, widgets
 
 widgets.heading(
     "Simulate",
@@ -23,7 +23,7 @@ with controls:
     top = st.container(gap="xsmall")
     with st.expander("Trials and rewards"):
         trials = agents.trials_control(task)
-        task = agents.task_controls(task).but(trials=trials)
+        task = task_details.controls(task).but(trials=trials)
         count = st.number_input(
             "Number of agents", 1, MAX_PARTICIPANTS, start.agents, **address.control("agents")
         )

@@ -1,5 +1,5 @@
 // Hierarchical regression of stays (logistic; Feher da Silva, Yao & Hare, equation 8) or of response times.
-// All predictors are ±1, so a unit's trials reduce to a few cells. A unit is a participant, or one
+// A unit's trials that have the same predictors reduce to one cell. A unit is a participant, or one
 // participant's condition or visit.
 //
 //   coefficients[unit] = design[unit] * group + effects[person] + deviation[unit]
@@ -18,7 +18,7 @@ functions {
 }
 data {
   int<lower=1> cells;
-  int<lower=1, upper=6> terms;
+  int<lower=1, upper=24> terms;
   int<lower=1, upper=terms> varying;       // the first `varying` terms differ between participants
   int<lower=0, upper=1> correlated;
   int<lower=0, upper=1> normal;            // response times, and not stays
@@ -28,7 +28,8 @@ data {
   int<lower=1> most_units;
   array[most_units] int<lower=1> rounds;   // how many units each holds
   matrix[sum(rounds), effects] design;
-  matrix[cells, terms] predictors;
+  int<lower=0, upper=1> shared;            // if not, each unit has its own predictors: cell after cell
+  matrix[cells * (shared ? 1 : sum(rounds)), terms] predictors;
   matrix<lower=0>[sum(rounds), cells] counts;
   matrix[sum(rounds), cells] totals;       // of stays, or of seconds
   real<lower=0> sum_of_squares;            // of all response times

@@ -19,12 +19,15 @@
 
 namespace mfwm {
 
-constexpr int LANES = 4, MOST_TERMS = 6;
+// Up to FEW_TERMS, each number of varying terms has code of its own, with its loops written out. One more copy,
+// with ROOM for MOST_TERMS, serves every larger model, and any whose units have their own predictors.
+constexpr int LANES = 4, FEW_TERMS = 6, MOST_TERMS = 24;
+inline thread_local int varying_terms;
+#define V (ROOM <= FEW_TERMS ? ROOM : varying_terms)
 typedef double Real __attribute__((vector_size(8 * LANES)));
 typedef long long Bits __attribute__((vector_size(8 * LANES)));
 using Eigen::MatrixXd;
 using Data = Eigen::Map<MatrixXd>;  // how Stan holds a matrix of data
-using Square = double[MOST_TERMS][MOST_TERMS];
 
 // Successive rows of a matrix, one for each lane. Lanes without a row read 0, and so add nothing.
 struct Rows {
@@ -70,23 +73,24 @@ INLINE Real log_one_plus(Real e) {
 }
 
 // One level's change of coordinates, for V varying terms. F is L for a person, and the diagonal T for a unit.
-template <int V, bool DIAGONAL>
+template <int ROOM, bool DIAGONAL>
 struct alignas(64) Level {
-  Real H[V][V], r[V];         // given
-  Real HF[V][V], C[V][V];     // C's diagonal holds reciprocals
-  Real a[V], y[V], s[V];      // a = C⁻¹ F'r, y = a + z, and s = C'⁻¹ y
-  Real r_slope[V], P_slope[V][V];  // of the log density, by r and by P = CC'
+  using Square = double[ROOM][ROOM];
+  Real H[ROOM][ROOM], r[ROOM];   // given
+  Real HF[ROOM][ROOM], C[ROOM][ROOM];  // C's diagonal holds reciprocals
+  Real a[ROOM], y[ROOM], s[ROOM];  // a = C⁻¹ F'r, y = a + z, and s = C'⁻¹ y
+  Real r_slope[ROOM], P_slope[ROOM][ROOM];  // of the log density, by r and by P = CC'
 
-  static constexpr int end(int column) { return DIAGONAL ? column + 1 : V; }  // of F's rows that aren't 0
+  static int end(int column) { return DIAGONAL ? column + 1 : V; }  // of F's rows that aren't 0
 
-  INLINE void solve(Real (&x)[V]) const {  // x = C⁻¹ x
+  INLINE void solve(Real (&x)[ROOM]) const {  // x = C⁻¹ x
     EACH(i, 0, V) {
       EACH(j, 0, i) x[i] -= C[i][j] * x[j];
       x[i] *= C[i][i];
     }
   }
 
-  INLINE void solve_transposed(Real (&x)[V]) const {  // x = C'⁻¹ x
+  INLINE void solve_transposed(Real (&x)[ROOM]) const {  // x = C'⁻¹ x
     EACH(back, 0, V) {
       const int i = V - 1 - back;
       EACH(j, i + 1, V) x[i] -= C[j][i] * x[j];
@@ -115,7 +119,7 @@ struct alignas(64) Level {
   }
 
   // Finds s, and its effects F s. Returns its log prior.
-  INLINE Real place(const Square& F, const MatrixXd& z, Rows rows, Real (&effects)[V]) {
+  INLINE Real place(const Square& F, const MatrixXd& z, Rows rows, Real (&effects)[ROOM]) {
     EACH(j, 0, V) {
       a[j] = effects[j] = Real{};
       EACH(k, j, end(j)) a[j] += F[k][j] * r[k];
@@ -133,9 +137,9 @@ struct alignas(64) Level {
 
   // Carries g, the slope by the effects, back to z, F, r and P. The step through the Cholesky factor is
   // equation 10 of Murray (2016, arXiv:1602.07527).
-  INLINE void go_back(const Square& F, const Real (&g)[V], Rows rows, MatrixXd& z_slope,
-                      Real (&F_slope)[V][V]) {
-    Real y_slope[V], v[V];
+  INLINE void go_back(const Square& F, const Real (&g)[ROOM], Rows rows, MatrixXd& z_slope,
+                      Real (&F_slope)[ROOM][ROOM]) {
+    Real y_slope[ROOM], v[ROOM];
     EACH(j, 0, V) {
       y_slope[j] = -s[j];
       EACH(k, j, end(j)) y_slope[j] += F[k][j] * g[k];
@@ -173,27 +177,30 @@ struct Job {
   double density = 0, precision_slope = 0;
   MatrixXd z_slope, deviation_slope, group_slope, factor_slope, tau_slope;
   MatrixXd coefficients;  // filled in if it has rows
+
+  bool shares_predictors() const { return predictors.rows() == counts.cols(); }
 };
 
 // Four people and all their units. The slopes by the group's parameters add up over calls of `add`.
-template <int V>
+template <int ROOM>
 struct alignas(64) People {
+  static constexpr int TERMS = std::max(ROOM, FEW_TERMS);
   struct alignas(64) Unit {
     Rows rows;
-    Real mean[MOST_TERMS], slope[MOST_TERMS];  // design × group, and the slope by it
-    Real H[V][V], r[V];                        // what the unit says of its person: the deviation summed out
-    Level<V, true> level;
+    Real mean[TERMS], slope[TERMS];  // design × group, and the slope by it
+    Real H[ROOM][ROOM], r[ROOM];    // what the unit says of its person: the deviation summed out
+    Level<ROOM, true> level;
   };
-  struct alignas(64) Row { Real at[MOST_TERMS]; };
+  struct alignas(64) Row { Real at[TERMS]; };
 
   Job& job;
   const int terms = job.group.cols(), effects = job.group.rows();
   const bool paired = job.deviation.size() > 0;
-  Square L{}, T{};
+  double L[ROOM][ROOM]{}, T[ROOM][ROOM]{};
   std::vector<Unit> units = std::vector<Unit>(job.rounds.size());
   std::vector<Row> group_slope = std::vector<Row>(effects);
-  Level<V, false> person;
-  Real density{}, squares{}, L_slope[V][V]{}, T_slope[V][V]{};
+  Level<ROOM, false> person;
+  Real density{}, squares{}, L_slope[ROOM][ROOM]{}, T_slope[ROOM][ROOM]{};
 
   INLINE Real information(const Unit& unit, int i, int j) {
     return unit.rows.read(job.information, i * terms + j);
@@ -216,7 +223,7 @@ struct alignas(64) People {
       std::memcpy(level.H, unit.H, sizeof unit.H);
       std::memcpy(level.r, unit.r, sizeof unit.r);
       job.density += level.factorise(T);
-      Real N[V][V], taken[V];
+      Real N[ROOM][ROOM], taken[ROOM];
       std::memcpy(N, level.HF, sizeof N);
       EACH(i, 0, V) level.solve(N[i]);
       EACH(i, 0, V) taken[i] = T[i][i] * unit.r[i];
@@ -232,13 +239,18 @@ struct alignas(64) People {
     }
   }
 
+  INLINE Real predictor(const Unit& unit, int cell, int k) {
+    if (ROOM <= FEW_TERMS || job.shares_predictors()) return job.predictors(cell, k) - Real{};
+    return Rows{cell * int(job.counts.rows()) + unit.rows.first, unit.rows.count}.read(job.predictors, k);
+  }
+
   // The exact log likelihood of a unit's cells, and its slope by the coefficients.
-  INLINE void likelihood(Unit& unit, const Real (&coefficient)[MOST_TERMS]) {
-    Real slope[MOST_TERMS]{};
-    for (int cell = 0; cell < job.predictors.rows(); ++cell) {
+  INLINE void likelihood(Unit& unit, const Real (&coefficient)[TERMS]) {
+    Real slope[TERMS]{};
+    for (int cell = 0; cell < job.counts.cols(); ++cell) {
       const Real count = unit.rows.read(job.counts, cell), total = unit.rows.read(job.totals, cell);
       Real x{}, residual;
-      EACH(k, 0, MOST_TERMS) if (k < terms) x += job.predictors(cell, k) * coefficient[k];
+      EACH(k, 0, TERMS) if (k < terms) x += predictor(unit, cell, k) * coefficient[k];
       if (job.normal) {
         residual = job.precision * (total - count * x);
         squares += x * (count * x - 2 * total);
@@ -247,20 +259,20 @@ struct alignas(64) People {
         density += total * x - count * (0.5 * (x + size) + log_one_plus(e));
         residual = total - count * (0.5 + (Real)((Bits)(1 / (1 + e) - 0.5) ^ sign_bit(x)));
       }
-      EACH(k, 0, MOST_TERMS) if (k < terms) slope[k] += job.predictors(cell, k) * residual;
+      EACH(k, 0, TERMS) if (k < terms) slope[k] += predictor(unit, cell, k) * residual;
     }
-    EACH(k, 0, MOST_TERMS) unit.slope[k] = slope[k];
+    EACH(k, 0, TERMS) unit.slope[k] = slope[k];
   }
 
   // Places a unit given its person's effects, scores it, and adds to the slope g by those effects.
-  INLINE void score(Unit& unit, const Real (&own)[V], Real (&g)[V]) {
+  INLINE void score(Unit& unit, const Real (&own)[ROOM], Real (&g)[ROOM]) {
     auto& level = unit.level;
-    Real coefficient[MOST_TERMS], deviation[V]{}, slope[V];
+    Real coefficient[TERMS], deviation[ROOM]{}, slope[ROOM];
     if (paired) {
       EACH(i, 0, V) EACH(j, 0, V) level.r[i] -= level.H[i][j] * own[j];
       density += level.place(T, job.deviation, unit.rows, deviation);
     }
-    EACH(k, 0, MOST_TERMS) coefficient[k] = unit.mean[k];
+    EACH(k, 0, TERMS) coefficient[k] = unit.mean[k];
     EACH(k, 0, V) coefficient[k] += own[k] + deviation[k];
     if (job.coefficients.rows()) EACH(k, 0, V) unit.rows.write(job.coefficients, k, coefficient[k]);
     likelihood(unit, coefficient);
@@ -272,8 +284,8 @@ struct alignas(64) People {
   }
 
   // The reverse of `gather`. LPL is the slope by the person's H.
-  INLINE void scatter(Unit& unit, const Real (&LPL)[V][V]) {
-    Real r_slope[V];
+  INLINE void scatter(Unit& unit, const Real (&LPL)[ROOM][ROOM]) {
+    Real r_slope[ROOM];
     EACH(i, 0, V) r_slope[i] = person.r_slope[i];
     if (paired) {  // a change D in T² changes the unit's H by -HDH, and its r by -HDr
       EACH(k, 0, V) {
@@ -303,7 +315,7 @@ struct alignas(64) People {
       units[used].rows = {start + first, std::min(LANES, job.rounds[used] - first)};
       gather(units[used]);
     }
-    Real own[V], g[V]{}, LP[V][V]{}, LPL[V][V]{};
+    Real own[ROOM], g[ROOM]{}, LP[ROOM][ROOM]{}, LPL[ROOM][ROOM]{};
     job.density += person.factorise(L);
     density += person.place(L, job.z, units[0].rows, own);
     for (size_t u = 0; u < used; ++u) score(units[u], own, g);
@@ -337,19 +349,24 @@ struct alignas(64) People {
 // and it is linked to a CmdStan that was built without them. MinGW doesn't align the stack for them.
 #if defined(__x86_64__) && !defined(_WIN32)
 #define MFWM_AVX2
-template <int V>
-__attribute__((target("avx2,fma"))) void run_wide(People<V>& people) { people.run(); }
+template <int ROOM>
+__attribute__((target("avx2,fma"))) void run_wide(People<ROOM>& people) { people.run(); }
 #endif
 
-template <int V = MOST_TERMS>
+template <int ROOM = MOST_TERMS>
 void run(Job& job) {
-  if constexpr (V > 1) if (job.z.cols() < V) return run<V - 1>(job);
+  if constexpr (ROOM > FEW_TERMS) {
+    if (job.group.cols() <= FEW_TERMS && job.shares_predictors()) return run<FEW_TERMS>(job);
+    varying_terms = job.z.cols();
+  } else if constexpr (ROOM > 1) {
+    if (job.z.cols() < ROOM) return run<ROOM - 1>(job);
+  }
   job.z_slope.resizeLike(job.z);
   job.deviation_slope.resizeLike(job.deviation);
   job.group_slope.resizeLike(job.group);
   job.factor_slope.resizeLike(job.factor);
   job.tau_slope.resizeLike(job.tau);
-  People<V> people{job};
+  People<ROOM> people{job};
 #ifdef MFWM_AVX2
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_wide(people);
 #endif
@@ -369,6 +386,7 @@ void link(stan::math::var result, const Input& input, const MatrixXd& slope) {
 
 }  // namespace mfwm
 
+#undef V
 #undef EACH
 #undef INLINE
 

@@ -9,16 +9,16 @@ import pandas as pd
 from scipy.special import softmax
 
 from mfwm.agents.playing import replay
-from mfwm.agents.reward_rates import Outcomes, inferred_rates
+from mfwm.agents.reward_rates import Outcomes, inferred_amounts, inferred_rates
 from mfwm.agents.simulate import as_data_set, check_size, checked_values, crowd_trials
 from mfwm.arrays import Floats, Ints
-from mfwm.rules import rule_named
+from mfwm.rules import Rule, rule_named
 from mfwm.settings import DEFAULT_SEED
 from mfwm.tasks.environment import Schedule
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.order import neutral_order
 from mfwm.trials.sequences import Sequences, sequences
-from mfwm.trials.table import MAX_PARTICIPANTS, REWARD_PROBS, codes, names
+from mfwm.trials.table import MAX_PARTICIPANTS, MODERATOR, REWARD_PROBS, codes, names
 
 MOST_TRIALS = 1000  # of one stand-in agent, so that one very long participant doesn't set the cost
 # Matching takes about half a second: this many trials are tried with each candidate, in each round.
@@ -33,11 +33,17 @@ def _stated_probabilities(data: DataSet) -> Floats:
 
 
 def states_its_rewards(data: DataSet) -> bool:
-    return not np.isnan(_stated_probabilities(data)).any()
+    stated = _stated_probabilities(data)
+    if data.task.graded:  # the columns must hold amounts, and not the chances of some amount
+        option = np.maximum(codes(data.completed["second_choice"]), 0)
+        paid = stated[np.arange(len(stated)), codes(data.completed["final_state"]), option]
+        if np.isclose(paid, data.events.reward, atol=0.01).mean() < 0.95:
+            return False
+    return not np.isnan(stated).any()
 
 
 @lru_cache(maxsize=4)
-def _reward_probabilities(data: DataSet) -> Floats:
+def _payoffs(data: DataSet) -> Floats:
     """As stated, and inferred from the outcomes where they aren't."""
     stated = _stated_probabilities(data)
     if states_its_rewards(data):
@@ -52,8 +58,9 @@ def _reward_probabilities(data: DataSet) -> Floats:
         first=np.isin(np.arange(len(played.row)), played.start),
     )
     inferred = np.empty_like(stated)
-    inferred[played.row] = inferred_rates(outcomes, 2 * options).reshape(stated.shape)
-    return np.where(np.isnan(stated), inferred, stated)
+    infer = inferred_amounts if data.task.graded else inferred_rates
+    inferred[played.row] = infer(outcomes, 2 * options).reshape(stated.shape)
+    return np.where(np.isnan(stated) | data.task.graded, inferred, stated)
 
 
 def own_tasks(data: DataSet, played: Sequences, whose: Ints, length: Ints) -> tuple[Schedule, Ints]:
@@ -67,14 +74,23 @@ def own_tasks(data: DataSet, played: Sequences, whose: Ints, length: Ints) -> tu
         length=length,
         state=played.state[rows],
         destination=played.destination[rows],
-        reward_probability=_reward_probabilities(data)[played.row[rows]],
+        is_reversed=played.is_reversed[rows],
+        payoff=_payoffs(data)[played.row[rows]],
+        reward_range=data.reward_range,
+        key=played.key[rows] if data.task.keys else None,
+        forced_choice=np.where(played.forced, played.choice, -1)[rows],
+        forced_option=np.where(played.second_forced, played.option, -1)[rows],
+        moderators=pd.DataFrame(played.moderators[rows]),
     )
     return schedule, rows
 
 
-def _with_best_state(crowd: pd.DataFrame, data: DataSet, rows: Ints) -> pd.DataFrame:
+def _as_their_trials(crowd: pd.DataFrame, data: DataSet, rows: Ints) -> pd.DataFrame:
+    """With the better state, the run and the moderators of the participants' trials `rows`."""
     best, states = codes(data.completed["best_state"])[rows], pd.Index(names(data.trials["final_state"]))
-    return crowd.assign(best_state=pd.Categorical.from_codes(best, states))
+    carried = [name for name in data.trials if name == "run" or str(name).startswith(MODERATOR)]
+    own = {str(name): data.completed[name].array[rows] for name in carried}
+    return crowd.assign(best_state=pd.Categorical.from_codes(best, states), **own)
 
 
 def _in_neutral_order(data: DataSet, played: Sequences) -> Ints:
@@ -100,28 +116,30 @@ def _tells_apart(participants: pd.DataFrame, name: str) -> bool:
 
 
 def fitted_agents(
-    data: DataSet, fits: Mapping[str, pd.DataFrame], copies: int, seed: int = DEFAULT_SEED, visits: int = 1
+    data: DataSet,
+    fits: Mapping[type[Rule], pd.DataFrame],
+    copies: int,
+    seed: int = DEFAULT_SEED,
+    visits: int = 1,
 ) -> DataSet:
     """`fits` holds the participants table of each rule's fit. Each rule's agents are a condition.
 
     They keep the data's conditions too if a fit tells those apart, or their transition probabilities do.
     Each agent plays its task `visits` times. More visits, unlike more copies, cost a regression nothing.
     """
-    played, rng = sequences(data), np.random.default_rng(seed)
+    played, rng = sequences(data, next(iter(fits)).moderators), np.random.default_rng(seed)
     check_size(len(fits) * copies * len(played.length), len(fits) * copies * visits * len(played.row))
     apart = len(set(data.common_probabilities.values())) > 1
     apart |= any(_tells_apart(participants, "condition") for participants in fits.values())
     order = _in_neutral_order(data, played)
     crowds, probabilities = {}, {}
-    for name, participants in fits.items():
-        medians = own_medians(participants, played)
+    for rule, participants in fits.items():
+        name, medians = rule.name, own_medians(participants, played)
         members = order[~np.isnan(next(iter(medians.values())))[order]]
         whose = np.tile(members, copies * visits)
         schedule, rows = own_tasks(data, played, whose, played.length[whose])
         values = {parameter: own[whose] for parameter, own in medians.items()}
-        crowd = _with_best_state(
-            crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows]
-        )
+        crowd = _as_their_trials(crowd_trials(rule, values, schedule, rng), data, played.row[rows])
         if visits > 1:
             visit, crowd["agent"] = np.divmod(crowd["agent"].to_numpy(), copies * len(members))
             crowd["visit"] = pd.Categorical.from_codes(visit, pd.RangeIndex(1, visits + 1).astype(str))
@@ -130,8 +148,8 @@ def fitted_agents(
             crowd["condition"] = pd.Categorical.from_codes(played.condition[rows], pd.Index(list(labelled)))
             probabilities.update(labelled)
         crowds[name] = crowd
-    title = f"{' and '.join(fits)} agents fitted to {data.name}"
-    agents = as_data_set(crowds, probabilities or data.common_probability, title)
+    title = f"{' and '.join(crowds)} agents fitted to {data.name}"
+    agents = as_data_set(crowds, probabilities or data.common_probability, data.reward_range, title)
     running = data.is_running_task if apart else None
     return replace(agents, study_fits_folder=data.study_fits_folder, running_conditions=running)
 
@@ -154,8 +172,8 @@ def _on_their_tasks(
 ) -> DataSet:
     played = sequences(data)
     schedule, rows = own_tasks(data, played, whose, length)
-    crowd = _with_best_state(crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows])
-    return as_data_set({name: crowd}, data.common_probability, name)
+    crowd = _as_their_trials(crowd_trials(rule_named(name), values, schedule, rng), data, played.row[rows])
+    return as_data_set({name: crowd}, data.common_probability, data.reward_range, name)
 
 
 def stand_in_agents(

@@ -15,7 +15,7 @@ from mfwm.rules import Rule, where
 from mfwm.rules.arithmetic import Number
 from mfwm.rules.mistakes import explained
 from mfwm.rules.table import each
-from mfwm.rules.trial import Situation, Trial
+from mfwm.rules.trial import FACTS, Situation, Trial
 from mfwm.tasks.environment import Environment, Schedule
 from mfwm.tasks.form import Events, TaskForm
 from mfwm.trials.sequences import Sequences
@@ -53,50 +53,66 @@ class Played:
     """What free-running agents did, as (trials, copies)."""
 
     choice: Bools
+    aim: Bools
     final: Bools
     option: Bools
-    reward: Bools
+    swapped: Bools  # whether each final state had the other's payoff
+    reward: Floats  # from 0 to 1
 
     def events(self, schedule: Schedule, best_state: Ints) -> Events:
-        aim = self.choice ^ (schedule.destination == 1)[:, None]
-        reward = self.reward.astype(np.float32)
+        common = self.final == self.aim
         return Events(
-            schedule.state[:, None], self.choice, aim, self.final == aim, reward, best_state[:, None]
+            schedule.state[:, None], self.choice, self.aim, common, self.reward, best_state[:, None]
         )
+
+
+def _chosen(logit: Floats, chance: Floats, forced: Ints) -> Bools:
+    return np.where(forced[:, None] < 0, chance >= expit(logit), forced[:, None] == 1)
 
 
 def play(
     rule: type[Rule], values: Mapping[str, Floats], schedule: Schedule, rng: np.random.Generator
 ) -> Played:
     views = np.array(rule.views(schedule.initial_states))
-    environment = Environment(schedule)
-    state, destination = views[schedule.state, None], environment.destination
-    second_choice, copies = schedule.reward_probability.shape[2] == 2, next(iter(values.values())).shape[1]
-    choices, finals, options, rewards = np.zeros((4, len(state), copies), bool)
+    second_choice, copies = schedule.payoff.shape[2] == 2, next(iter(values.values())).shape[1]
+    environment, shape = Environment(schedule, copies, rng), (len(schedule.state), copies)
+    state, destination = views[schedule.state, None], schedule.destination[:, None] == 1
+    key = np.zeros_like(destination) if schedule.key is None else schedule.key[:, None]
+    codes = [column.to_numpy()[:, None] for _, column in schedule.moderators.items()]
+    played = Played(*np.zeros((5, *shape), bool), reward=np.zeros(shape, np.float32))  # type: ignore[misc]
     with explained(rule.files):
         for number, rows, learner, p in _steps(rule, values, views.max() + 1, second_choice, schedule.length):
             before = rows - 1 if number else rows  # on the first trial, these still hold zeros
             situation = Situation(
                 state=state[rows],
                 destination=destination[rows],
-                common_probability=environment.common_probability[rows],
+                common_probability=schedule.common_probability[rows, None],
                 first=np.full((len(rows), 1), number == 0),
-                previous_aim=(choices[before] != destination[before]) & (number > 0),
-                previous_final=finals[before],
-                previous_rewarded=rewards[before],
+                previous_aim=(played.choice[before] != destination[before]) & (number > 0),
+                previous_final=played.final[before],
+                previous_rewarded=played.reward[before] > 0.5,
+                key=key[rows],
+                previous_key=(played.choice[before] != key[before]) & (number > 0),
+                moderators=tuple(code[rows] for code in codes),
             )
-            chance = rng.random((4, len(rows), copies))
-            choice = chance[0] >= expit(learner.logit(p, situation))
-            final = environment.arrive(rows, choice, chance[1])
-            option = np.zeros_like(final)
+            now, chance = rule.on_trial(p, situation), rng.random((4, len(rows), copies))
+            choice = _chosen(learner.logit(now, situation), chance[0], schedule.forced_choice[rows])
+            aim = environment.aim(rows, choice)
+            final, option = environment.arrive(rows, aim, chance[1]), np.zeros_like(aim)
             if second_choice:
-                option = chance[2] >= expit(learner.second_logit(p, final))
+                option = _chosen(learner.second_logit(now, final), chance[2], schedule.forced_option[rows])
             reward = environment.pay(rows, final, option, chance[3])
             learner.learn(
-                p, Trial(**vars(situation), choice=choice, final=final, option=option, reward=1.0 * reward)
+                now, Trial(**vars(situation), choice=choice, final=final, option=option, reward=reward)
             )
-            choices[rows], finals[rows], options[rows], rewards[rows] = choice, final, option, reward
-    return Played(choices, finals, options, rewards)
+            played.choice[rows], played.aim[rows], played.final[rows] = choice, aim, final
+            played.option[rows], played.reward[rows], played.swapped[rows] = (
+                option,
+                reward,
+                environment.swapped(rows),
+            )
+            environment.end_trial(rows, aim)
+    return played
 
 
 def as_seen(rule: type[Rule], played: Sequences, task: TaskForm) -> Trial:
@@ -104,7 +120,7 @@ def as_seen(rule: type[Rule], played: Sequences, task: TaskForm) -> Trial:
     first = np.zeros(len(played.row), bool)
     first[played.start] = True
 
-    def previous(values: Ints) -> Bools:
+    def previous(values: Ints | Bools) -> Bools:
         return np.roll(values > 0, 1) & ~first
 
     return Trial(
@@ -114,11 +130,16 @@ def as_seen(rule: type[Rule], played: Sequences, task: TaskForm) -> Trial:
         first=first,
         previous_aim=previous(played.destination ^ played.choice),
         previous_final=previous(played.final),
-        previous_rewarded=previous(played.reward),
+        previous_rewarded=previous(played.reward > 0.5),
+        key=played.key,
+        previous_key=previous(played.key ^ played.choice),
+        moderators=tuple(played.moderators.T),
         choice=played.choice == 1,
         final=played.final == 1,
         option=played.option == 1,
-        reward=played.reward.astype(float),
+        reward=played.reward,
+        forced=played.forced,
+        second_forced=played.second_forced,
     )
 
 
@@ -127,7 +148,7 @@ class Replayed:
     """One trial of several sequences. Arrays are (rows, copies), or broadcast to that."""
 
     rows: Ints
-    log_probabilities: list[Floats]  # of the first choice, and of the second if there is one
+    log_probabilities: list[Floats]  # of the first choice, and of the second if there is one; 0 if forced
     recorded: Mapping[str, Number]  # the rule's values and prediction errors
 
 
@@ -138,17 +159,19 @@ def replay(
     task: TaskForm,
 ) -> Iterator[Replayed]:
     """How likely the agents find each of the people's choices, having learnt from the trials before it."""
-    seen, states = vars(as_seen(rule, played, task)), max(rule.views(task.initial_states)) + 1
+    seen, states = as_seen(rule, played, task), max(rule.views(task.initial_states)) + 1
     for _, rows, learner, p in _steps(rule, values, states, task.second_choice, played.length):
-        trial = Trial(**{name: column[rows, None] for name, column in seen.items()})
+        facts = {name: getattr(seen, name)[rows, None] for name in FACTS}
+        trial = Trial(**facts, moderators=tuple(code[rows, None] for code in seen.moderators))
         with explained(rule.files):
-            situation = Situation.of(trial)
-            logits = [where(trial.choice, -1.0, 1.0) * learner.logit(p, situation)]
+            now = rule.on_trial(p, trial)
+            stages = [(trial.choice, learner.logit(now, Situation.of(trial)), trial.forced)]
             if task.second_choice:
-                logits.append(where(trial.option, -1.0, 1.0) * learner.second_logit(p, trial.final))
-            learner.learn(p, trial)
+                stages.append((trial.option, learner.second_logit(now, trial.final), trial.second_forced))
+            learner.learn(now, trial)
         shape = next(iter(p.values())).shape
-        yield Replayed(rows, [np.broadcast_to(_log_expit(x), shape) for x in logits], learner.recorded)
+        log_p = [_log_expit(where(made, -1.0, 1.0) * logit) * ~forced for made, logit, forced in stages]
+        yield Replayed(rows, [np.broadcast_to(each, shape) for each in log_p], learner.recorded)
 
 
 def _log_expit(x: Floats) -> Floats:

@@ -4,7 +4,8 @@ A constant rate would not do. Where rewards swap in blocks, people's choices fol
 constant rates behave otherwise even if their rule is the true one. So the rates are taken to switch now and
 then between a few regimes, each with a rate for every option. That is a hidden Markov model (Rabiner 1989,
 Proceedings of the IEEE 77: 257). Its regimes are learnt from everyone's outcomes, and a path through them is
-then drawn for each participant.
+then drawn for each participant. Where rewards are graded, each option has a path of its own, through the
+amounts.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ MOST_STRETCHES = 40  # to learn the regimes from
 ROUNDS = 25
 FIRST_RATES = (0.3, 0.7)  # the regimes start as every mix of these
 FIRST_PERSISTENCE = 0.97
+MOST_AMOUNTS = 12  # more are put in as many bins
 PRIOR_COUNT = 0.5  # added to what is counted, so that no probability is 0
 
 
@@ -27,17 +29,21 @@ class Outcomes:
     """Each is (trials,), or (stretches, STRETCH) once cut."""
 
     option: Ints  # 2 × final state + second choice, or just the final state
-    reward: Ints
+    reward: Floats  # from 0 to 1
     best_state: Ints  # -1 where it is unknown
     first: Bools  # whether a run of the task starts here
 
 
 @dataclass(frozen=True)
-class _Regimes:
-    rate: Floats  # (option, regime)
-    best_state: Floats  # (best state, regime); the last row, for -1, is all 1
+class _Chain:
     start: Floats  # (regime,)
     switch: Floats  # (from, to)
+
+
+@dataclass(frozen=True)
+class _Regimes(_Chain):
+    rate: Floats  # (option, regime)
+    best_state: Floats  # (best state, regime); the last row, for -1, is all 1
 
 
 def _cut(trials: Outcomes, most: int | None = None) -> Outcomes:
@@ -47,25 +53,30 @@ def _cut(trials: Outcomes, most: int | None = None) -> Outcomes:
     return Outcomes(*(np.resize(column, (count, STRETCH))[kept] for column in vars(trials).values()))
 
 
-def _expected(before: Floats, first: Bools, regimes: _Regimes) -> Floats:
-    """Each regime's probability on a trial, (stretches, regime), from that on the trial `before`."""
-    return np.where(first[:, None], regimes.start, before @ regimes.switch)
-
-
-def _forward(seen: Outcomes, regimes: _Regimes) -> Floats:
-    """(stretches, trial, regime): each regime's probability, given the outcomes up to that trial."""
+def _likelihood(seen: Outcomes, regimes: _Regimes) -> Floats:
+    """(stretches, trial, regime): the probability of each outcome."""
     rate = regimes.rate[seen.option]
-    belief = np.where(seen.reward[..., None] == 1, rate, 1 - rate) * regimes.best_state[seen.best_state]
+    return np.where(seen.reward[..., None] == 1, rate, 1 - rate) * regimes.best_state[seen.best_state]
+
+
+def _forward(likelihood: Floats, first: Bools, chain: _Chain) -> Floats:
+    """(stretches, trial, regime): each regime's probability, given the outcomes up to that trial."""
+    belief = likelihood.copy()
     for trial in range(STRETCH):
         before = belief[:, trial - 1]
-        belief[:, trial] *= _expected(before, seen.first[:, trial], regimes) if trial else regimes.start
+        belief[:, trial] *= (
+            np.where(first[:, trial, None], chain.start, before @ chain.switch) if trial else chain.start
+        )
         belief[:, trial] /= belief[:, trial].sum(axis=1, keepdims=True)
     return belief
 
 
 def _improved(seen: Outcomes, regimes: _Regimes) -> _Regimes:
     """One round of the Baum-Welch algorithm."""
-    belief, switches = _forward(seen, regimes), np.zeros_like(regimes.switch)
+    belief, switches = (
+        _forward(_likelihood(seen, regimes), seen.first, regimes),
+        np.zeros_like(regimes.switch),
+    )
     for trial in reversed(range(STRETCH - 1)):  # now given the later outcomes too
         goes_on = ~seen.first[:, trial + 1]
         now = belief[goes_on, trial]
@@ -90,14 +101,14 @@ def _improved(seen: Outcomes, regimes: _Regimes) -> _Regimes:
     )
 
 
-def _drawn_path(seen: Outcomes, regimes: _Regimes) -> Ints:
+def _drawn_path(likelihood: Floats, first: Bools, chain: _Chain, rng: np.random.Generator) -> Ints:
     """Each trial's regime, (stretches, trial). It is drawn from the last trial backwards."""
-    belief, path, rng = _forward(seen, regimes), np.zeros(seen.first.shape, int), np.random.default_rng(0)
+    belief, path = _forward(likelihood, first, chain), np.zeros(first.shape, int)
     for trial in reversed(range(STRETCH)):
         weight = belief[:, trial]
         if trial + 1 < STRETCH:
-            towards_next = regimes.switch.T[path[:, trial + 1]]
-            weight = weight * np.where(seen.first[:, trial + 1, None], 1, towards_next)
+            towards_next = chain.switch.T[path[:, trial + 1]]
+            weight = weight * np.where(first[:, trial + 1, None], 1, towards_next)
         total = weight.cumsum(axis=1)
         path[:, trial] = (total < rng.random((len(total), 1)) * total[:, -1:]).sum(axis=1)
     return path
@@ -108,10 +119,32 @@ def inferred_rates(trials: Outcomes, options: int) -> Floats:
     rate = np.array(list(product(FIRST_RATES, repeat=options))).T
     count = rate.shape[1]
     switch = FIRST_PERSISTENCE * np.eye(count) + (1 - FIRST_PERSISTENCE) / count
-    regimes, sample = (
-        _Regimes(rate, np.ones((3, count)), np.full(count, 1 / count), switch),
-        _cut(trials, MOST_STRETCHES),
-    )
+    regimes = _Regimes(np.full(count, 1 / count), switch, rate, np.ones((3, count)))
+    sample, seen = _cut(trials, MOST_STRETCHES), _cut(trials)
     for _ in range(ROUNDS):
         regimes = _improved(sample, regimes)
-    return regimes.rate.T[_drawn_path(_cut(trials), regimes).ravel()[: len(trials.first)]]
+    path = _drawn_path(_likelihood(seen, regimes), seen.first, regimes, np.random.default_rng(0))
+    return regimes.rate.T[path.ravel()[: len(trials.first)]]
+
+
+def inferred_amounts(trials: Outcomes, options: int) -> Floats:
+    """(trials, options): what each would have paid, from 0 to 1.
+
+    How an amount moves from one trial to the next is seen wherever someone takes the same option again.
+    """
+    distinct, level = np.unique(trials.reward, return_inverse=True)
+    count = min(len(distinct), MOST_AMOUNTS)
+    level = level * count // len(distinct)
+    amount = np.bincount(level, trials.reward) / np.bincount(level)
+    again = np.flatnonzero((np.diff(trials.option) == 0) & ~trials.first[1:])
+    moves = np.full((count, count), PRIOR_COUNT / count)
+    np.add.at(moves, (level[again], level[again + 1]), 1)
+    switch = moves / moves.sum(axis=1, keepdims=True)
+    chain = _Chain(start=np.linalg.matrix_power(switch, STRETCH).mean(axis=0), switch=switch)  # the long run
+
+    seen, rng, paths = _cut(trials), np.random.default_rng(0), []
+    is_paid = np.eye(count)[np.resize(level, seen.first.shape)]
+    for option in range(options):
+        likelihood = np.where(seen.option[..., None] == option, is_paid, 1)
+        paths.append(_drawn_path(likelihood, seen.first, chain, rng).ravel()[: len(level)])
+    return amount[np.column_stack(paths)]

@@ -12,11 +12,12 @@ from mfwm.agents.playing import play
 from mfwm.arrays import Floats
 from mfwm.errors import InputError, listed
 from mfwm.rules import Parameter, Rule, rule_labels, rule_named
+from mfwm.rules.moderation import moderated, usually_on
 from mfwm.settings import DEFAULT_SEED, Settings
 from mfwm.tasks.environment import Schedule
-from mfwm.tasks.task import Task
+from mfwm.tasks.task import STAKE, Task
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS, OPTIONS, REWARD_PROBS, trial_table
+from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS, MODERATOR, OPTIONS, REWARD_PROBS, trial_table
 
 
 def checked_values(rule: type[Rule], second_choice: bool, values: Mapping[str, float]) -> dict[str, float]:
@@ -48,12 +49,22 @@ class Population(Settings):
     def having(self, values: Mapping[str, float]) -> "Population":
         return self.but(values={**self.values, **values})
 
+    def rule(self, task: Task) -> type[Rule]:
+        """Any stakes shift the usual parameters, and those whose slopes have values, as beta_x_stake."""
+        rule = rule_named(self.agent, task.form)
+        given = [
+            name for name in rule.parameters_for(task.second_choice) if f"{name}_x_{STAKE}" in self.values
+        ]
+        on = tuple(dict.fromkeys([*usually_on(rule), *given]))
+        stakes = (STAKE,) if task.stakes and on else ()
+        return moderated(rule, task.second_choice, stakes, stakes, on)
+
     def parameters(self, task: Task) -> dict[str, Parameter]:
-        return rule_named(self.agent, task.form).parameters_for(task.second_choice)
+        return self.rule(task).parameters_for(task.second_choice)
 
     def centres(self, task: Task) -> dict[str, float]:
         """Every parameter's value. Raises InputError if these agents can't play the task."""
-        return checked_values(rule_named(self.agent, task.form), task.second_choice, self.values)
+        return checked_values(self.rule(task), task.second_choice, self.values)
 
     def written_out(self, task: Task) -> "Population":
         """With every value stated, so that two ways of giving the same agents are equal."""
@@ -137,15 +148,20 @@ def crowd_trials(
 ) -> pd.DataFrame:
     """Free-running agents' trials, with the agent's number from 0 in the column `agent`."""
     played = play(rule, {name: value[:, None] for name, value in values.items()}, schedule, rng)
-    choice, final, option, reward = (column[:, 0].astype(np.int8) for column in vars(played).values())
+    choice, final, option = (
+        column[:, 0].astype(np.int8) for column in (played.choice, played.final, played.option)
+    )
     agents, rows = len(schedule.length), len(schedule.state)
-    start = np.cumsum(schedule.length) - schedule.length
+    start, (lowest, highest) = np.cumsum(schedule.length) - schedule.length, schedule.reward_range or (0, 1)
 
     def labelled(code: np.ndarray, labels: list[str]) -> "pd.Categorical[str]":
         return pd.Categorical.from_codes(code, pd.Index(labels))
 
-    probability = np.full((rows, 2, 2), np.nan)
-    probability[:, :, : schedule.reward_probability.shape[2]] = schedule.reward_probability
+    payoff = np.full((rows, 2, 2), np.nan)
+    payoff[:, :, : schedule.payoff.shape[2]] = np.where(
+        played.swapped[..., None], schedule.payoff[:, ::-1], schedule.payoff
+    )
+    paid = payoff[np.arange(rows), final, option] if schedule.reward_range else played.reward[:, 0]
     return pd.DataFrame(
         {
             "agent": np.repeat(np.arange(agents), schedule.length),
@@ -153,17 +169,38 @@ def crowd_trials(
             "initial_state": labelled(schedule.state, schedule.initial_states),
             "choice": labelled(choice, schedule.choices),
             "final_state": labelled(final, schedule.final_states),
-            "common": final == schedule.destination ^ choice,
+            "common": (played.final == played.aim)[:, 0],
             "second_choice": labelled(option if "beta2" in values else np.full(rows, -1), OPTIONS),
-            "reward": reward,
-            **dict(zip(REWARD_PROBS, probability.reshape(rows, 4).T, strict=True)),
+            "reward": (lowest + (highest - lowest) * paid).round(9),
+            **dict(zip(REWARD_PROBS, payoff.reshape(rows, 4).T, strict=True)),
+            "forced": schedule.forced_choice >= 0,
+            "second_forced": schedule.forced_option >= 0,
+            "key": labelled(
+                np.full(rows, -1) if schedule.key is None else choice ^ schedule.key, ["left", "right"]
+            ),
         }
     )
+
+
+def _on_task(
+    population: Population, values: Mapping[str, Floats], task: Task, rng: np.random.Generator
+) -> pd.DataFrame:
+    """As `crowd_trials`, with the task's visits and stakes."""
+    schedule = task.schedule(len(next(iter(values.values()))), rng)
+    each_visit = {name: np.repeat(own, task.visits) for name, own in values.items()}
+    crowd = crowd_trials(population.rule(task), each_visit, schedule, rng)
+    if task.visits > 1:
+        crowd["agent"], visit = np.divmod(crowd["agent"].to_numpy(), task.visits)
+        crowd["visit"] = pd.Categorical.from_codes(visit, pd.RangeIndex(1, task.visits + 1).astype(str))
+    if task.stakes:
+        crowd[MODERATOR + STAKE] = np.where(schedule.moderators[STAKE] > 0, task.stakes[1], task.stakes[0])
+    return crowd
 
 
 def as_data_set(
     crowds: Mapping[str, pd.DataFrame],
     common_probability: float | dict[str, float],
+    reward_range: tuple[float, float] | None,
     name: str,
     same_people: bool = False,
 ) -> DataSet:
@@ -180,7 +217,13 @@ def as_data_set(
     if "condition" not in frame:
         crowd = np.repeat(np.arange(len(rows)), rows)
         frame["condition"] = pd.Categorical.from_codes(crowd, pd.Index(list(crowds)))
-    return DataSet(trial_table(frame), name, simulated=True, stated_common_probability=common_probability)
+    return DataSet(
+        trial_table(frame),
+        name,
+        simulated=True,
+        stated_common_probability=common_probability,
+        reward_range=reward_range,
+    )
 
 
 def played_by(
@@ -195,9 +238,11 @@ def played_by(
     for (condition, population), own in zip(conditions.items(), deviations, strict=True):
         values = population.at(own, task)
         truth.append(pd.DataFrame(values))
-        schedule = task.schedule(len(truth[-1]), rng)
-        crowds[condition] = crowd_trials(rule_named(population.agent), values, schedule, rng)
-    data = as_data_set(crowds, task.common_probability, " and ".join(conditions) + " agents", same_people)
+        check_size(len(truth[-1]), len(conditions) * len(truth[-1]) * task.trials * task.visits)
+        crowds[condition] = _on_task(population, values, task, rng)
+    data = as_data_set(
+        crowds, task.common_probability, task.reward_range, " and ".join(conditions) + " agents", same_people
+    )
     return data, pd.concat(truth, ignore_index=True)
 
 

@@ -24,7 +24,7 @@ def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], 
     probabilities, and are counted on the same pairs of trials, across any missed ones. Anyone whose
     values are NaN is left out.
     """
-    task, played = data.task, sequences(data)
+    task, played = data.task, sequences(data, rule.moderators)
     schedule = own_tasks(data, played, np.arange(len(played.length)), played.length)[0]
     agents = play(rule, values, schedule, np.random.default_rng(seed))
     events, place = agents.events(schedule, np.full(len(played.row), -1)), played.place

@@ -43,7 +43,7 @@ def trial_values(data: DataSet, rule: type[Rule], values: Mapping[str, Floats | 
     Values are as they stood before the trial's outcome. A missed trial has none, nor has anyone whose
     parameters are NaN. A skipped first trial has its values, and no log likelihood.
     """
-    played = sequences(data)
+    played = sequences(data, rule.moderators)
     own = {name: np.broadcast_to(value, played.length.shape) for name, value in values.items()}
     signals = _signals(data, rule, own, played)
     signals.loc[~played.scored, "log_likelihood"] = np.nan

@@ -5,25 +5,20 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 from scipy.special import stdtr
 
 from mfwm import charts, labels
-from mfwm.agents.fitted import fitted_agents, matched_agents, stand_in_agents
+from mfwm.agents.fitted import matched_agents
 from mfwm.analysis import statistics
+from mfwm.analysis.beside_agents import AGENT_TRIALS, BesideAgents
 from mfwm.analysis.scores import raw_scores
-from mfwm.analysis.section import Analysis, Figure, Fits, Section
+from mfwm.analysis.section import Figure, Fits, Section
 from mfwm.errors import InputError
-from mfwm.models.learning import Learning
-from mfwm.models.request import Request
-from mfwm.rules import rule_labels, rule_named
-from mfwm.settings import DEFAULT_SEED, MAX_SEED, seed_choice
-from mfwm.tasks.form import ALL, plus_or_minus, term_columns
+from mfwm.tasks.form import ALL, TaskForm, plus_or_minus, term_columns
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import codes
 
 LAGS = 5
-AGENT_TRIALS = 40_000  # of each kind of agent, unless a fit has more participants than that takes
 PRINTED = ["condition", "lag", "term", "mean", "se", "lower", "upper", "participants"]
 PRINTED += ["model_free_mean", "model_free_se", "diagnostics"]
 INTERACTION = "reward_x_transition"
@@ -32,17 +27,19 @@ NO_CONTROLS = (
     "This has no control predictors, and even with them model-free learning alone would give a small reward "
     "× transition interaction here. So that term is judged against model-free agents, and not against zero."
 )
-EQUATION = (
-    r"\operatorname{logit} P(a_n = +1) = \text{bias} + \sum_{k=1}^{5} a_{n-k}\,\bigl(b^{\text{intercept}}_k"
-    r" + b^{\text{reward}}_k\, r_{n-k} + b^{\text{transition}}_k\, t_{n-k}"
-    r" + b^{\text{reward} \times \text{transition}}_k\, r_{n-k}\, t_{n-k}\bigr)"
-)
+
+
+def _equation(task: TaskForm) -> str:
+    products = ["".join(task.letters[name] for name in term) for term in task.terms(ALL)[1:]]
+    terms = "".join(rf" + b^{{{letters}}}_k\, {letters}" for letters in products)
+    return rf"\operatorname{{logit}} P(a_n = +1) = \text{{bias}} + \sum_{{k=1}}^{{5}} a_{{n-k}}\,(b_k{terms})"
 
 
 def _predicted(data: DataSet) -> pd.DataFrame:
-    """participant, condition and row in `data.scored` of each trial with five before it in its run."""
-    run = data.sequence[~data.trials["missed"].to_numpy()][data.is_scored]
+    """participant, condition and row in `data.scored` of each free choice with five before it in its run."""
+    run = data.of_completed(data.run)[data.is_scored]
     rows = np.flatnonzero(run[LAGS:] == run[:-LAGS]) + LAGS
+    rows = rows[~data.flagged("forced")[data.is_scored][rows]]
     return data.scored[["participant", "condition"]].iloc[rows].assign(row=rows)
 
 
@@ -57,10 +54,11 @@ def coefficients(data: DataSet, condition: str) -> pd.DataFrame:
         for lag in range(1, LAGS + 1):
             then = events.take(own.to_numpy() - lag)
             columns.append(
-                plus_or_minus(then.aim)[:, None] * term_columns(task.predictors(then, now), task.terms(ALL))
+                plus_or_minus(task.aim(then))[:, None]
+                * term_columns(task.predictors(then, now), task.terms(ALL))
             )
         mode, _ = statistics.logistic_fit(
-            np.hstack(columns), np.ones((1, len(own))), 1.0 * now.aim[None], prior_sd=1
+            np.hstack(columns), np.ones((1, len(own))), 1.0 * task.aim(now)[None], prior_sd=1
         )
         people.append(mode[0, 1:])
     each = pd.DataFrame(
@@ -72,7 +70,9 @@ def coefficients(data: DataSet, condition: str) -> pd.DataFrame:
     )
     table = statistics.means(each, ["lag", "term"], "value")
     # If every trial was rewarded, say, only the prior would tell the reward's part from the intercept's.
-    if len(people) and (events.reward.min() == events.reward.max() or events.common.all()):
+    if len(people) and (
+        events.reward.min() == events.reward.max() or (task.has_transitions and events.common.all())
+    ):
         table[["mean", "se", "lower", "upper"]] = np.nan
     return table
 
@@ -118,21 +118,10 @@ def _finding(rows: pd.DataFrame, term: str, null: pd.DataFrame | None = None) ->
     return f"{sentence}. It is clearly {', and '.join(sides)}."
 
 
-class Lags(Analysis):
+class Lags(BesideAgents):
     topic = "Lagged regression"
 
     kind: Literal["lags"] = "lags"
-    agents: tuple[str, ...] = Field(default=("model-free", "model-based"), max_length=6)
-    fitted: bool = False  # whether the agents take the participants' fitted parameters, or the defaults
-    seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
-
-    def choices(self) -> list[str]:
-        said = []
-        if self.agents != Lags().agents:
-            said.append(f"beside {labels.joined(map(rule_labels.model, self.agents)) or 'no'} agents")
-        if self.fitted:
-            said.append("agents fitted to the participants")
-        return [*said, *seed_choice(self.seed)]
 
     def check(self, data: DataSet) -> None:
         if _predicted(data).empty:
@@ -140,90 +129,74 @@ class Lags(Analysis):
                 f"The lagged regression looks {LAGS} trials back, and nobody has {LAGS + 1} completed trials "
                 "in one run of the task."
             )
-        for name in self.agents:
-            rule_named(name, data.task)
+        super().check(data)
 
-    def _requests(self, data: DataSet) -> dict[str, Request]:
-        fitted = self.agents if self.fitted else ()
-        return {name: Request(data, Learning(name=name, seed=self.seed)) for name in fitted}
-
-    def requests(self, data: DataSet, fits: Fits) -> list[Request]:
-        return list(self._requests(data).values())
-
-    def _agents(self, data: DataSet, fits: Fits) -> dict[str, DataSet]:
-        if not self.fitted:
-            return {name: stand_in_agents(data, name, AGENT_TRIALS, seed=self.seed) for name in self.agents}
-        copies = max(1, min(AGENT_TRIALS // len(data.completed), 20))
-        return {
-            name: fitted_agents(data, {name: fits[request].tables["participants"]}, copies, self.seed)
-            for name, request in self._requests(data).items()
-            if request in fits
-        }
-
-    def _methods(self, fits: Fits) -> list[str]:
+    def _methods(self, data: DataSet, fits: Fits) -> list[str]:
+        task = data.task
+        split = (
+            "their transition (t = +1 if common)"
+            if task.has_transitions
+            else "whether their initial state was the present one (s = ±1)"
+        )
         sentences = [
-            "For each participant, a logistic regression predicted the final state that each choice aimed "
+            "For each participant, a logistic regression predicted the final state that each free choice "
+            "aimed "
             f"for (a = ±1) from the last {LAGS} completed trials: their aim, and its products with their "
-            "reward (r = ±1), their transition (t = +1 if common) and both. It used each run of the task "
+            f"reward (r, from −1 to 1), {split} and both. It used each run of the task "
             "from its sixth completed trial on.",
             "Each participant's coefficients are the posterior mode under Normal(0, 1) priors. They were "
             "averaged over participants, with the standard error and the 95% t interval of that mean. The "
             "intervals are not corrected for the number of lags. The findings are, by Bonferroni's method.",
-            "Reward × transition was compared with that of model-free agents with stickiness, who played the "
-            "participants' own tasks. Their parameters were matched to the participants' choices by "
-            "expectation maximisation.",
         ]
-        if self.agents:
-            values = "each participant's fitted medians" if self.fitted else "their default parameters"
+        if task.has_transitions:
             sentences.append(
-                f"Simulated agents played the participants' own tasks with {values} (seed {self.seed}), and "
-                "were analysed in the same way."
+                "Reward × transition was compared with that of model-free agents with stickiness, who "
+                "played the "
+                "participants' own tasks. Their parameters were matched to the participants' choices by "
+                "expectation maximisation."
             )
-        for fit in fits.values():
-            sentences += fit.description
-        return sentences
+        return [*sentences, *self.agents_methods(data, fits)]
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         self.check(data)
-        own_fits = {request: fits[request] for request in self.requests(data, fits) if request in fits}
-        null, tables, findings = model_free_interaction(data, self.seed), [], []
+        task, tables, findings = data.task, [], []
+        main = list(dict.fromkeys([task.planning_term, *task.main_terms()]))
+        null = model_free_interaction(data, self.seed) if task.has_transitions else None
         for condition in raw_scores.pooled_and_each(data):
             if len(rows := coefficients(data, condition)):
                 if condition == raw_scores.pooled_name(data):
-                    findings += [_finding(rows, INTERACTION, null), _finding(rows, "reward")]
-                    rows = rows.assign(model_free_mean=null["mean"], model_free_se=null["se"])
+                    findings += [_finding(rows, term, null if term == INTERACTION else None) for term in main]
+                    if null is not None:
+                        rows = rows.assign(model_free_mean=null["mean"], model_free_se=null["se"])
                 tables.append(
                     rows.assign(condition=condition, panel=labels.condition(condition), kind="people")
                 )
-        for name, agents in self._agents(data, own_fits).items():
-            rows = coefficients(agents, raw_scores.pooled_name(agents))
-            if self.fitted:
-                rows = rows.assign(diagnostics=fits[self._requests(data)[name]].diagnostics.verdict)
-            tables.append(
-                rows.assign(
-                    condition=f"{name} agents", panel=f"{rule_labels.model(name)} agents", kind="agents"
-                )
-            )
+        for agents, marks in self.crowds(data, fits):
+            tables.append(coefficients(agents, raw_scores.pooled_name(agents)).assign(**marks))
         table = pd.concat(tables, ignore_index=True)
-        printed = table.filter(PRINTED)
+        printed, order = table.filter(PRINTED), [*main, task.split.predictor, "intercept"]
+        drawn = table.sort_values("term", key=lambda terms: terms.map(order.index), kind="stable")
 
         caption = (
             "How a trial bears on aiming for the same final state 1 to 5 trials later, in log odds. Points "
-            "are means of each participant's coefficients, with 95% intervals. The dashed line is the "
-            "interaction of model-free agents who were matched to the participants."
+            "are means of each participant's coefficients, with 95% intervals."
         )
+        if null is not None:
+            caption += (
+                " The dashed line is the interaction of model-free agents who were matched to the "
+                "participants."
+            )
         if self.agents:
-            values = "the participants' fitted parameters" if self.fitted else "default parameters"
-            caption += f" Purple panels are simulated agents with {values}."
+            caption += f" Purple panels are simulated agents with {self.parameters_in_words}."
         figure = Figure(
             "lagged-regression",
             "Effects of the last five trials",
-            lambda: charts.lags.lag_chart(table),
+            lambda: charts.lags.lag_chart(drawn),
             caption,
             printed,
         )
         notes = []
         if short := len(data.participants) - _predicted(data)["participant"].nunique():
             notes.append(f"Left out for having too few trials: {labels.count(short, 'participant')}.")
-        methods = self._methods(own_fits)
-        return Section(self.label(), findings, [figure], notes, methods, [EQUATION], printed, [NO_CONTROLS])
+        methods, cautions = self._methods(data, fits), [] if null is None else [NO_CONTROLS]
+        return Section(self.label(), findings, [figure], notes, methods, [_equation(task)], printed, cautions)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -51,6 +51,22 @@ class Section:
     equations: Sequence[str] = ()  # LaTeX
     printed: pd.DataFrame | None = None  # the table that the analysis's command prints
     cautions: Sequence[str] = ()  # what could mislead; they stand beside the findings, wherever those go
+
+    def worded(self, data: DataSet) -> "Section":
+        """In the data set's own word for its participants."""
+        if not data.subjects:
+            return self
+        parts = [
+            replace(part, title=data.worded(part.title), caption=data.worded(part.caption))
+            if isinstance(part, Figure)
+            else replace(part, title=data.worded(part.title), note=data.worded(part.note))
+            for part in self.parts
+        ]
+        texts: dict[str, Any] = {
+            name: list(map(data.worded, getattr(self, name)))
+            for name in ("findings", "notes", "methods", "cautions")
+        }
+        return replace(self, title=data.worded(self.title), parts=parts, **texts)
 
 
 class Analysis(Settings):
@@ -117,7 +133,7 @@ class Analysis(Settings):
         section = self.captioned(self.section(data, fits))
         requests = self.requests(data, fits)
         cautions = [sentence for request in requests for sentence in request.model.cautions(request.data)]
-        return replace(section, cautions=list(dict.fromkeys([*section.cautions, *cautions])))
+        return replace(section, cautions=list(dict.fromkeys([*section.cautions, *cautions]))).worded(data)
 
 
 class Simulated(Analysis):

@@ -61,8 +61,13 @@ def logistic_fit(x: Floats, trials: Floats, successes: Floats, prior_sd: float) 
 def pooled(data: DataSet, model: Regression) -> pd.DataFrame:
     """condition, term, estimate, se of an ordinary logistic regression on all pairs."""
     cells, terms = model.but(covariates={}).cells(data), model.terms(data)
-    counts, stays = cells.matrix.T @ cells.counts, cells.matrix.T @ cells.totals
-    mode, error = logistic_fit(cells.predictors, counts, stays, model.prior_sd)
+    x, counts, stays = cells.predictors[0], cells.matrix.T @ cells.counts, cells.matrix.T @ cells.totals
+    if len(cells.predictors) > 1:  # each unit's cells are its own
+        x = cells.predictors.reshape(-1, cells.terms)
+        counts, stays = (
+            (cells.matrix.T[..., None] * each).reshape(-1, len(x)) for each in (cells.counts, cells.totals)
+        )
+    mode, error = logistic_fit(x, counts, stays, model.prior_sd)
     known = cells.estimable(np.eye(len(terms))).ravel()
     table = pd.DataFrame(product(cells.design.conditions, terms), columns=["condition", "term"])
     return table.assign(

@@ -26,7 +26,9 @@ def title_of(listed: Listed) -> str:
 
 
 def _lacks_controls(fit: Fit) -> bool:
-    return "stays" in fit.tables and "best_choice" not in set(fit.tables["summary"]["term"])
+    return "transition" in fit.tables.get("stays", ()) and "best_choice" not in set(
+        fit.tables["summary"]["term"]
+    )
 
 
 def section(listed: Listed, participants: list[str] | None = None) -> Section:
@@ -72,7 +74,7 @@ class StoredFit(Analysis):
         return title_of(self.listed)
 
     def own_covariates(self) -> list[str]:
-        return self.listed.fit.model.covariates.columns
+        return [*self.listed.fit.model.covariates.columns, *self.listed.fit.model.moderators]
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         return section(self.listed, data.participants)

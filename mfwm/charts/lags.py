@@ -9,25 +9,29 @@ from mfwm.charts import style
 from mfwm.charts.intervals import KINDS
 from mfwm.charts.style import GREY, LINES, Chart, in_order
 
-ROWS = ["reward_x_transition", "reward", "transition", "intercept"]
 NARROWEST = 100  # pixels that a panel needs for a heading such as "Model-based", with the gap beside it
 
 
 def lag_chart(table: pd.DataFrame) -> Chart:
-    """`table` has panel, kind ("people" or "agents"), term, lag, mean, lower, upper and model_free_mean."""
+    """`table` has panel, kind ("people" or "agents"), term, lag, mean, lower and upper.
+
+    The terms are drawn in the order in which they come. A column model_free_mean adds a dashed line.
+    """
+    if "model_free_mean" not in table:
+        table = table.assign(model_free_mean=np.nan)
     table = table.assign(panel=style.marked(table, "panel"))
     panels, free = in_order(table["panel"]), style.room() - 160
     bands = np.array_split(panels, np.ceil(len(panels) / max(1, free // NARROWEST)))
     width = min(250, free // len(bands[0]) - 16)
-    charts = [_band(table[table["panel"].isin(band)], width) for band in bands]
+    charts = [_band(table[table["panel"].isin(band)], in_order(table["term"]), width) for band in bands]
     return charts[0] if len(charts) == 1 else alt.vconcat(*charts).resolve_scale(y="shared")
 
 
-def _band(table: pd.DataFrame, width: int) -> alt.FacetChart:
+def _band(table: pd.DataFrame, terms: list[str], width: int) -> alt.FacetChart:
     """The panels that stand side by side."""
     panels = in_order(table["panel"])
     headers = dict(zip(panels, style.wrapped(panels, max(8, width // 8)), strict=True))
-    names = dict(zip(ROWS, style.wrapped(map(labels.term, ROWS), 10), strict=True))
+    names = dict(zip(terms, style.wrapped(map(labels.term, terms), 10), strict=True))
     rows = table[["lag", "mean", "lower", "upper", "model_free_mean"]].assign(
         panel=table["panel"].map(headers),
         term=table["term"].map(names),

@@ -30,9 +30,10 @@ Chart = alt.TopLevelMixin
 
 INK = "currentColor"  # the page's text colour, so that one chart serves both themes
 GREY = "#888888"
-# A colour means one thing in every chart. All read on light and dark pages, and the first three are from
-# Okabe & Ito's colour-blind-safe palette. Nothing is told by colour alone.
+# A colour means one thing in every chart. All read on light and dark pages, and the transitions' and the
+# flag's are from Okabe & Ito's colour-blind-safe palette. Nothing is told by colour alone.
 TRANSITIONS = {"common": "#2a8ac9", "rare": "#e69f00"}
+INITIAL_STATES = {"same": "#0f8b8d", "different": "#c2a500"}  # of a pair's two trials
 FLAGGED = "#d55e00"  # needs attention: a flag, a miss, a failed fit
 PEOPLE = INK
 AGENTS = "#9a63d6"  # anything simulated

@@ -1,5 +1,6 @@
-"""Diagrams of the two tasks."""
+"""Diagrams of the tasks."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import altair as alt
@@ -13,27 +14,42 @@ from mfwm.tasks import TASKS
 ROWS = (27, 73)
 FIRST, SECOND, OUTCOME = 13, 58, 88
 HALF_BOX = 12
+LEFT, RIGHT = FIRST + HALF_BOX, SECOND - HALF_BOX  # of the gap that a choice crosses
+MIDDLE = (LEFT + RIGHT) / 2
 
 
-def _diagram(steps: list[str], starts: list[str], ends: list[str], common: float, outcome: str) -> Chart:
-    """Each of `starts` commonly leads to the one of `ends` that is level with it."""
+@dataclass(frozen=True)
+class _Transitions:
+    """How the lines from the first boxes to the second are drawn."""
+
+    level: tuple[str, int]  # the colour and thickness of those that run straight across
+    crossing: tuple[str, int]
+    notes: list[tuple[float, int, str]]  # x, y and text
+
+
+def _by_chance(common: float) -> _Transitions:
+    """Each first box commonly leads to the second one that is level with it."""
+    notes = [
+        (MIDDLE, ROWS[0] - 7, f"common, {common:.0%}"),
+        (MIDDLE, ROWS[1] + 7, f"common, {common:.0%}"),
+        (MIDDLE - 12, 50, f"rare, {1 - common:.0%}"),
+    ]
+    return _Transitions((style.TRANSITIONS["common"], 5), (style.TRANSITIONS["rare"], 2), notes)
+
+
+def _diagram(
+    steps: list[str], starts: list[str], ends: list[str], transitions: _Transitions, outcome: str
+) -> Chart:
     boxes = pd.DataFrame({"x": [FIRST] * 2 + [SECOND] * 2, "y": ROWS * 2, "text": [*starts, *ends]})
     edges = boxes.assign(
         x=boxes["x"] - HALF_BOX, x2=boxes["x"] + HALF_BOX, y=boxes["y"] - 13, y2=boxes["y"] + 13
     )
-    left, right = FIRST + HALF_BOX, SECOND - HALF_BOX
     routes = []
     for start, other in (ROWS, ROWS[::-1]):
-        routes.append((left, start, right, start, style.TRANSITIONS["common"], 5))
-        routes.append((left, start, right, other, style.TRANSITIONS["rare"], 2))
+        routes.append((LEFT, start, RIGHT, start, *transitions.level))
+        routes.append((LEFT, start, RIGHT, other, *transitions.crossing))
         routes.append((SECOND + HALF_BOX, start, OUTCOME - 11, start, GREY, 2))
-    middle = (left + right) / 2
-    notes = [
-        (middle, ROWS[0] - 7, f"common, {common:.0%}"),
-        (middle, ROWS[1] + 7, f"common, {common:.0%}"),
-        (middle - 12, 50, f"rare, {1 - common:.0%}"),
-        *((OUTCOME, row, outcome) for row in ROWS),
-    ]
+    notes = [*transitions.notes, *((OUTCOME, row, outcome) for row in ROWS)]
     headings = pd.DataFrame({"x": [FIRST, SECOND, OUTCOME], "y": 2, "text": steps})
 
     x = alt.X("x:Q", scale=alt.Scale(domain=[0, 100]), axis=None)
@@ -60,7 +76,7 @@ def two_step_diagram() -> Chart:
         ["1. Choose", "2. Arrive", "3. Win or not"],
         ["Left", "Right"],
         ["One state", "The other state"],
-        TASKS["daw"].common_probability,
+        _by_chance(TASKS["daw"].common_probability),
         "A reward, with|a chance that|must be learnt",
     )
 
@@ -73,6 +89,24 @@ def letters_diagram() -> Chart:
         ["1. See letters, choose", "2. Arrive", "3. Win or not"],
         [f"Left after {blue},|right after {pink}", f"Left after {pink},|right after {blue}"],
         ["Blue state", "Pink state"],
-        task.common_probability,
+        _by_chance(task.common_probability),
         f"A reward on {better:.0%}|or {worse:.0%} of visits",
+    )
+
+
+def points_diagram(lowest: float, highest: float) -> Chart:
+    """The task of Kool, Cushman & Gershman (2016), whose points drift between `lowest` and `highest`."""
+    certain = (style.TRANSITIONS["common"], 3)
+    notes = [
+        (MIDDLE, ROWS[0] - 7, "A, always"),
+        (LEFT - 2, 45, "B, always"),
+        (LEFT - 2, 55, "C, always"),
+        (MIDDLE, ROWS[1] + 7, "D, always"),
+    ]
+    return _diagram(
+        ["1. Choose", "2. Arrive", "3. Get points"],
+        ["One start:|A or B", "The other start:|C or D"],
+        ["One state", "The other state"],
+        _Transitions(level=certain, crossing=certain, notes=notes),
+        f"Points that|drift between|{lowest:g} and {highest:g}".replace("-", "−"),
     )

@@ -19,6 +19,7 @@ COMMANDS = {
     "values": "learning",
     "scores": "people",
     "lags": "people",
+    "reversals": "people",
     "reliability": "people",
     "report": "report",
     "simulate": "simulate",

@@ -26,6 +26,7 @@ one_model = options.together(
         show_default=False,
     ),
     options.covariates,
+    options.shifting,
     options.seed,
 )
 
@@ -57,12 +58,16 @@ def fit(paths: list[Path], layout: str | None, name: str, each: bool, **_: Any) 
 @options.data
 @click.option("--model", "names", type=options.RULE, multiple=True, help=f"{MODEL_HELP} Give two or more.")
 @options.rules
+@options.shifting
 @options.seed
-def compare(paths: list[Path], layout: str | None, names: list[str], seed: int, **_: Any) -> None:
+def compare(paths: list[Path], layout: str | None, names: list[str], **_: Any) -> None:
     """Rank learning models by how well they predict the choices (PSIS-LOO)."""
     if len(set(names)) < 2:
         raise InputError("Give two or more models, as in --model model-based+stickiness --model hybrid.")
-    show(Accounts.checked(names=tuple(dict.fromkeys(names)), seed=seed), options.load(paths, layout).data)
+    show(
+        options.given(Accounts.checked(names=names)).but(names=tuple(dict.fromkeys(names))),
+        options.load(paths, layout).data,
+    )
 
 
 @click.command()

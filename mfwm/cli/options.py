@@ -5,7 +5,7 @@ Every command imports this module, so it imports the models, rules and store onl
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
@@ -83,6 +83,22 @@ covariates = together(
     click.option("--levels", multiple=True, metavar="NAME=A,B", help="A category's levels, in order."),
     click.option("--cut", multiple=True, metavar="NAME=13,18", help="Cut a number into groups here."),
 )
+moderator = click.option(
+    "--moderator",
+    "moderators",
+    multiple=True,
+    metavar="NAME",
+    help="A column that differs between trials, or progress. May be repeated.",
+)
+shifting = together(
+    moderator,
+    click.option(
+        "--on",
+        multiple=True,
+        metavar="PARAMETER",
+        help="What the moderator shifts. May be repeated. [default: w, or beta_mb and beta_mf, or beta]",
+    ),
+)
 
 
 def varying(command: Command) -> Command:
@@ -97,7 +113,7 @@ def regression(command: Command) -> Command:
     from mfwm.models.regression.hierarchy import PRIOR_SD
 
     prior = click.option("--prior-sd", type=float, default=PRIOR_SD, help="Of the group means.")
-    return together(varying, missed, controls, covariates, prior, seed)(command)
+    return together(varying, missed, controls, covariates, moderator, prior, seed)(command)
 
 
 files = together(
@@ -129,8 +145,9 @@ data = together(
         type=int,
         default=0,
         metavar="N",
-        help="Don't score the first N trials of each run. Learning models still learn from them.",
+        help="Don't score the first N trials of each visit. Learning models still learn from them.",
     ),
+    click.option("--subjects", is_flag=True, help="Say subjects, because these aren't people."),
 )
 
 
@@ -208,7 +225,7 @@ class Loaded:
         model = given(about.regression)
         if any(map(was_given, ["formulas", "levels", "cut"])):
             model = model.but(covariates=given_covariates(self.stored))
-        return about.but(exclusions=self.exclusions, regression=model)
+        return about.but(exclusions=self.exclusions, regression=model, subjects=self.stored.subjects)
 
 
 def read_files(paths: Sequence[Path], layout: str | None) -> Reading:
@@ -243,11 +260,13 @@ def load(paths: Sequence[Path], layout: str | None) -> Loaded:
     else:
         reading = read_files(paths, layout)
         loaded = Loaded(reading.data, reading.left_out, given(Exclusions()), reading)
+    if was_given("subjects"):
+        loaded = replace(loaded, stored=replace(loaded.stored, subjects=True))
     stored = loaded.stored
     people = labels.count(
         len(stored.participants), "simulated participant" if stored.simulated else "participant"
     )
-    note(f"Read {labels.count(len(stored.trials), 'trial')} of {people}.")
+    note(f"Read {labels.count(len(stored.trials), 'trial')} of {stored.worded(people)}.")
     for sentence in loaded.source.notes:
         note(sentence)
     for reason, rows in loaded.left_out.groupby("reason", sort=False):

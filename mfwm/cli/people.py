@@ -1,14 +1,17 @@
-"""Commands about how people differ: their scores, the scores' reliability, and the lagged regression."""
+"""Commands about people's scores, the scores' reliability, and the effects of earlier trials."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mfwm.analysis.beside_agents import BesideAgents
 from mfwm.analysis.lags import Lags
 from mfwm.analysis.reliability.agreement import SPLITS, Reliability
+from mfwm.analysis.reversals import Reversals
 from mfwm.analysis.scores.table import Scores
 from mfwm.cli import options, output
+from mfwm.rules import rule_named
 from mfwm.tasks.form import ALL
 
 subset = click.option("--subset", default=ALL, metavar="NAME", help="The pairs of trials that count.")
@@ -58,19 +61,36 @@ def reliability(
     output.show(analysis, loaded.data)
 
 
-@click.command()
-@options.data
-@click.option(
-    "--agent", "agents", type=options.RULE, multiple=True, help="Add simulated agents. May be repeated."
+beside_agents = options.together(
+    options.data,
+    click.option(
+        "--agent", "agents", type=options.RULE, multiple=True, help="Add simulated agents. May be repeated."
+    ),
+    click.option("--fitted", is_flag=True, help="Give the agents the participants' fitted parameters."),
+    options.seed,
+    options.rules,
 )
-@click.option("--fitted", is_flag=True, help="Give the agents the participants' fitted parameters.")
+
+
+def _show_beside(kind: type[BesideAgents], paths: list[Path], layout: str | None) -> None:
+    analysis, data = options.given(kind(agents=())), options.load(paths, layout).data
+    for name in analysis.agents:
+        rule_named(name, data.task)  # a command fits and simulates just what it is told to
+    output.show(analysis, data)
+
+
+@click.command()
+@beside_agents
 @click.option(
     "--no-controls", is_flag=True, help="Changes nothing: this regression has no control predictors."
 )
-@options.seed
-@options.rules
-def lags(
-    paths: list[Path], layout: str | None, agents: tuple[str, ...], fitted: bool, seed: int, **_: Any
-) -> None:
+def lags(paths: list[Path], layout: str | None, **_: Any) -> None:
     """How each of the last five trials bears on a choice. Needs no Stan."""
-    output.show(Lags.checked(agents=agents, fitted=fitted, seed=seed), options.load(paths, layout).data)
+    _show_beside(Lags, paths, layout)
+
+
+@click.command()
+@beside_agents
+def reversals(paths: list[Path], layout: str | None, **_: Any) -> None:
+    """The share of correct choices around a reversal, on a task with blocks. Needs no Stan."""
+    _show_beside(Reversals, paths, layout)

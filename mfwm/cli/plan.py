@@ -18,7 +18,7 @@ from mfwm.models.learning.population import population
 from mfwm.models.regression import Regression
 from mfwm.planning import plans, running, saved, summaries
 from mfwm.planning.plans import AnyPlan, ModelRecovery, ParameterRecovery, Precision, Slope
-from mfwm.rules import rule_named
+from mfwm.rules import adapted
 from mfwm.tasks import SUBSETS, TASKS
 from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
@@ -50,7 +50,7 @@ def _task(given: Given, pilots: list[DataSet]) -> Task:
             "The fitted data and the planned task must both have a second choice or both lack one, since "
             "the agents' parameters differ between such tasks."
         )
-    return changed_task(task, given)
+    return changed_task(task, given, [*given["set"], *given["second_set"]])
 
 
 def _fitted(agent: str, pilot: DataSet) -> Population:
@@ -74,9 +74,8 @@ def _agents(agent: str, pilot: DataSet | None, task: Task, given: Given) -> Popu
 def _accounts(given: Given, task: Task, pilot: DataSet | None) -> dict[str, Population]:
     """Each takes those of the values set that it has a parameter for."""
     values = options.parsed_values(given["set"])
-    own = {
-        name: rule_named(name).parameters_for(task.second_choice) for name in given["model"] or plans.ACCOUNTS
-    }
+    names = given["model"] or [adapted(name, task.form) for name in plans.ACCOUNTS]
+    own = {name: Population(agent=name).parameters(task) for name in names}
     if unknown := set(values).difference(*own.values()):
         raise InputError(f"None of these agents has the parameter {min(unknown)!r}.")
     return {
@@ -122,11 +121,11 @@ def _new_plan(given: Given) -> AnyPlan:
         "seed": given["seed"],
     }
     if kind in ("precision", "slope"):
-        subset = given["subset"] or task.form.subsets[0]
+        subset = given["subset"] or task.form.planning_subset
         settings["regression"] = Regression(
             subset=subset, varying=given["varying"], controls=given["controls"]
         )
-        settings["term"] = given["term"]
+        settings["term"] = given["term"] or task.form.planning_term
         settings["correlation"] = given["correlation" if kind == "slope" else "paired"]
     if kind == "slope":
         settings["parameter"] = given["parameter"]
@@ -189,8 +188,8 @@ def _saved_plan(name: str, given: Given) -> saved.SavedPlan:
 @click.option("--trials", callback=whole_numbers, metavar="N,N,...", help="[default: the task's]")
 @click.option("--runs", type=int, help="For each design. [default: 30; 6 for recovery]")
 @task_options
-@click.option("--subset", type=click.Choice(SUBSETS), help="[default: the task's first]")
-@click.option("--term", default="reward_x_transition")
+@click.option("--subset", type=click.Choice(SUBSETS), help="[default: the task's usual one]")
+@click.option("--term", help="[default: the task's sign of planning]")
 @options.varying
 @options.controls
 @click.option("--name", default="", help="Save the plan under this name.")

@@ -13,6 +13,7 @@ from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.kept import Result, Together, opened
 from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.scores.table import Scores
 from mfwm.analysis.section import Analysis
 from mfwm.analysis.stays.compare import Compare
 from mfwm.analysis.stays.robustness import Robustness
@@ -21,7 +22,6 @@ from mfwm.cli import options
 from mfwm.cli.output import exit_by_diagnostics, fitted, note
 from mfwm.engine import results
 from mfwm.errors import InputError, listed
-from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.report import html
 from mfwm.sharing import study
@@ -31,11 +31,21 @@ from mfwm.store.archive import write_whole
 from mfwm.store.datasets import Held, Kept
 from mfwm.trials.dataset import DataSet
 
-BY_NAME = ["lags", "reliability", "scores", "response-times", "paper", "rival-accounts"]  # for a message
+BY_NAME = [
+    "lags",
+    "reversals",
+    "reliability",
+    "scores",
+    "response-times",
+    "paper",
+    "rival-accounts",
+]  # for a message
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def _usual(name: str, model: Regression) -> Analysis:
+def _usual(name: str, model: Regression, data: DataSet) -> Analysis:
+    if name == "scores":
+        return Scores.usual(model, data.task)
     kind = registry.kinds()[name]
     return kind.checked(regression=model) if "regression" in kind.model_fields else kind.checked()
 
@@ -63,17 +73,19 @@ def _results(
     usual: list[Analysis] = []
     if not complete or any(map(options.was_given, [*Regression.model_fields, "formulas"])):
         usual += [Compare(regression=model), *([Effects(model=model)] if model.covariates else [])]
-        usual.append(Assumptions(regression=model))
+        usual += [Assumptions(regression=model)] if own.stored.task.has_transitions else []
     if robust and (not complete or options.was_given("robust")):
         usual.append(Robustness(regression=model))
     if names:
-        usual.append(Accounts.checked(names=tuple(dict.fromkeys(names)), seed=model.seed))
-        usual += [Estimates(model=Learning(name=name, seed=model.seed)) for name in names]
+        accounts = Accounts.checked(
+            names=tuple(dict.fromkeys(names)), moderators=model.moderators, seed=model.seed
+        )
+        usual += [accounts, *(Estimates(model=accounts.model(name)) for name in names)]
     replaced = {type(analysis) for analysis in usual if not isinstance(analysis, Estimates)}
     given = [
         each for each in given if type(each.analysis) not in (replaced if robust else {*replaced, Robustness})
     ]
-    added = [Result(_usual(text, model)) for text in asked if text not in files]
+    added = [Result(_usual(text, model, own.stored)) for text in asked if text not in files]
     everything = [*given, *map(Result, usual)] if complete else [*map(Result, usual), *given]
     return list({each.analysis.identity: each for each in [*everything, *added]}.values())
 

@@ -1,5 +1,6 @@
 """The commands that simulate and need no Stan: simulate and extrapolate."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -12,7 +13,8 @@ from mfwm.cli.output import print_table
 from mfwm.errors import InputError
 from mfwm.tables import trial_export
 from mfwm.tasks import TASKS
-from mfwm.tasks.task import Task
+from mfwm.tasks.environment import Blocks
+from mfwm.tasks.task import STAKE, USUAL_STAKES, Points, Task
 
 SPREAD = "How much the agents differ: the SD of logit rates and of log inverse temperatures."
 task_options = options.together(
@@ -25,19 +27,56 @@ task_options = options.together(
         help="Fixed reward probabilities.",
     ),
     click.option("--drift", type=float, metavar="SD", help="Drifting reward probabilities, with this step."),
+    click.option("--points", type=(float, float), metavar="LOWEST HIGHEST", help="Drifting points."),
+    click.option(
+        "--blocks", type=(int, int), metavar="SHORTEST LONGEST", help="Rewards that swap in blocks."
+    ),
+    click.option(
+        "--criterion",
+        type=float,
+        metavar="SHARE",
+        help="A block's trials count once this many choices are correct.",
+    ),
+    click.option(
+        "--reversals",
+        type=float,
+        metavar="SHARE",
+        help="Of blocks' ends, at which the transitions reverse instead.",
+    ),
+    click.option(
+        "--stakes",
+        type=(float, float),
+        metavar="LOW HIGH",
+        help="[default: none, or 1 5 if a slope such as w_x_stake is set]",
+    ),
+    click.option("--forced", type=float, metavar="SHARE", help="Of the first choices."),
+    click.option("--visits", type=int, help="Of each agent. [default: 1]"),
 )
 
 
-def changed_task(task: Task, given: dict[str, Any]) -> Task:
-    """With what `task_options` were given."""
-    names = ("common_probability", "reward_probabilities", "drift")
-    changes = {name: given[name] for name in names if given[name] is not None}
-    if "reward_probabilities" in changes:
-        if changes.get("drift"):
-            raise InputError(
-                "Reward probabilities are fixed or they drift: give --reward-probabilities or --drift."
-            )
-        changes["drift"] = 0
+def changed_task(task: Task, given: dict[str, Any], assignments: Sequence[str]) -> Task:
+    """With what `task_options` were given. `assignments` are the agents' parameters."""
+
+    def those_given(*names: str) -> dict[str, Any]:
+        return {name: given[name] for name in names if given[name] is not None}
+
+    changes = those_given("common_probability", "reward_probabilities", "stakes", "forced", "visits")
+    if any(name.endswith(f"_x_{STAKE}") for name in options.parsed_values(assignments)):
+        changes.setdefault("stakes", task.stakes or USUAL_STAKES)
+    rewards, blocks = those_given("drift"), those_given("criterion", "reversals")
+    if given["points"]:
+        rewards["points"] = Points.checked(lowest=given["points"][0], highest=given["points"][1])
+    if given["blocks"]:
+        blocks["shortest"], blocks["longest"] = given["blocks"]
+    if blocks:
+        rewards["blocks"] = (task.blocks or Blocks()).but(**blocks)
+    if "reward_probabilities" in changes and (given["drift"] or given["points"]):
+        raise InputError(
+            "Reward probabilities are fixed or they drift: give --reward-probabilities or --drift or "
+            "--points."
+        )
+    if rewards or ("reward_probabilities" in changes and not task.blocks):
+        changes |= {"drift": 0, "points": None, "blocks": None, **rewards}
     return task.but(**changes)
 
 
@@ -73,7 +112,7 @@ def simulate(
     **given: Any,
 ) -> None:
     """Print simulated agents' trial table."""
-    task = changed_task(TASKS[given["task_name"]], given)
+    task = changed_task(TASKS[given["task_name"]], given, assignments)
     if trials is not None:
         task = task.but(trials=trials)
     population = Population.checked(agent=agent, values=options.parsed_values(assignments), spread=spread)

@@ -16,6 +16,7 @@ from mfwm.errors import MfwmError
 from mfwm.models.model import Program
 from mfwm.progress import Progress, silent
 from mfwm.settings import digest_of
+from mfwm.store import formats
 
 STANC_FLAGS = "--O1 --allow-undefined"
 COMPILE_SECONDS = 45  # typical; it only paces the progress bar
@@ -23,14 +24,19 @@ SUFFIX = ".exe" if os.name == "nt" else ""
 
 
 @cache
-def source_digest(program: Program) -> str:
+def _text_digest(program: Program) -> str:
     return digest_of(*((paths.STAN / name).read_text(encoding="utf-8") for name in program.files))
+
+
+def source_digest(program: Program) -> str:
+    """What a fit knows its program by."""
+    return formats.SAME_POSTERIORS.get(_text_digest(program), _text_digest(program))
 
 
 def executable(program: Program, progress: Progress = silent) -> tuple[Path, toolchain.CmdStan]:
     """The compiled program and the CmdStan that built it, installing and compiling as needed."""
     cmdstan = toolchain.ensure(progress)
-    key = digest_of(source_digest(program), STANC_FLAGS, None, str(cmdstan.path), cmdstan.version)
+    key = digest_of(_text_digest(program), STANC_FLAGS, None, str(cmdstan.path), cmdstan.version)
     target = paths.cache() / "programs" / f"{Path(program.stan_file).stem}-{key}{SUFFIX}"
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from pathlib import Path
 from mfwm.engine import programs
 from mfwm.errors import InputError, listed
 from mfwm.models.request import Fit, Request, request_key
+from mfwm.rules import rule_named
 from mfwm.settings import digest_of
 from mfwm.store import archive, codec, datasets, formats
 from mfwm.store.codec import Identity
@@ -81,11 +82,16 @@ def read(stored: Stored, data: DataSet | None = None) -> Fit | None:
 
 
 def definition_of(request: Request) -> str:
-    """Empty where the model can't be set up here, as when its rule file stayed with the study's author."""
+    """Empty if the model's rule isn't on this machine, as when its file stayed with the study's author."""
+    try:
+        if request.model.rule_name:
+            rule_named(request.model.rule_name)
+    except InputError:
+        return ""
     try:
         return digest_of(request.model.definition(request.data))
     except InputError:
-        return ""
+        return "refused"
 
 
 def _what_changed(stored: Stored, data: DataSet) -> str:

@@ -11,8 +11,9 @@ import pandas as pd
 from mfwm import labels
 from mfwm.arrays import Floats, Ints
 from mfwm.errors import InputError, listed
-from mfwm.models.covariates import Coding, Covariates
+from mfwm.models.covariates import Covariates
 from mfwm.models.formula import MAX_TERMS, Terms
+from mfwm.trials.coding import Coding
 from mfwm.trials.dataset import DataSet, varies_by_visit
 from mfwm.trials.order import visits_are_personal
 from mfwm.trials.table import NO_CONDITION, SEQUENCE, VISIT, changes, codes
@@ -175,13 +176,6 @@ def _keys(rows: pd.DataFrame, by_condition: bool, by_visit: bool) -> pd.DataFram
     )
 
 
-def _part_name(coding: Coding, level: str | None) -> str:
-    # Backticks keep reward × a covariate called transition apart from reward × transition, and the like.
-    clashes = coding.name == "transition" or "_x_" in f"_{coding.name}_" or "[" in coding.name
-    name = f"`{coding.name}`" if clashes else coding.name
-    return f"{name}[{level}]" if len(coding.levels) > 2 else name
-
-
 def _effects(terms: Terms, codings: dict[str, Coding]) -> list[Effect]:
     """Each of the formula's terms gives one for every level, and for both parts of a split number."""
     columns: dict[str, list[tuple[str, str | None]]] = {name: [] for term in terms for name in term}
@@ -191,7 +185,7 @@ def _effects(terms: Terms, codings: dict[str, Coding]) -> list[Effect]:
     for term in terms:
         for parts in product(*(columns[name] for name in term)):
             effects.append(
-                Effect("_x_".join(_part_name(codings[name], level) for name, level in parts), parts)
+                Effect("_x_".join(codings[name].effect_name(level) for name, level in parts), parts)
             )
             if len(effects) > MAX_TERMS + 1:
                 raise InputError(

@@ -78,6 +78,7 @@ class Model(Settings):
 
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
     covariates: Covariates = Covariates()
+    moderators: tuple[str, ...] = Field(default=(), max_length=6)  # see trials/moderators.py
     by_visit: bool = False  # each visit has its own values, even if no covariate differs between them
     shared_mean: bool = False  # one group mean for all conditions, so that nobody is drawn towards their own
 
@@ -105,6 +106,7 @@ class Model(Settings):
         words = {"by visit": self.by_visit, "conditions unknown to the model": self.shared_mean}
         return [
             *self.covariates.choices(),
+            *([f"moderated by {labels.joined(self.moderators)}"] if self.moderators else []),
             *(word for word, holds in words.items() if holds),
             *seed_choice(self.seed),
         ]

@@ -21,7 +21,7 @@ class Quantity:
     unit: str = ""
     link: Link = IDENTITY  # from that scale to the scores'
     factor: float = 1.0  # from the model's numbers to those that are shown
-    is_main: bool = False  # whether a regression's findings are about it
+    is_main: bool = False  # whether findings are about it: a main term, or a moderator's slope
 
     def row(self, what: str) -> str:
         """A parameter's row for its "sd" or "sd_within"."""

@@ -39,7 +39,8 @@ class Request:
 
     @cached_property
     def key(self) -> str:
-        return request_key(self.data.digest, self.model)
+        """Two data sets may differ in their keys or moderators alone, which their digest leaves out."""
+        return digest_of(request_key(self.data.digest, self.model), self.data.digest_of_the_rest)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Request) and self.key == other.key
@@ -127,6 +128,9 @@ class Fit:
         """With the verdict on every row, so that it follows the numbers wherever they go."""
         table = self.tables[name].assign(diagnostics=self.diagnostics.verdict)
         table.attrs["rule"] = self.model.rule_name
+        if self.model.rule_name and "participants" in self.tables:
+            slopes = [each for each in self.quantities.values() if each.is_main]
+            table.attrs["words"] = {each.row("sd"): f"{each.label}, SD between people" for each in slopes}
         # One person's estimates can mix badly while the group's are sound.
         if name == "participants" and "rhat" in table and self.passed:
             sound = (table["rhat"] <= MAX_RHAT) & (table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=1)

@@ -9,6 +9,7 @@ from mfwm import labels
 from mfwm.analysis import stored_fit
 from mfwm.analysis.registry import gather
 from mfwm.analysis.section import Section, Table
+from mfwm.analysis.simulated.introduction import task_figures
 from mfwm.models.request import MAX_RHAT, MIN_E_BFMI, MIN_ESS, Fit
 from mfwm.reading import published
 from mfwm.settings import DEFAULT_SEED
@@ -36,7 +37,7 @@ def about_the_data(shared: Shared) -> Section:
         *(f"{labels.subset(name)}: {meaning}" for name, meaning in data.task.meanings.items()),
         f"The SHA-256 digest of the analysed trial table is {data.digest}.",
     ]
-    return Section("Data", findings, parts, about.notes, methods)
+    return Section("Data", findings, [*task_figures(data), *parts], about.notes, methods).worded(data)
 
 
 def results(shared: Shared) -> list[Section]:
@@ -44,7 +45,12 @@ def results(shared: Shared) -> list[Section]:
     sections = []
     for result in shared.results:
         fits = gather(result.analysis, shared.data, shared.fits.get).fits
-        sections.append(replace(result.analysis.result(shared.data, fits), title=result.name))
+        sections.append(
+            replace(
+                result.analysis.result(shared.data, fits),
+                title=result.own_name or shared.data.worded(result.name),
+            )
+        )
     return sections
 
 

@@ -15,7 +15,11 @@ from mfwm.store import formats
 
 LAYOUT, ANALYSES = "layout.toml", "analyses.json"
 STAY_FIELDS = set(Regression.model_fields) - {"kind", "subset", "by_visit", "shared_mean"}
-RENAMED = {"by_hand": "exclude", "name": "model"}  # any other option is named after its field
+RENAMED = {
+    "by_hand": "exclude",
+    "name": "model",
+    "moderators": "moderator",
+}  # any other option is named after its field
 
 
 def _covariate_options(covariates: dict) -> list[str]:
@@ -44,7 +48,7 @@ def _command_for(model: AnyModel) -> list[str]:
     """The command's name, and its options."""
     if model.kind == "learning":
         pooling = ["by_condition"] if model.by_condition or model.covariates else []
-        return ["fit", *_options(model, "name", "covariates", "seed", *pooling)]
+        return ["fit", *_options(model, "name", "covariates", "moderators", "on", "seed", *pooling)]
     if model.kind == "regression":
         return ["regress", *_options(model, "subset", *STAY_FIELDS)]
     return ["regress", "--outcome=rt2", *_options(model, "varying", "covariates", "seed")]
@@ -73,7 +77,7 @@ def commands(shared: Shared) -> list[str]:
             lines.append([command, *data, *own])
         elif isinstance(analysis, Accounts) and len(analysis.names) > 1:
             models = [f"--model={name}" for name in analysis.names]
-            lines.append(["compare", *data, *models, *_options(analysis, "seed")])
+            lines.append(["compare", *data, *models, *_options(analysis, "moderators", "on", "seed")])
     for request in shared.fits:
         model = request.model
         if model.rule_name and request.data.digest == shared.data.digest and not model.by_visit:

@@ -1,7 +1,7 @@
 """Learning rules, each written once. A rule's file needs only these names; see docs/rules.md."""
 
 from mfwm.rules.arithmetic import exp, log, maximum, minimum, where
-from mfwm.rules.finding import names_for, rule_named
+from mfwm.rules.finding import adapted, names_for, rule_named
 from mfwm.rules.parameters import Parameter, Prior, rate, temperature, weight
 from mfwm.rules.rule import Rule
 from mfwm.rules.table import Table
@@ -11,6 +11,7 @@ __all__ = [
     "Prior",
     "Rule",
     "Table",
+    "adapted",
     "exp",
     "log",
     "maximum",

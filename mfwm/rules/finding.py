@@ -10,6 +10,7 @@ import importlib
 import os
 import pkgutil
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from mfwm import paths
 from mfwm.errors import InputError, listed
 from mfwm.rules import library
 from mfwm.rules.mistakes import explained, time_limit
-from mfwm.rules.modifiers import MODIFIERS, VIEWS
+from mfwm.rules.modifiers import MODIFIERS, VIEWS, ChoiceTrace, KeyStickiness, LearntTransitions, Stickiness
 from mfwm.rules.rule import Rule
 from mfwm.tasks.form import TaskForm
 
@@ -69,7 +70,7 @@ def _run(file: Path, content: bytes) -> list[type[Rule]]:
     for rule in rules:
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", str(rule.name)):
             raise InputError(f"{file}: the name {rule.name!r} should be small letters, digits and hyphens.")
-        if rule.name in built_in() or rule.name in MODIFIERS:
+        if rule.name in built_in() or rule.name in VIEWS:
             raise InputError(f"{file}: mfwm already has {rule.name!r}. Give your rule another name.")
         rule.files = {file: "\n".join(content.decode(errors="replace").splitlines())}
         rule.label = vars(rule).get("label", rule.name)
@@ -127,9 +128,9 @@ def problems() -> list[str]:
 
 
 def names_for(task: TaskForm) -> list[str]:
-    """The rules that make sense on the task. Each can take modifiers."""
+    """The rules that make sense on the task. Each can take modifiers, and may need to be `adapted`."""
     names = [*built_in(), *VIEWS, *own_rules()[0]]
-    return [name for name in names if not rule_named(name).unsuited(list(task.initial_states))]
+    return [name for name in names if not _makes_no_sense(rule_named(name), task)]
 
 
 def _base(name: str) -> type[Rule]:
@@ -168,11 +169,62 @@ def rule_named(name: str, task: TaskForm | None = None) -> type[Rule]:
         raise InputError(f"There is no modifier {unknown[0]!r}. Choose from: {listed(MODIFIERS)}.")
     if sum(each in VIEWS for each in modifiers) > 1:
         raise InputError(f"{name!r} has two views of the state. Choose one of: {listed(VIEWS)}.")
-    for each in dict.fromkeys(modifiers):
-        if each not in rule.parameters_for(second_choice=True):  # the hybrid has its stickiness already
-            rule = _modified(rule, MODIFIERS[each], name)
-    if task and (cause := rule.unsuited(list(task.initial_states))):
-        raise InputError(
-            f"The rule {name!r} {cause}. On this task choose from: {listed(names_for(task), 30)}."
-        )
+    if ChoiceTrace.name in modifiers:  # it changes what stickiness sees, so it needs that, and comes after it
+        modifiers = [
+            *(each for each in modifiers if each != ChoiceTrace.name),
+            Stickiness.name,
+            ChoiceTrace.name,
+        ]
+    for modifier in (MODIFIERS[each] for each in dict.fromkeys(modifiers)):
+        if not _is_built_into(rule, modifier):
+            rule = _modified(rule, modifier, name)
+    if task and (cause := _unsuited(rule, _base(first), task)):
+        raise InputError(f"The rule {name!r} {cause}")
     return rule
+
+
+def _is_built_into(rule: type[Rule], modifier: type[Rule]) -> bool:
+    """As the hybrid has its stickiness."""
+    return any(each.name in rule.parameters_for(second_choice=True) for each in modifier.parameters)
+
+
+def _makes_no_sense(rule: type[Rule], task: TaskForm) -> str:
+    if rule.needs_rare_transitions and task.certain:
+        return "needs rare transitions"
+    return rule.unsuited(list(task.initial_states))
+
+
+def _unsuited(rule: type[Rule], base: type[Rule], task: TaskForm) -> str:
+    if cause := _makes_no_sense(rule, task):
+        return f"{cause}. On this task choose from: {listed(names_for(task), 30)}."
+    if issubclass(rule, KeyStickiness) and not task.keys:
+        return "needs the key of every first choice, which this task doesn't give. Add a column `key`."
+    if issubclass(rule, LearntTransitions) and not base.plans():
+        return f"doesn't plan, so it has no use for learnt transitions. Leave out +{LearntTransitions.name}."
+    if task.reverses and base.plans() and not issubclass(rule, LearntTransitions):
+        return (
+            "plans with transitions that it is told. These transitions reverse, and no learner could know "
+            "when. "
+            f"Use {rule.name}+{LearntTransitions.name}."
+        )
+    return ""
+
+
+def modifiers_for(name: str, task: TaskForm) -> list[str]:
+    """Those that would change the rule, once it is `adapted`, and that make sense on the task."""
+    found, name = [], adapted(name, task)
+    for modifier in MODIFIERS.values():
+        with suppress(InputError):
+            rule_named(f"{name}+{modifier.name}", task)
+            if not _is_built_into(rule_named(name), modifier):
+                found.append(modifier.name)
+    return found
+
+
+def adapted(name: str, task: TaskForm) -> str:
+    """Where transitions reverse, an account that plans must learn them."""
+    first, *modifiers = name.split("+")
+    with suppress(InputError):  # a study file can name a rule that isn't on this machine
+        if task.reverses and LearntTransitions.name not in modifiers and rule_named(first).plans():
+            return f"{name}+{LearntTransitions.name}"
+    return name

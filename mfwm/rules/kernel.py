@@ -194,9 +194,11 @@ class _Writer:
 
 
 @lru_cache(maxsize=64)
-def kernel(rule: type[Rule], states: int, second_choice: bool, order: tuple[str, ...]) -> Kernel:
+def kernel(
+    rule: type[Rule], states: int, second_choice: bool, forced: bool, order: tuple[str, ...]
+) -> Kernel:
     """`states` counts those that the rule tells apart. Parameters come in `order`, on their links' scales."""
-    trial = traced(rule, states, second_choice)
+    trial = traced(rule, states, second_choice, forced)
     writer = _Writer(replace(trial, parameters={name: trial.parameters[name] for name in order}))
     for name, symbol in trial.parameters.items():
         if symbol not in writer.needed:

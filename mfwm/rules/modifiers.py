@@ -6,9 +6,10 @@ A modifier is put in front of the rule's class, so `super()` here is the rule as
 from collections.abc import Hashable
 from dataclasses import replace
 
-from mfwm.rules.arithmetic import Number
-from mfwm.rules.parameters import STICKINESS, Prior, rate
+from mfwm.rules.arithmetic import Number, where
+from mfwm.rules.parameters import STICKINESS, Prior, rate, weight
 from mfwm.rules.rule import REPEAT, Rule, Values
+from mfwm.rules.table import Table
 from mfwm.rules.trial import Situation, Trial
 from mfwm.tasks.form import symbols
 
@@ -22,6 +23,107 @@ class Stickiness(Rule):
 
     def logit(self, p: Values, trial: Situation) -> Number:
         return super().logit(p, trial) + p["stickiness"] * trial.repeat
+
+
+class Bias(Rule):
+    name = "bias"
+    label = "bias"
+    belief = "It also prefers one aim to the other, whatever has happened."
+    equations = (r"\operatorname{logit} P(\text{the first aim}) \mathrel{+}= \text{bias}",)
+    parameters = (
+        weight(
+            "bias",
+            "Bias",
+            "The pull towards the first final state, or with one initial state the first choice.",
+            0.5,
+            Prior(0, 1, 1),
+        ),
+    )
+
+    def logit(self, p: Values, trial: Situation) -> Number:
+        towards = 1.0 if self.states == 1 else where(trial.destination, -1.0, 1.0)
+        return super().logit(p, trial) + p["bias"] * towards
+
+
+class KeyStickiness(Rule):
+    name = "key-stickiness"
+    label = "key stickiness"
+    belief = "It also tends to press the same key as last time."
+    equations = (
+        r"\operatorname{logit} P(a) \mathrel{+}= \pm \text{key stickiness, for the last key or the other}",
+    )
+    parameters = (
+        weight(
+            "key_stickiness",
+            "Key stickiness",
+            "The pull to press the same key as last time.",
+            0.5,
+            Prior(0, 2, 1),
+        ),
+    )
+
+    def logit(self, p: Values, trial: Situation) -> Number:
+        same_key = where(trial.first, 0.0, where(trial.key == trial.previous_key, 1.0, -1.0))
+        return super().logit(p, trial) + p["key_stickiness"] * same_key
+
+
+class ChoiceTrace(Rule):
+    name = "choice-trace"
+    label = "choice trace"
+    belief = "Its stickiness follows a fading trace of its aims, and not just the last one."
+    equations = (
+        r"\text{rep} \mathrel{+}= \alpha_\text{trace}\,(\pm 1 - \text{rep}), \text{ towards the latest aim}",
+    )
+    parameters = (
+        rate("alpha_trace", "Learning rate, choice trace", "How far the trace moves to the latest aim."),
+    )
+
+    def start(self) -> None:
+        super().start()
+        self.aim_trace = Table(start=0)  # +1 stands for final state 0
+
+    def logit(self, p: Values, trial: Situation) -> Number:
+        return super().logit(p, replace(trial, trace=self.aim_trace.value))
+
+    def learn(self, p: Values, trial: Trial) -> None:
+        trace = self.aim_trace.value
+        super().learn(p, replace(trial, trace=trace))
+        self.aim_trace.value = trace + p["alpha_trace"] * (where(trial.aim, -1.0, 1.0) - trace)
+
+
+class LearntTransitions(Rule):
+    name = "learnt-transitions"
+    label = "learnt transitions"
+    belief = "It isn't told the transitions, and plans with those that it has learnt."
+    equations = (
+        r"P(f \mid s,a) \mathrel{+}= \alpha_\text{transition}\,[1 - P(f \mid s,a)], \text{ from } 0.5",
+    )
+    parameters = (
+        rate(
+            "alpha_transition",
+            "Learning rate, transitions",
+            "How far a transition moves the belief in it.",
+            0.2,
+        ),
+    )
+
+    def start(self) -> None:
+        super().start()
+        self.learnt_chance = Table(self.states, 2)  # of final state 0, after each choice
+
+    def _believed(self, trial: Situation) -> tuple[Number, Number]:
+        return self.learnt_chance[trial.state, 0], self.learnt_chance[trial.state, 1]
+
+    def logit(self, p: Values, trial: Situation) -> Number:
+        return super().logit(p, replace(trial, believed=self._believed(trial)))
+
+    def learn(self, p: Values, trial: Trial) -> None:
+        trial = replace(trial, believed=self._believed(trial))
+        super().learn(p, trial)
+        self.record(state_prediction_error=1 - trial.expected)
+        chance = self.learnt_chance[trial.state, trial.choice]
+        error = where(trial.final, 0.0, 1.0) - chance
+        self.learnt_chance[trial.state, trial.choice] = chance + p["alpha_transition"] * error
 
 
 class Forgetting(Rule):
@@ -95,5 +197,6 @@ class SameOrDifferent(View):
         return state[0] == state[1]
 
 
-MODIFIERS = {each.name: each for each in (Stickiness, Forgetting, FirstLetter, SecondLetter, SameOrDifferent)}
+ADDITIONS = [Stickiness, Bias, KeyStickiness, ChoiceTrace, LearntTransitions, Forgetting]
+MODIFIERS = {each.name: each for each in [*ADDITIONS, FirstLetter, SecondLetter, SameOrDifferent]}
 VIEWS = [name for name, modifier in MODIFIERS.items() if issubclass(modifier, View)]

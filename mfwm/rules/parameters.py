@@ -17,6 +17,7 @@ class Link:
     high: float
     unbounded: Callable[[Number], Number]
     natural: Callable[[Number], Number]  # the way back, on arrays and traced symbols alike
+    shifted: Callable[[Number, Number], Number]  # a natural value, moved by so much on the unbounded scale
 
     @property
     def prefix(self) -> str:
@@ -28,9 +29,9 @@ def _inverse_logit(x: Number) -> Number:
     return 1 / (1 + exp(-x)) if hasattr(x, "tracer") else expit(x)
 
 
-LOGIT = Link("logit", 0, 1, logit, _inverse_logit)
-LOG = Link("log", 0, inf, np.log, exp)
-IDENTITY = Link("identity", -inf, inf, lambda x: x, lambda x: x)
+LOGIT = Link("logit", 0, 1, logit, _inverse_logit, lambda rate, by: rate / (rate + (1 - rate) * exp(-by)))
+LOG = Link("log", 0, inf, np.log, exp, lambda x, by: x * exp(by))
+IDENTITY = Link("identity", -inf, inf, lambda x: x, lambda x: x, lambda x, by: x + by)
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,17 @@ class Parameter:
             raise ValueError(f"{self.name!r} should be letters, digits and underscores, without _x_")
         if not self.link.low <= self.default <= self.link.high:
             raise ValueError(f"the default of {self.name} must be from {self.link.low} to {self.link.high}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shift(Parameter):
+    """A moderator's slope on another parameter, such as w_x_stake."""
+
+    of: Parameter
+    effect: int  # its place in `Situation.moderators`
+
+    def __post_init__(self) -> None:
+        """Its name holds a user's column name, which may be anything."""
 
 
 RATE_PRIOR = Prior(0, 1.5, 1)  # close to flat from 0 to 1

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from mfwm.rules.arithmetic import Number, maximum
 from mfwm.rules.behaviour import fingerprint
-from mfwm.rules.parameters import BETA2, Parameter
+from mfwm.rules.parameters import BETA2, Parameter, Shift
 from mfwm.rules.table import Table
 from mfwm.rules.trial import Situation, Trial
 from mfwm.settings import digest_of
@@ -32,7 +32,10 @@ class Rule:
     equations: ClassVar[tuple[str, ...]] = ()  # LaTeX
     parameters: ClassVar[tuple[Parameter, ...]]
     paper_priors: ClassVar[bool] = False  # the paper's Beta rates and vague priors, which nothing inherits
+    needs_rare_transitions: ClassVar[bool] = False
     files: ClassVar[dict[Path, str]] = {}  # a researcher's own files behind it, with their text
+    moderators: ClassVar[tuple[str, ...]] = ()  # see moderation.py
+    shifts: ClassVar[tuple[Shift, ...]] = ()
 
     __hash__: ClassVar[Any]  # mypy would otherwise deny that a rule's class can be a cache's key
 
@@ -103,9 +106,8 @@ class Rule:
     def planned_advantage(self, trial: Situation, worth: tuple[Number, Number] | None = None) -> Number:
         """The lead of choice 0 by planning. `worth` stands in for the final values."""
         a, b = worth or self.final_values()
-        advantage = trial.reach * (a - b)
-        self.record(model_based_value=((a + b + advantage) / 2, (a + b - advantage) / 2))
-        return advantage
+        self.record(model_based_value=tuple(b + chance * (a - b) for chance in trial.chances))
+        return trial.reach * (a - b)
 
     def learn_q(self, trial: Trial, rate: Number, eligibility: Number) -> None:
         """SARSA(λ) for the first choice. It uses V as it was before the trial, so it comes before learn_v."""
@@ -129,7 +131,23 @@ class Rule:
     def parameters_for(cls, second_choice: bool) -> dict[str, Parameter]:
         own = {parameter.name: parameter for parameter in cls.parameters}
         own.setdefault(BETA2.name, BETA2)
+        own |= {shift.name: shift for shift in cls.shifts}
         return {name: each for name, each in own.items() if second_choice or not each.second_choice_only}
+
+    @classmethod
+    def on_trial(cls, p: Values, trial: Situation) -> Values:
+        """The parameters as this trial's moderators shift them."""
+        shifted = dict(p)
+        for shift in cls.shifts:
+            by = p[shift.name] * trial.moderators[shift.effect]
+            shifted[shift.of.name] = shift.of.link.shifted(shifted[shift.of.name], by)
+        return shifted
+
+    @classmethod
+    @cache
+    def plans(cls) -> bool:
+        """Whether its choices depend on knowing the transitions."""
+        return fingerprint(cls) != fingerprint(cls, turned_round=True)
 
     @classmethod
     def views(cls, initial_states: Sequence[str]) -> list[int]:
@@ -140,11 +158,14 @@ class Rule:
 
     @classmethod
     @cache
-    def digest(cls) -> str:
-        """Changes with what the rule does, with its priors and defaults, and with a researcher's own file."""
+    def digest(cls, graded: bool = False) -> str:
+        """Changes with what the rule does, with its priors and defaults, and with a researcher's own file.
+
+        With `graded`, it is also sensitive to what the rule does with rewards between 0 and 1.
+        """
         declared = {
             name: [each.link.name, each.default, each.spread, *vars(each.prior).values()]
             for name, each in cls.parameters_for(second_choice=True).items()
         }
         views = cls.views(["AA", "AB", "BA", "BB"])
-        return digest_of(cls.name, fingerprint(cls), declared, views, list(cls.files.values()))
+        return digest_of(cls.name, fingerprint(cls, graded), declared, views, list(cls.files.values()))

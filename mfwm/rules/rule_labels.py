@@ -52,14 +52,15 @@ def model(name: str) -> str:
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """The table with its headings and coded values in words.
 
-    Its `attrs` can name the "rule" whose parameters it has, and "own_headings" that stay as they are.
+    Its `attrs` can name the "rule" whose parameters it has, "words" for some of those, and "own_headings"
+    that stay as they are.
     """
     rule = table.attrs.get("rule", "")
     translations: dict[str, Callable[[str], str]] = {
         "subset": subset,
         "condition": condition,
         "term": term,
-        "parameter": lambda name: parameter(name, rule),
+        "parameter": lambda name: table.attrs.get("words", {}).get(name) or parameter(name, rule),
         "model": model,
         "agent": model,
         "simulated": model,

@@ -1,7 +1,7 @@
 """Runs a rule once on symbols, which write down each step that it takes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -11,7 +11,9 @@ from mfwm.rules.arithmetic import Number
 from mfwm.rules.mistakes import NO_IF, explained
 from mfwm.rules.rule import Rule
 from mfwm.rules.table import each
-from mfwm.rules.trial import NUMBERS, Situation, Trial
+from mfwm.rules.trial import FACTS, NUMBERS, Situation, Trial
+
+CERTAIN = 30  # the log odds of a forced choice, whose log probability is then lost in any sum
 
 
 class Flag(sympy.Symbol):
@@ -159,15 +161,16 @@ class TracedTrial:
 
 
 @lru_cache(maxsize=64)
-def traced(rule: type[Rule], states: int, second_choice: bool) -> TracedTrial:
+def traced(rule: type[Rule], states: int, second_choice: bool, forced: bool = False) -> TracedTrial:
     trace = Trace()
     declared = rule.parameters_for(second_choice)
-    parameters = {name: sympy.Symbol(f"p_{name}") for name in declared}
-    given = {
-        field.name: (sympy.Symbol if field.name in NUMBERS else Flag)(f"trial_{field.name}")
-        for field in fields(Trial)
-    }
-    trial = Trial(**{name: trace.step(symbol) for name, symbol in given.items()})
+    parameters = {name: sympy.Symbol(f"p{number}") for number, name in enumerate(declared)}
+    effects = len({shift.effect for shift in rule.shifts})
+    facts = {name: (sympy.Symbol if name in NUMBERS else Flag)(f"trial_{name}") for name in FACTS}
+    codes = [sympy.Symbol(f"trial_moderator{number}") for number in range(effects)]
+    told: dict[str, Number] = {name: trace.step(symbol) for name, symbol in facts.items()}
+    trial = Trial(**told, moderators=tuple(map(trace.step, codes)))
+    given = {name: column.symbol for name, column in trial.columns().items()}
     situation = Situation.of(trial)
     starts: list[tuple[sympy.Symbol, float]] = []
     ends: list[sympy.Expr] = []
@@ -178,6 +181,7 @@ def traced(rule: type[Rule], states: int, second_choice: bool) -> TracedTrial:
 
     with explained(rule.files):
         p = {name: declared[name].link.natural(trace.step(symbol)) for name, symbol in parameters.items()}
+        p = dict(rule.on_trial(p, situation))
         learner = rule(states, second_choice)
         tables = learner.tables
         for table in tables:
@@ -188,6 +192,11 @@ def traced(rule: type[Rule], states: int, second_choice: bool) -> TracedTrial:
         learner.learn(p, trial)
         for table in tables:
             each(lambda value: ends.append(trace.number(value)), table.value)
-        logits = [trace.number(trace.where(made, -logit, logit)) for made, logit in choices]
+        logits = [trace.where(made, -logit, logit) for made, logit in choices]
+        if forced:
+            logits = [
+                trace.where(flag, CERTAIN, x)
+                for flag, x in zip([trial.forced, trial.second_forced], logits, strict=False)
+            ]
     cells = [Cell(before, start, after) for (before, start), after in zip(starts, ends, strict=True)]
-    return TracedTrial(trace.steps, parameters, given, cells, logits)
+    return TracedTrial(trace.steps, parameters, given, cells, list(map(trace.number, logits)))

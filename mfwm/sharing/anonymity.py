@@ -9,8 +9,9 @@ import pandas as pd
 from mfwm.errors import InputError
 from mfwm.models.request import Fit
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import own_names
 from mfwm.trials.order import neutral_order, visit_numbers, visits_are_personal
-from mfwm.trials.table import VISIT, names, trial_table
+from mfwm.trials.table import MODERATOR, VISIT, changes, names, trial_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,9 @@ def _own_trial_numbers(trials: pd.DataFrame) -> pd.Series:
 def anonymised(
     stored: DataSet, name: str, without: tuple[str, ...], covariates: tuple[str, ...]
 ) -> tuple[DataSet, Aliases]:
-    """The data `without` some participants and with only these `covariates`, renamed and reordered."""
+    """Renamed and reordered, `without` some participants, and with only these `covariates` or moderators."""
     kept = stored.trials[~stored.trials["participant"].isin(without)]
+    kept = kept.drop(columns=[MODERATOR + each for each in own_names(stored) if each not in covariates])
     if kept.empty:
         raise InputError("Everyone is excluded, so there is nothing to share.")
     data = replace(stored, trials=trial_table(kept), covariates=stored.covariates.filter(covariates))
@@ -46,6 +48,9 @@ def anonymised(
         visit = pd.Series(
             pd.Categorical.from_codes(number - 1, pd.RangeIndex(1, number.max() + 1).astype(str))
         )
+    if "run" in trials:  # its labels may be times of day, or file names
+        place = pd.Series(changes(trials, [*VISIT, "run"])).groupby([trials[each] for each in VISIT]).cumsum()
+        trials = trials.assign(run=place.astype(str))
     first_rows = trials[VISIT].assign(new=visit).drop_duplicates()
     visits = {(who, old): new for who, old, new in first_rows.itertuples(index=False)}
 

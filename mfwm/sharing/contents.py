@@ -4,6 +4,7 @@ from mfwm import labels
 from mfwm.errors import listed
 from mfwm.sharing.shared import Shared
 from mfwm.store.datasets import Entry
+from mfwm.trials.moderators import own_names
 
 
 def contents(shared: Shared, entry: Entry) -> list[str]:
@@ -23,6 +24,8 @@ def contents(shared: Shared, entry: Entry) -> list[str]:
         sentences.append(f"The conditions keep their names: {labels.joined(stored.conditions)}.")
     if covariates := list(stored.covariates.columns):
         sentences.append(f"Each participant's {labels.joined(covariates)} will be included.")
+    if moderators := own_names(stored):
+        sentences.append(f"Each trial's {labels.joined(moderators)} will be included.")
     for other in shared.others.values():
         known = labels.joined(other.stored.covariates.columns)
         sentences.append(

@@ -20,6 +20,7 @@ from mfwm.sharing import anonymity
 from mfwm.sharing.anonymity import Aliases
 from mfwm.store.datasets import About, Held
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import own_names
 from mfwm.trials.order import visits_are_personal
 
 SHARED_NAME = "Shared study"
@@ -77,15 +78,19 @@ def share(own: Held, results: Sequence[Result], keep_ids: bool = False) -> Share
 
 
 def _covariates_used(whole: Shared, held: Held) -> tuple[str, ...]:
-    """Those of one data set that a result fits or shows, with the visit if a model compares visits."""
+    """Those of one data set that a result fits or shows, with any moderators, and the visit if it is one."""
     used: set[str] = set()
     for analysis in (result.analysis for result in whole.results):
         for request in analysis.requests(whole.data, whole.fits):
             if request.data.digest == held.analysed.digest:
-                used.update(request.model.covariates.columns)
+                used.update([*request.model.covariates.columns, *request.model.moderators])
         if held is whole.own:
             used.update(analysis.own_covariates())
-    return tuple(name for name in dict.fromkeys([*held.stored.covariates.columns, "visit"]) if name in used)
+    return tuple(
+        name
+        for name in dict.fromkeys([*held.stored.covariates.columns, *own_names(held.stored), "visit"])
+        if name in used
+    )
 
 
 def _built_in_layout(toml: str) -> str:
@@ -106,9 +111,11 @@ def _anonymous_about(about: About, name: str, covariates: Sequence[str], made_he
     regression = about.regression
     if not set(regression.covariates.columns) <= set(covariates):
         regression = regression.but(covariates=Covariates())
+    regression = regression.but(moderators=[name for name in regression.moderators if name in covariates])
     return About(
         name=published.NAME if about.published else name,
         published=about.published,
+        subjects=about.subjects,
         anonymous=True,
         notes=notes,
         layout=_built_in_layout(about.layout),

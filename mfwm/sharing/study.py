@@ -90,7 +90,12 @@ class Study:
         for name, content in self.files.items():
             if name.startswith("fits/"):
                 archive.write_whole(folder / name, content)
-        stored = replace(self.held.stored, name=self.held.about.name, study_fits_folder=folder / "fits")
+        stored = replace(
+            self.held.stored,
+            name=self.held.about.name,
+            subjects=self.held.about.subjects,
+            study_fits_folder=folder / "fits",
+        )
         return replace(self.held, stored=stored)
 
 

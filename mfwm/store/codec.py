@@ -10,35 +10,39 @@ from mfwm.models.request import MODEL, AnyModel, Diagnostics, Fit, request_key
 from mfwm.store import archive, formats
 from mfwm.store.archive import Archive
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import COLUMNS, LABELS
+from mfwm.trials.table import COLUMNS, names
 
 
 def data_contents(data: DataSet) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    labels = {str(name): names(column) for name, column in data.trials.select_dtypes("category").items()}
     manifest = {
         "simulated": data.simulated,
         "common_probability": data.stated_common_probability,
         "excluded_by": data.excluded_by,
         "running_conditions": data.running_conditions,
         "skip_first": data.skip_first,
+        "reward_range": data.reward_range,
         # Parquet forgets labels that no row uses, so they are kept here and the table holds their codes.
-        "labels": {name: list(data.trials[name].cat.categories) for name in LABELS},
+        "labels": labels,
     }
-    trials = data.trials.assign(**{name: data.trials[name].cat.codes for name in LABELS})
+    trials = data.trials.assign(**{name: data.trials[name].cat.codes for name in labels})
     return manifest, {"trials": trials, "covariates": data.covariates}
 
 
 def read_data(stored: Archive) -> DataSet:
     manifest, trials = stored.manifest, stored.table("trials")
-    for name in LABELS:
-        trials[name] = pd.Categorical.from_codes(trials[name], pd.Index(manifest["labels"][name], dtype=str))
+    for name, labels in manifest["labels"].items():
+        trials[name] = pd.Categorical.from_codes(trials[name], pd.Index(labels, dtype=str))
+    amounts = manifest.get("reward_range")
     return DataSet(
-        trials[COLUMNS],
+        trials[[*COLUMNS, *trials.columns.drop(COLUMNS)]],
         simulated=bool(manifest["simulated"]),
         covariates=stored.table("covariates"),
         stated_common_probability=manifest["common_probability"],
         excluded_by=str(manifest["excluded_by"]),
         running_conditions=manifest.get("running_conditions"),
         skip_first=manifest.get("skip_first", 0),
+        reward_range=(float(amounts[0]), float(amounts[1])) if amounts else None,
     )
 
 

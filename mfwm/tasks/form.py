@@ -1,6 +1,6 @@
 """What the analyses need to know of a task: its subsets of trial pairs, what a stay is, and its terms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -40,6 +40,11 @@ def symbols(initial_states: Sequence[str]) -> list[tuple[str, str]] | None:
     return [(first, second) for first, second in split]
 
 
+def outcomes(graded: bool) -> tuple[str, str]:
+    """Words for a reward above the middle of its range, and for one that isn't."""
+    return ("High reward", "Low reward") if graded else ("Rewarded", "Unrewarded")
+
+
 def plus_or_minus(holds: Bools) -> Ints:
     return 2 * holds.astype(np.int8) - 1
 
@@ -65,6 +70,7 @@ class Split:
 
     predictor: str  # in the regression
     column: str  # in tables of stays
+    words: str  # as they can follow "by the previous trial's reward and"
     levels: tuple[str, str]  # where the predictor is +1, and where it is −1
 
 
@@ -74,6 +80,11 @@ class TaskForm:
 
     initial_states: tuple[str, ...]
     second_choice: bool
+    certain: bool  # whether no transition is ever rare
+    graded: bool  # whether rewards come in several sizes
+    reverses: bool  # whether the transitions reverse
+    blocks: bool  # whether they do, or the better final state changes in blocks
+    keys: bool  # whether the key of each first choice is known
 
     name: ClassVar[str]
     label: ClassVar[str]
@@ -84,8 +95,18 @@ class TaskForm:
         ALL: "Every pair of trials. A stay is aiming for the same final state."
     }
     about_subsets: ClassVar[str] = ""
-    split: ClassVar[Split] = Split("transition", "transition", ("common", "rare"))
+    split: ClassVar[Split] = Split("transition", "transition", "transition", ("common", "rare"))
     planning_term: ClassVar[str] = "reward_x_transition"  # the one that most studies ask about
+    planning_subset: ClassVar[str] = ALL  # and the subset in which they do
+    first_view: ClassVar[tuple[str, ...]] = ()  # the subsets that Compare opens on, if it has any
+    # The regression's predictors, in words that can follow "each predictor", and as an equation.
+    coded: ClassVar[str] = "coded ±1 from the first trial of the pair"
+    letters: ClassVar[dict[str, str]] = {
+        "reward": "r",
+        "transition": "t",
+        "best_choice": "c",
+        "best_state": "f",
+    }
 
     # What a task says for itself.
 
@@ -98,9 +119,7 @@ class TaskForm:
         raise NotImplementedError
 
     def stayed(self, subset: str, first: Events, second: Events) -> Bools:
-        if len(self.initial_states) == 1:  # so that a reversal of the transitions makes no stay a switch
-            return first.choice == second.choice
-        return first.aim == second.aim
+        return self.aim(first) == self.aim(second)
 
     def predictors(self, first: Events, second: Events) -> dict[str, Any]:
         """Of each pair, from −1 to 1. The controls are 0 where no final state is known to be better."""
@@ -128,14 +147,13 @@ class TaskForm:
         """The task that has these values of the fields above."""
         return next(task for form in TaskForm.every() if (task := form(**facts)).fits())
 
-    @staticmethod
-    def with_split_in(columns: Iterable[str]) -> "TaskForm":
-        """A task whose stays are tabled under these columns, to read a fit without its data."""
-        return next(form for form in TaskForm.every() if form.split.column in columns).usual.form
-
     @property
     def subsets(self) -> list[str]:
         return list(self.meanings)
+
+    def aim(self, trials: Events) -> Bools:
+        """With one initial state it is the choice, so that reversed transitions turn no stay round."""
+        return trials.choice if len(self.initial_states) == 1 else trials.aim
 
     def term_names(self, subset: str = ALL) -> list[str]:
         return [term_name(term) for term in self.terms(subset)]
@@ -143,6 +161,11 @@ class TaskForm:
     def main_terms(self, subset: str = ALL) -> list[str]:
         """Those that findings are about."""
         return [term_name(term) for term in self.terms(subset) if "reward" in term]
+
+    @property
+    def has_transitions(self) -> bool:
+        """Whether its analyses tell common from rare transitions. Only then can they have the CONTROLS."""
+        return self.split == TaskForm.split
 
     def cell_of(self, predictors: Mapping[str, Any]) -> Ints:
         """Each pair's row in `cells`."""

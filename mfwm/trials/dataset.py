@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mfwm import labels
 from mfwm.arrays import Bools, Ints
 from mfwm.tasks.form import Events, TaskForm
-from mfwm.trials.table import SEQUENCE, VISIT, aims, changes, codes, names
+from mfwm.trials.table import MODERATOR, REWARD_PROBS, SEQUENCE, VISIT, aims, changes, codes, names
+
+SHORTEST_BLOCK = 10  # trials, as a median; drifting rewards keep one state the better for about 4
+MOST_RATES = 12  # different reward probabilities of one option, in a task with blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +34,16 @@ class DataSet:
     excluded_by: str = ""  # the exclusion rules already applied, as JSON
     study_fits_folder: Path | None = None  # fits that came in a study file, and answer for these data alone
     running_conditions: bool | None = None  # `is_running_task`, if the user chose it
-    skip_first: int = 0  # trials at the start of each run that teach, but are not scored
+    skip_first: int = 0  # trials at the start of each sequence that teach, but are not scored
+    # The task's lowest and highest amounts, if rewards are graded. They are the data's unless stated.
+    reward_range: tuple[float, float] | None = None
+    subjects: bool = False  # whether results say "subjects", because these aren't people
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "covariates", _for_each_visit(self.covariates, self.visits))
+        amounts = self.trials["reward"]
+        if self.reward_range is None and amounts.dtype != "Int8":
+            object.__setattr__(self, "reward_range", (float(amounts.min()), float(amounts.max())))
 
     @property
     def label(self) -> str:
@@ -45,7 +56,7 @@ class DataSet:
 
     @cached_property
     def is_skipped(self) -> Bools:
-        """For each row of `trials`, whether it is among the skipped first trials of its run."""
+        """For each row of `trials`, whether it is among the skipped first trials of its sequence."""
         return pd.Series(self.absent + 1).groupby(self.sequence).cumsum().to_numpy() <= self.skip_first
 
     @cached_property
@@ -74,21 +85,66 @@ class DataSet:
 
     @cached_property
     def task(self) -> TaskForm:
-        second_choice = bool(self.trials["second_choice"].notna().any())
         return TaskForm.of(
-            initial_states=tuple(names(self.trials["initial_state"])), second_choice=second_choice
+            initial_states=tuple(names(self.trials["initial_state"])),
+            second_choice=bool(self.trials["second_choice"].notna().any()),
+            certain=set(self.common_probabilities.values()) == {1},
+            graded=self.reward_range is not None,
+            reverses=bool(self.is_reversed.any()),
+            blocks=bool(self.is_reversed.any()) or self._rewards_swap(),
+            keys="key" in self.trials and bool(self.completed["key"].notna().all()),
         )
+
+    @cached_property
+    def is_reversed(self) -> Bools:
+        """For each completed trial, whether the transitions are the reverse of its sequence's first."""
+        trials = self.completed
+        destination = pd.Series(aims(trials) ^ codes(trials["choice"]))
+        at_first = destination.groupby([self.of_completed(self.sequence), codes(trials["initial_state"])])
+        return (destination != at_first.transform("first")).to_numpy()
+
+    def _rewards_swap(self) -> bool:
+        """Whether the better final state changes in blocks. Drifting rewards change it too, but fitfully."""
+        goes_on = np.diff(self.of_completed(self.sequence), prepend=-1) == 0
+        changed = changes(self.completed, ["best_state"])
+        if not (changed & goes_on).any():
+            return False
+        lengths = np.bincount(np.cumsum(changed | ~goes_on))[1:]
+        return bool(
+            np.median(lengths) >= SHORTEST_BLOCK and self.completed[REWARD_PROBS[0]].nunique() <= MOST_RATES
+        )
+
+    def worded(self, text: str) -> str:
+        """With "subjects" for people, if the user asked for that. The user's own names stay as they are."""
+        return labels.for_subjects(text, self._own_names) if self.subjects else text
+
+    @cached_property
+    def _own_names(self) -> tuple[str, ...]:
+        columns = [*self.covariates.items(), *self.trials.items()]
+        levels = [level for _, column in columns if column.dtype == "category" for level in names(column)]
+        moderators = [
+            name.removeprefix(MODERATOR) for name in self.trials.columns if name.startswith(MODERATOR)
+        ]
+        return (self.name, *self.covariates.columns, *moderators, *levels)
+
+    def of_completed(self, values: Ints) -> Ints:
+        """From a value for each row of `trials` to one for each completed trial."""
+        return values[~self.trials["missed"].to_numpy()]
+
+    def flagged(self, name: str) -> Bools:
+        """For each completed trial, whether it was "forced" or "second_forced"."""
+        return self.completed[name].to_numpy() if name in self.trials else np.zeros(len(self.completed), bool)
 
     @cached_property
     def events(self) -> Events:
         """Of the completed trials."""
-        trials = self.completed
+        trials, (lowest, highest) = self.completed, self.reward_range or (0, 1)
         return Events(
             state=codes(trials["initial_state"]),
             choice=codes(trials["choice"]) == 1,
             aim=aims(trials) == 1,
             common=trials["common"].to_numpy(bool),
-            reward=trials["reward"].to_numpy(float),
+            reward=(trials["reward"].to_numpy(float) - lowest) / (highest - lowest),
             best_state=codes(trials["best_state"]),
         )
 
@@ -129,11 +185,21 @@ class DataSet:
         return np.cumsum(changes(self.trials, VISIT if self.is_running_task else SEQUENCE)) - 1
 
     @cached_property
+    def run(self) -> Ints:
+        """For each row of `trials`, the number of its run.
+
+        No pair crosses into a new one, but learning does.
+        """
+        if "run" not in self.trials:
+            return self.sequence
+        return self.sequence + np.cumsum(changes(self.trials, ["run"]))
+
+    @cached_property
     def absent(self) -> Ints:
         """For each row, how many trial numbers are left out just before it. Some files omit misses."""
         step = np.diff(self.trials["trial"].to_numpy(), prepend=0)
-        within_sequence = np.diff(self.sequence, prepend=-1) == 0
-        return np.where(within_sequence, np.maximum(step - 1, 0), 0)
+        within_run = np.diff(self.run, prepend=-1) == 0
+        return np.where(within_run, np.maximum(step - 1, 0), 0)
 
     @cached_property
     def common_probabilities(self) -> dict[str, float]:
@@ -160,22 +226,38 @@ class DataSet:
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of every cell, from plain bytes so that it doesn't change with the pandas version."""
+        """SHA-256 of the cells, from plain bytes so that it doesn't change with the pandas version.
+
+        Keys and moderators are left to the models that use them, so that adding one outdates no other fit.
+        """
         reading: list[object] = []
         if self.conditions_recur or self.is_running_task or self.skip_first:
             reading = [self.is_running_task, self.skip_first]
-        return self.digest_with(reading)
+        return self.digest_with([*reading, *(self.reward_range or ())])
+
+    @cached_property
+    def digest_of_the_rest(self) -> str:
+        return digest_of_columns(each for each in self.trials.items() if _is_left_to_models(str(each[0])))
 
     def digest_with(self, reading: list[object]) -> str:
         stated = [self.stated_common_probability, self.excluded_by, *reading]
-        sha = hashlib.sha256(json.dumps(stated, sort_keys=True).encode())
+        trials = [(name, column) for name, column in self.trials.items() if not _is_left_to_models(str(name))]
         covariates = [(name, _once_a_participant(column)) for name, column in self.covariates.items()]
-        for name, column in [*self.trials.items(), *covariates]:
-            labelled = isinstance(column.dtype, pd.CategoricalDtype)
-            values = codes(column) if labelled else column.to_numpy(float, na_value=np.inf)
-            sha.update(json.dumps([name, names(column) if labelled else None]).encode())
-            sha.update(values.astype("<f8").tobytes())
-        return sha.hexdigest()
+        return digest_of_columns([*trials, *covariates], stated)
+
+
+def _is_left_to_models(column: str) -> bool:
+    return column == "key" or column.startswith(MODERATOR)
+
+
+def digest_of_columns(columns: Iterable[tuple[Hashable, pd.Series]], stated: object = None) -> str:
+    sha = hashlib.sha256(json.dumps(stated, sort_keys=True).encode())
+    for name, column in columns:
+        labelled = isinstance(column.dtype, pd.CategoricalDtype)
+        values = codes(column) if labelled else column.to_numpy(float, na_value=np.inf)
+        sha.update(json.dumps([name, names(column) if labelled else None]).encode())
+        sha.update(values.astype("<f8").tobytes())
+    return sha.hexdigest()
 
 
 def varies_by_visit(column: pd.Series) -> bool:
@@ -211,4 +293,6 @@ def _agrees(common: pd.Series, probability: float) -> bool:
 def _round_probability(common: pd.Series) -> float:
     """The observed rate, to a tenth if the counts allow, since tasks use round numbers."""
     rate = float(common.mean())
+    if rate < 1 and round(rate, 2) == 1:
+        return 0.99  # a single rare transition shows that they aren't certain
     return round(rate, 1) if _agrees(common, round(rate, 1)) else round(rate, 2)

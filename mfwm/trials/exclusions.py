@@ -19,7 +19,7 @@ class Exclusions(Settings):
     max_fast: float | None = Field(default=None, ge=0, le=1)
     fast_seconds: float = Field(default=0.15, gt=0)  # a first-stage response quicker than this is fast
     by_hand: tuple[str, ...] = ()
-    skip_first: int = Field(default=0, ge=0)  # trials at the start of each run of the task
+    skip_first: int = Field(default=0, ge=0)  # trials at the start of each visit, or block that starts afresh
 
     def describe(self) -> list[str]:
         sentences = []
@@ -42,7 +42,8 @@ class Exclusions(Settings):
         if self.skip_first:
             first = "trial" if self.skip_first == 1 else f"{self.skip_first} trials"
             sentences.append(
-                f"The first {first} of each run of the task did not count in any analysis, although "
+                f"The first {first} of each visit, or block that starts afresh, did not count in any "
+                f"analysis, although "
                 "learning models still learnt there."
             )
         return sentences
@@ -62,7 +63,8 @@ def excluded(data: DataSet, rules: Exclusions) -> pd.DataFrame:
         share = totals["missed"] / totals["all"]
         checks.append((share, rules.max_missed, "missed {:.1%} of trials"))
     if rules.max_one_response is not None:
-        first = (completed["choice"].cat.codes == 0).groupby(completed["participant"]).mean()
+        free = completed[~data.flagged("forced")]
+        first = (free["choice"].cat.codes == 0).groupby(free["participant"]).mean()
         checks.append(
             (first.clip(lower=1 - first), rules.max_one_response, "gave one response on {:.1%} of trials")
         )

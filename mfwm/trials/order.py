@@ -27,7 +27,9 @@ def neutral_order(data: DataSet) -> Ints:
     """
     trials = data.trials
     labels = [codes(trials[name]) for name in ("condition", "initial_state", "choice", "final_state")]
-    played = np.column_stack([*labels, trials["reward"].to_numpy(np.int64, na_value=-1)]).astype(np.int8)
+    played = np.column_stack(
+        [*labels, trials["reward"].to_numpy(float, na_value=-1).astype(np.int64)]
+    ).astype(np.int8)
     ends = np.cumsum(np.bincount(codes(trials["participant"])))  # a participant's rows lie together
     hashes = [hashlib.sha256(rows.tobytes()).hexdigest() for rows in np.split(played, ends[:-1])]
     return np.argsort(hashes, kind="stable")

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mfwm import labels
+from mfwm.errors import listed
+from mfwm.trials import moderators
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MissedRule, stay_counts
 from mfwm.trials.table import SEQUENCE, aims, codes, names
@@ -21,6 +23,8 @@ def by_condition(data: DataSet) -> pd.DataFrame:
         }
     )
     rates = trials[["common", "reward"]].astype(float)[counts].add_suffix("_rate")
+    if data.task.graded:
+        rates = rates.rename(columns={"reward_rate": "mean_reward"})
     condition = trials["condition"]
     people = trials.groupby(condition)["participant"].nunique().rename("participants")
     table = pd.concat([people, each.groupby(condition).sum(), rates.groupby(condition).mean()], axis=1)
@@ -39,7 +43,7 @@ def pairs_by_subset(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFram
 
 
 def mappings(data: DataSet) -> pd.DataFrame:
-    """By participant and initial state: where each choice commonly leads, and how often it did."""
+    """By participant and initial state: where each choice commonly leads at first, and how often it did."""
     done, states, choices = data.completed, names(data.trials["final_state"]), names(data.trials["choice"])
     table = (
         done.assign(destination=aims(done) ^ codes(done["choice"]))
@@ -63,22 +67,47 @@ def transitions(data: DataSet) -> str:
         known = "from the observed rate where it wasn't stated"
     else:
         known = "stated" if stated else "from the observed rate"
+    if data.task.certain:
+        return "Transitions are certain."
     if len(set(probabilities.values())) == 1:
         return f"Common transitions have probability {data.common_probability:g} ({known})."
     each = ", ".join(f"{probability:g} in {name}" for name, probability in probabilities.items())
     return f"Common transitions have probability {each} ({known})."
 
 
+def rewards(data: DataSet) -> list[str]:
+    """A sentence on graded rewards."""
+    if not data.reward_range:
+        return []
+    lowest, highest = (f"{amount:g}".replace("-", "−") for amount in data.reward_range)
+    return [f"Rewards run from {lowest} to {highest}, which the models take as 0 to 1."]
+
+
+def forced(data: DataSet) -> list[str]:
+    stages = {"first": data.flagged("forced").sum(), "second": data.flagged("second_forced").sum()}
+    counts = [labels.count(int(count), f"{stage} choice") for stage, count in stages.items() if count]
+    return [f"Forced, and so teaching but not scored: {labels.joined(counts)}."] if counts else []
+
+
 def runs(data: DataSet) -> list[str]:
-    """A sentence on what crosses a change of condition, if conditions ever change within a visit."""
+    """Sentences on what crosses into a new run, and into another condition within a visit."""
+    said = (
+        ["No pair of trials crosses into a new run of a visit, but learning does."]
+        if "run" in data.trials
+        else []
+    )
     if data.is_running_task:
         return [
+            *said,
             "The conditions are parts of one running task: learning carries on across a change of "
-            "condition, and a pair of trials belongs to the condition of its second trial."
+            "condition, and a pair of trials belongs to the condition of its second trial.",
         ]
     if data.conditions_share_visits:
-        return ["Each block of a condition starts afresh: no pair of trials and no learning crosses into it."]
-    return []
+        return [
+            *said,
+            "Each block of a condition starts afresh: no pair of trials and no learning crosses into it.",
+        ]
+    return said
 
 
 def design(data: DataSet) -> list[str]:
@@ -91,18 +120,25 @@ def design(data: DataSet) -> list[str]:
         if data.knows_best_state
         else "The reward probabilities are unknown.",
     ]
+    if data.task.reverses:
+        sentences.append("The transitions reverse.")
+    elif data.task.blocks:
+        sentences.append("It changes in blocks.")
+    sentences += [*rewards(data), *forced(data)]
     if data.paired:
         sentences.append("Conditions are within participants.")
     sentences += runs(data)
     if len(data.covariates.columns):
         sentences.append(f"Covariates: {', '.join(data.covariates.columns)}.")
+    if differing := moderators.own_names(data):
+        sentences.append(f"Moderators, which differ by trial: {listed(differing)}.")
     return sentences
 
 
 def learning_curves(data: DataSet, bins: int = 25) -> pd.DataFrame:
     """condition, trial, measure, share: how often people aimed for the better state, and won."""
     done = data.completed
-    position = done.groupby(data.sequence[~data.trials["missed"].to_numpy()]).cumcount().to_numpy()
+    position = done.groupby(data.of_completed(data.sequence)).cumcount().to_numpy()
     best = codes(done["best_state"])
     width = max(1, int(np.ceil((position.max() + 1) / bins)))
     frame = pd.DataFrame(
@@ -110,7 +146,7 @@ def learning_curves(data: DataSet, bins: int = 25) -> pd.DataFrame:
             "condition": done["condition"],
             "trial": position // width * width + (width + 1) / 2,
             "aimed for the better state": np.where(best < 0, np.nan, aims(done) == best),
-            "rewarded": done["reward"].astype(float),
+            "highly rewarded" if data.task.graded else "rewarded": data.events.reward > 0.5,
         }
     )
     means = frame.groupby(["condition", "trial"]).mean().reset_index().astype({"condition": str})

@@ -20,7 +20,7 @@ MISSED_RULES: tuple[MissedRule, ...] = get_args(MissedRule)
 def _first_trials(data: DataSet, missed: MissedRule) -> Ints:
     """Where each pair's first trial stands in `data.completed`."""
     completed, row = data.completed, np.flatnonzero(~data.trials["missed"])
-    keep = (np.diff(data.sequence[row]) == 0) & data.is_scored[:-1]
+    keep = (np.diff(data.run[row]) == 0) & data.is_scored[:-1] & ~data.flagged("forced")[1:]
     if missed == "break":
         number = completed["trial"].to_numpy()
         # Counting from the start again in a new block of a running task leaves no trial out.
@@ -83,6 +83,13 @@ def stay_counts(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFrame:
         counts = count_stays(
             pairs(data, subset, missed), ["condition"], data.task.cells(subset), observed=False
         )
+        if "transition" not in counts:  # all are common, and the bars are split by something else
+            counts = (
+                counts.assign(transition="common")
+                .groupby(["condition", "reward", "transition"], sort=False)[["stays", "pairs"]]
+                .sum()
+                .reset_index()
+            )
         counts.insert(1, "subset", subset)
         parts.append(counts)
     return pd.concat(parts, ignore_index=True)

@@ -7,12 +7,13 @@ import pandas as pd
 
 from mfwm.arrays import Bools, Floats, Ints
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import moderators
 from mfwm.trials.table import SEQUENCE, aims, codes
 
 
 @dataclass(frozen=True)
 class Sequences:
-    """A sequence is one run of learning, which starts afresh: a visit, or one condition's block within it."""
+    """In a sequence, learning starts afresh. It is a visit, or one condition's block within it."""
 
     # participant, condition and visit of each sequence. The condition is empty where it changes on the way.
     keys: pd.DataFrame
@@ -20,11 +21,16 @@ class Sequences:
     # The rest are (completed trials,), sequence after sequence, counted from 0.
     row: Ints  # where the trial stands in DataSet.completed
     state: Ints
-    destination: Ints  # the final state to which choice 0 commonly leads from this trial's state
+    destination: Ints  # the final state to which choice 0 commonly led from this state at the start
+    is_reversed: Bools  # whether it now commonly leads to the other
     choice: Ints
     final: Ints
     option: Ints  # 0 throughout if there is no second choice
-    reward: Ints
+    reward: Floats  # from 0 to 1
+    key: Bools  # with which choice 0 was to be made; false throughout if the data have no keys
+    forced: Bools
+    second_forced: Bools
+    moderators: Floats  # (completed trials, effects)
     condition: Ints  # into DataSet.conditions
     common_probability: Floats  # that of the trial's own condition
     scored: Bools  # false for skipped first trials, which teach but don't count
@@ -52,9 +58,9 @@ class Sequences:
         return Sequences(self.keys.take(whose), length, **per_trial)
 
 
-def sequences(data: DataSet) -> Sequences:
+def sequences(data: DataSet, moderated_by: tuple[str, ...] = ()) -> Sequences:
     """In the order of the participants, then of the conditions in which they begin, then of the visits."""
-    runs = data.completed[SEQUENCE].groupby(data.sequence[~data.trials["missed"].to_numpy()])
+    runs = data.completed[SEQUENCE].groupby(data.of_completed(data.sequence))
     keys = runs.first().assign(length=runs.size(), conditions=runs["condition"].nunique())
     keys = keys.reset_index(drop=True).sort_values(SEQUENCE, kind="stable")
     keys["condition"] = keys["condition"].mask(keys["conditions"] > 1)
@@ -67,11 +73,16 @@ def sequences(data: DataSet) -> Sequences:
         length=keys["length"].to_numpy(np.int64),
         row=row,
         state=codes(trials["initial_state"]),
-        destination=aims(trials) ^ choice,
+        destination=aims(trials) ^ choice ^ data.is_reversed[row],
+        is_reversed=data.is_reversed[row],
         choice=choice,
         final=codes(trials["final_state"]),
         option=np.maximum(codes(trials["second_choice"]), 0),
-        reward=trials["reward"].to_numpy(np.int64),
+        reward=data.events.reward[row],
+        key=codes(trials["key"]) != choice if data.task.keys else np.zeros(len(row), bool),
+        forced=data.flagged("forced")[row],
+        second_forced=data.flagged("second_forced")[row],
+        moderators=moderators(data, moderated_by).codes.to_numpy(float)[row],
         condition=condition,
         common_probability=np.array(list(data.common_probabilities.values()))[condition],
         scored=data.is_scored[row],

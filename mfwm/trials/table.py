@@ -1,5 +1,7 @@
 """The trial table: one row a trial, always with every column of `COLUMNS`.
 
+After them come those that only some tasks have: run, forced, second_forced, key, and the moderators.
+
 A participant's rows lie together, in the order in which they were played. That order is what counts;
 `trial` only shows gaps. Labels are categoricals, and their codes are what the arithmetic uses.
 """
@@ -18,11 +20,12 @@ NO_CONDITION = "all"
 OPTIONS = ["1", "2"]  # second-stage options, numbered within each final state
 
 # a and b are the first and the second final state in sorted order; 1 and 2 the options there.
-# Without a second choice only a1 and b1 are filled.
+# Without a second choice only a1 and b1 are filled. Where rewards are graded, these hold what each option
+# would have paid, from 0 to 1.
 REWARD_PROBS = ["reward_prob_a1", "reward_prob_a2", "reward_prob_b1", "reward_prob_b2"]
+MODERATOR = "moderator:"  # before its name, so that no name can clash with the other columns
 SEQUENCE = ["participant", "condition", "visit"]
 VISIT = ["participant", "visit"]
-LABELS = [*SEQUENCE, "initial_state", "choice", "final_state", "second_choice", "best_state"]
 COLUMNS = [
     *SEQUENCE,
     *["trial", "initial_state", "choice", "final_state", "common", "second_choice", "reward"],
@@ -33,7 +36,7 @@ COLUMNS = [
 def trial_table(frame: pd.DataFrame) -> pd.DataFrame:
     """Put checked values in the table's form. Readers validate; this only arranges.
 
-    Needs participant, choice, final_state, common (0/1) and reward (0/1), with text labels, and each
+    Needs participant, choice, final_state, common (0/1) and reward (any amount), with text labels, and each
     participant's rows in playing order. Participants and conditions keep their order of first appearance,
     or the order of their categories if they come as categoricals. `best_state` is worked out from the
     reward probabilities where it isn't given, and is empty where the states tie or nothing is known.
@@ -72,8 +75,9 @@ def trial_table(frame: pd.DataFrame) -> pd.DataFrame:
     best = labels("best_state", None)
     table["final_state"] = ordered(labels("final_state", None).mask(missed), also=best)
     table["second_choice"] = labels("second_choice", None).mask(missed).cat.set_categories(OPTIONS)
-    for name in ("common", "reward"):
-        table[name] = frame[name].astype("Int8").mask(missed)
+    table["common"] = frame["common"].astype("Int8").mask(missed)
+    reward = frame["reward"].astype("Float64").mask(missed)
+    table["reward"] = reward.astype("Int8") if reward.dropna().isin([0, 1]).all() else reward
     for name in ("rt1", "rt2", *REWARD_PROBS):
         table[name] = column(name, np.nan).astype(float)
     states = table["final_state"].cat.categories
@@ -83,8 +87,19 @@ def trial_table(frame: pd.DataFrame) -> pd.DataFrame:
         a1, a2, b1, b2 = table[REWARD_PROBS].to_numpy().T
         lead = np.fmax(a1, a2) - np.fmax(b1, b2)
         table["best_state"] = pd.Categorical.from_codes(np.select([lead > 0, lead < 0], [0, 1], -1), states)
+    table = table[COLUMNS]
+    if "run" in frame and labels("run", None).groupby([table[name] for name in VISIT]).nunique().max() > 1:
+        table["run"] = labels("run", None).cat.remove_unused_categories()
+    for name in ("forced", "second_forced"):
+        if (is_forced := (column(name, 0) == 1).fillna(False).astype(bool) & ~missed).any():
+            table[name] = is_forced
+    if (key := labels("key", None).mask(missed)).notna().any():
+        table["key"] = ordered(key)
+    for name in frame.columns[frame.columns.str.startswith(MODERATOR)]:
+        is_number = pd.api.types.is_numeric_dtype(frame[name])
+        table[name] = frame[name].astype(float) if is_number else labels(name, None)
     order = np.argsort(codes(table["participant"]), kind="stable")
-    return table[COLUMNS].take(order).reset_index(drop=True)
+    return table.take(order).reset_index(drop=True)
 
 
 def codes(labels: pd.Series) -> Ints:

@@ -14,12 +14,15 @@ from mfwm.models.learning.model import has_own_means
 from mfwm.models.learning.population import population
 from mfwm.models.request import Fit, Request
 from mfwm.rules import finding, names_for, rule_labels, rule_named
+from mfwm.rules.finding import modifiers_for
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
+from mfwm.tasks.form import TaskForm
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import address, comparing, downloads, kept, widgets
-from mfwm.ui.agents import plan_button
+from mfwm.trials.moderators import own_names
+from mfwm.ui import address, comparing, downloads, kept, selection, widgets
+from mfwm.ui.agents import modifier_pills, plan_button, rule_problems
 from mfwm.ui.selection import Selection
 
 WHY_STICKINESS = (
@@ -29,12 +32,41 @@ WHY_STICKINESS = (
 )
 
 
+def _added_to_all(start: Accounts, task: TaskForm) -> tuple[list[str], list[str]]:
+    """The modifiers that are chosen now, and those that `start` has."""
+    possible = [each for each in accounts.FOR_ALL if each in modifiers_for("model-based", task)]
+    before = [each for each in possible if any(each in name.split("+") for name in start.names)]
+    return modifier_pills("Add to every account", possible, before, "added"), before
+
+
+def _moderated(start: Accounts, ticked: list[str], data: DataSet) -> Accounts:
+    moderators = selection.moderators(data, start.moderators, conditions_too=True)
+    if not (moderators and ticked):
+        return start.but(moderators=moderators, on=())
+    each = [rule_named(name).parameters_for(data.task.second_choice) for name in ticked]
+    shared = {
+        name: parameter.label for name, parameter in each[0].items() if all(name in own for own in each)
+    }
+    on = st.multiselect(
+        "What they shift",
+        list(dict.fromkeys([*shared, *start.on])),
+        start.on,
+        lambda name: shared.get(name, name),
+        placeholder="w, or else the two weights, or else β",
+        help="Only parameters that all of the ticked accounts have can be chosen.",
+        select_all=False,
+        width=380,
+        **address.control("on"),
+    )
+    return start.but(moderators=moderators, on=on)
+
+
 def choose(chosen: Selection) -> Accounts | None:
     """Tick boxes for the rules, and the modifiers behind a button. None if nothing is ticked."""
     task = chosen.data.task
-    usual = Accounts(names=accounts.alike(accounts.preselected(task), stickiness=True))
+    usual = Accounts(names=accounts.alike(accounts.preselected(task), task, stickiness=True))
     start = address.start(kept.latest(usual, chosen.entry))
-    before = [name.replace("+stickiness", "") for name in start.names]
+    before = list(map(accounts.bare, start.names))
     rules, variants, ticked = names_for(task), accounts.variants(task), []
     with st.container(horizontal=True, vertical_alignment="center", key="accounts-ticked"):
         for name in rules:
@@ -66,16 +98,21 @@ def choose(chosen: Selection) -> Accounts | None:
         )
         if built_in:
             st.caption("A ticked account has stickiness built in, so every account gets it.")
+        added, was_added = _added_to_all(start, task)
         st.markdown("A rule of your own gets a tick box when its file is in this folder:")
         st.code(str(finding.folder()), language=None, wrap_lines=True)
-    for problem in finding.problems():
-        widgets.notice(problem, "warning")
-    if set(ticked) == set(before) & {*rules, *variants} and sticky == was_sticky:
+    rule_problems()
+    if task.reverses:
+        widgets.small("These transitions reverse, so every account that plans has to learn them.")
+    in_view = own_names(chosen.data) or chosen.data.is_running_task
+    with st.container() if in_view else more, st.container(horizontal=True, vertical_alignment="bottom"):
+        start = _moderated(start, ticked, chosen.data)
+    if set(ticked) == set(before) & {*rules, *variants} and (sticky, added) == (was_sticky, was_added):
         return start  # as a command ranked them, and with any account whose rule file stayed with its author
     if not ticked:
         widgets.notice("Tick at least one account.")
         return None
-    return start.but(names=accounts.alike(ticked, sticky))
+    return start.but(names=accounts.alike(ticked, task, sticky, added))
 
 
 def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates | None:
@@ -98,7 +135,13 @@ def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates
         by_condition = has_own_means(data) and st.toggle(
             "Group values for each condition", start.by_condition, **address.control("by-condition")
         )
-    model = start.but(name=name or "", by_condition=by_condition, seed=compared.seed)
+    model = start.but(
+        name=name or "",
+        by_condition=by_condition,
+        moderators=compared.moderators,
+        on=compared.on,
+        seed=compared.seed,
+    )
     address.show(Estimates(model=model))
     return Estimates(model=model.but(name=name or names[0]))
 
@@ -106,7 +149,7 @@ def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates
 def explain(compared: Accounts, data: DataSet) -> None:
     """What each ticked account believes, and what fitting them will show."""
     known = [name for name in compared.names if _has_rule(name, data)]
-    beliefs = [rule_named(name.replace("+stickiness", "")) for name in known]
+    beliefs = [rule_named(accounts.bare(name)) for name in known]
     widgets.lines(f"{rule.label}. {rule.belief}" for rule in beliefs)
     alone = len(compared.names) == 1
     if any(map(accounts.has_stickiness, known)):
@@ -132,7 +175,7 @@ def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
         copies = st.number_input("Agents for each participant", 1, 100, 3, **address.control("copies"))
         seed = st.number_input("Seed", 0, MAX_SEED, DEFAULT_SEED, **address.control("agents-seed"))
         if st.button("Simulate and open Compare", type="primary"):
-            agents = fitted_agents(data, {model.name: fit.tables["participants"]}, copies, seed)
+            agents = fitted_agents(data, {model.rule(data): fit.tables["participants"]}, copies, seed)
             name = f"{rule_labels.model(model.name)} agents fitted to {data.name}"[: datasets.MAX_NAME]
             note = (
                 f"{labels.count(copies, 'agent')} for each participant, with that participant's posterior "
@@ -155,7 +198,7 @@ def uses(model: Learning, fit: Fit, data: DataSet) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         _send_to_compare(fit, model, data)
-        if fit.passed and not model.by_condition:
+        if fit.passed and not (model.by_condition or model.moderators):
             plan_button(population(fit), own_task(data), key="plan-from-fit")
         downloads.button(
             "Trial-wise values and prediction errors",

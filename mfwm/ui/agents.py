@@ -6,18 +6,22 @@ A widget keeps its value under its key. So a key holds whatever should make it s
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 import streamlit as st
 
 from mfwm import labels
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import FEWEST_TRIALS, MOST_TRIALS, own_task
+from mfwm.analysis.beside_agents import BesideAgents
+from mfwm.analysis.learning.accounts import has_stickiness
 from mfwm.engine import results
 from mfwm.errors import InputError
 from mfwm.models.learning import population as fitted
 from mfwm.models.regression import Regression
 from mfwm.planning.plans import DEFAULT_SPREAD, Precision
-from mfwm.rules import finding, names_for, rule_named
+from mfwm.rules import adapted, finding, names_for, rule_labels, rule_named
+from mfwm.rules.finding import modifiers_for
 from mfwm.rules.modifiers import MODIFIERS, VIEWS
 from mfwm.settings import Settings, digest_of
 from mfwm.tasks import TASKS
@@ -27,6 +31,7 @@ from mfwm.trials.table import NO_CONDITION
 from mfwm.ui import address, selection, widgets
 from mfwm.ui.address import control
 
+Beside = TypeVar("Beside", bound=BesideAgents)
 IN_HAND = "As in the data set"
 CARRIED = "As already set"
 
@@ -45,7 +50,7 @@ def data_in_hand() -> DataSet | None:
 
 def tasks_for(data: DataSet | None) -> dict[str, Task]:
     """By their labels, with the task of the data in hand first."""
-    tasks = {TASKS[name].form.label: TASKS[name] for name in sorted(TASKS)}
+    tasks = {TASKS[name].form.label: TASKS[name] for name in sorted(TASKS, key=lambda name: name != "daw")}
     with suppress(InputError):
         return {IN_HAND: own_task(data), **tasks} if data else tasks
     return tasks
@@ -64,32 +69,12 @@ def trials_control(task: Task) -> int:
     return st.number_input("Trials", FEWEST_TRIALS, most, task.trials, 10, **control(f"trials-{tag(task)}"))
 
 
-def task_controls(task: Task) -> Task:
-    """Its transitions and rewards."""
-
-    def number(label: str, name: str, value: float, low: float, high: float, step: float) -> float:
-        form = "%.3f" if step < 0.01 else "%.2f"
-        low, high = min(low, value), max(high, value)
-        return st.number_input(label, low, high, value, step, form, **control(f"{name}-{tag(task)}"))
-
-    common = number(labels.setting("common_probability"), "common", task.common_probability, 0.51, 1.0, 0.05)
-    if st.toggle("Reward probabilities drift", task.drift > 0, **control(f"drifts-{tag(task)}")):
-        drift = number(
-            "SD of each trial's step", "drift", task.drift or TASKS["daw"].drift, 0.001, 0.25, 0.005
-        )
-        return task.but(common_probability=common, drift=drift)
-    better, worse = task.reward_probabilities
-    better = number("Reward probability in the better state", "better", better, 0.0, 1.0, 0.05)
-    worse = number("Reward probability in the worse state", "worse", worse, 0.0, 1.0, 0.05)
-    return task.but(common_probability=common, drift=0, reward_probabilities=(better, worse))
-
-
 def fitted_populations(data: DataSet | None, task: Task) -> dict[str, Population]:
     """From the sound fits of the data in hand whose agents can play the task, by a label for lists."""
     found = {}
     for fit in results.stored_for(data) if data and data.task.second_choice == task.second_choice else []:
         # With covariates, the SDs would hold only what those leave unexplained.
-        if fit.model.rule_name and fit.passed and not fit.model.covariates:
+        if fit.model.rule_name and fit.passed and not (fit.model.covariates or fit.model.moderators):
             with suppress(InputError):
                 label = rule_named(fit.model.rule_name, task.form).label
                 for condition in fitted.conditions(fit):
@@ -98,35 +83,27 @@ def fitted_populations(data: DataSet | None, task: Task) -> dict[str, Population
     return found
 
 
-def modifiers_for(name: str, task: Task) -> list[str]:
-    """Those that would change the rule, and make sense on the task."""
-    found, own = [], rule_named(name).parameters_for(second_choice=True)
-    for modifier in MODIFIERS:
-        with suppress(InputError):
-            rule_named(f"{name}+{modifier}", task.form)
-            if modifier not in own:
-                found.append(modifier)
-    return found
+def modifier_pills(label: str, possible: list[str], start: list[str], key: str) -> list[str]:
+    words = {each: labels.capitalised(MODIFIERS[each].label) for each in possible}
+    picked = st.pills(
+        label,
+        possible,
+        selection_mode="multi",
+        default=[each for each in possible if each in start],
+        format_func=words.__getitem__,
+        help="\n\n".join(f"**{words[each]}.** {MODIFIERS[each].belief}" for each in possible),
+        **control(key),
+    )
+    return [each for each in possible if each in picked]
 
 
 def _modifiers(name: str, task: Task, key: str, start: list[str]) -> list[str]:
-    possible = modifiers_for(name, task)
+    possible = modifiers_for(name, task.form)
     added, views = (
         [each for each in possible if each not in VIEWS],
         [each for each in possible if each in VIEWS],
     )
-    chosen = []
-    if added:
-        picked = st.pills(
-            "Add",
-            added,
-            selection_mode="multi",
-            default=[each for each in added if each in start],
-            format_func=labels.capitalised,
-            help="\n\n".join(f"**{labels.capitalised(each)}.** {MODIFIERS[each].belief}" for each in added),
-            **control(f"{key}add-{name}"),
-        )
-        chosen += [each for each in added if each in picked]
+    chosen = modifier_pills("Add", added, start, f"{key}add-{name}")
     if views:
         words = {"": "Both symbols"} | {each: labels.capitalised(MODIFIERS[each].label) for each in views}
         first = next((number for number, each in enumerate(words) if each in start), 0)
@@ -150,9 +127,9 @@ def agent_picker(
     if chosen in fits:
         return fits[chosen]
     added = _modifiers(chosen, task, key, modifiers if chosen == first else [])
-    if chosen == first and set(added) == set(modifiers).intersection(modifiers_for(first, task)):
+    name = adapted("+".join([chosen, *added]), task.form)
+    if set(name.split("+")) == {first, *modifiers} - ({"stickiness"} if has_stickiness(first) else set()):
         return start  # under its own spelling, so that its runs still count
-    name = "+".join([chosen, *added])
     return start.but(agent=name) if chosen == first else Population(agent=name, spread=start.spread)
 
 
@@ -205,11 +182,36 @@ def plan_button(population: Population, task: Task, key: str = "plan-with") -> N
     if st.button("Plan a study with such agents", key=key, help=note if alike else None):
         agents = population.but(spread=DEFAULT_SPREAD) if alike else population
         start = Precision(
+            term=task.form.planning_term,
             task=task,
             populations={"first": agents, "second": agents},
             participants=Precision.usual_participants,
             trials=(task.trials,),
             repetitions=Precision.usual_repetitions,
-            regression=Regression(subset=task.form.subsets[0]),
+            regression=Regression(subset=task.form.planning_subset),
         )
         address.go("plan", {"draft": json.dumps(start.in_brief())})
+
+
+def beside(start: Beside, data: DataSet) -> Beside:
+    """Which agents to show beside the participants."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        agents = st.multiselect(
+            "Simulated agents to show beside the participants",
+            list(dict.fromkeys([*names_for(data.task), *start.agents])),
+            start.agents,
+            format_func=rule_labels.model,
+            max_selections=max(4, len(start.agents)),
+            select_all=False,
+            **address.control("agents"),
+        )
+        fitted = bool(agents) and st.toggle(
+            "Fit them to the participants",
+            start.fitted,
+            help=(
+                "Each agent then takes one participant's parameters. Otherwise all have the default "
+                "parameters."
+            ),
+            **address.control("fitted"),
+        )
+    return start.but(agents=agents, fitted=fitted)

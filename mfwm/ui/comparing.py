@@ -12,6 +12,7 @@ from mfwm.models.regression.hierarchy import Varying
 from mfwm.store import examples
 from mfwm.store.datasets import Entry
 from mfwm.tasks.form import ALL, TaskForm
+from mfwm.trials.moderators import available, own_names
 from mfwm.trials.table import NO_CONDITION
 from mfwm.ui import address, selection, widgets
 from mfwm.ui.selection import Selection
@@ -24,21 +25,21 @@ def _all_of(entry: Entry) -> tuple[PanelName, ...]:
 
 
 def _first_view(own: Selection, agents: Entry | None) -> Compare:
-    subsets = () if own.entry.subsets == [ALL] else own.entry.subsets[:1]
-    return Compare(
-        regression=own.usual_regression, subsets=tuple(subsets), beside=_all_of(agents) if agents else ()
-    )
+    subsets = () if own.data.task.subsets == [ALL] else own.data.task.first_view
+    return Compare(regression=own.usual_regression, subsets=subsets, beside=_all_of(agents) if agents else ())
 
 
 def usual(own: Selection) -> Compare:
     """Its conditions beside the starting agents. A study stands alone, since there may be no Stan."""
-    entries = list(selection.entries().values())
-    return _first_view(own, None if own.entry.from_study else examples.reference_agents(own.entry, entries))
+    agents = selection.entries().get(examples.agents_id(own.data.task.name))
+    return _first_view(own, None if own.entry.from_study or agents == own.entry else agents)
 
 
 def open_beside(agents: Entry) -> NoReturn:
     """Opens Compare with new agents beside the chosen data set."""
     own = selection.entry() or agents
+    if own.analysed().task.split != agents.analysed().task.split:  # their regressions have different terms
+        own = agents
     view = _first_view(Selection(own, own.analysed()), agents if own.id != agents.id else None)
     address.go("compare", address.entries(view), data=own.id)
 
@@ -73,6 +74,17 @@ def _panels(start: Compare, own: Selection, known: Mapping[str, Entry]) -> list[
     return [options[key] for key in picked if key in options]
 
 
+def _having(
+    moderators: Sequence[str], panels: list[PanelName], known: Mapping[str, Entry]
+) -> list[PanelName]:
+    """Without the panels of other data sets that lack a moderator, as the starting agents do."""
+    for key in dict.fromkeys(panel.data_set for panel in panels if panel.data_set):
+        if lacking := [name for name in moderators if name not in available(known[key].analysed())]:
+            widgets.small(f"{known[key].label} has no {lacking[0]}, so its panels are left out.")
+            panels = [panel for panel in panels if panel.data_set != key]
+    return panels
+
+
 def _usual_form(panels: Sequence[PanelName], known: Mapping[str, Entry]) -> Varying:
     """The panels decide it, and not the picker. The paper's form is for the paper's study only."""
     shown = [known[panel.data_set] for panel in panels if panel.data_set in known]
@@ -103,7 +115,9 @@ def _subsets(start: Compare, own: Entry, task: TaskForm) -> tuple[tuple[str, ...
     views = {name: (name,) for name in task.subsets} | {TOGETHER: tuple(task.subsets[:-1])}
     wanted = start.subsets or ((ALL,) if own.subsets == [ALL] else ())
     first = next((name for name, subsets in views.items() if subsets == wanted), AS_KEPT)
-    others = {TOGETHER: "All four subsets"} | ({AS_KEPT: "As it was kept"} if first == AS_KEPT else {})
+    others = {TOGETHER: "All four subsets" if len(views[TOGETHER]) == 4 else "Both subsets"} | (
+        {AS_KEPT: "As it was kept"} if first == AS_KEPT else {}
+    )
     picked = selection.subset(task, first, others)
     return views.pop(picked, start.subsets), list(views.values())
 
@@ -111,7 +125,14 @@ def _subsets(start: Compare, own: Entry, task: TaskForm) -> tuple[tuple[str, ...
 def choose(own: Selection) -> tuple[Compare, list[Compare]]:
     """The comparison, and the same in its other subsets."""
     start, known = address.start(usual(own)), selection.entries()
-    panels = sorted(_panels(start, own, known), key=lambda panel: bool(panel.data_set))  # its own come first
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        panels = sorted(
+            _panels(start, own, known), key=lambda panel: bool(panel.data_set)
+        )  # its own come first
+        moderators = start.regression.moderators
+        if in_view := bool(own_names(own.data)):
+            moderators = selection.moderators(own.data, moderators)
+    panels = _having(moderators, panels, known)
     conditions = tuple(panel.condition for panel in panels if not panel.data_set)
     comparison = start.but(
         conditions=None if list(conditions) == own.data.conditions else conditions,
@@ -126,7 +147,8 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
         model = model.but(varying=_usual_form(panels, known))
     model = selection.regression(model, comparison.data_sets(own.data))
     with selection.regression_options():
-        model = model.but(covariates=_covariates(model.covariates, entries))
+        moderators = moderators if in_view else selection.moderators(own.data, moderators)
+        model = model.but(covariates=_covariates(model.covariates, entries), moderators=moderators)
         if len(panels) > 1:
             titles = [panel.label for panel in comparison.panels(own.data)]
             first = selection.position(panels, start.baseline)

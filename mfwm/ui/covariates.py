@@ -16,15 +16,18 @@ from mfwm.analysis.scores.table import COVARIATE, Scores
 from mfwm.analysis.section import Figure
 from mfwm.engine import results
 from mfwm.errors import InputError, listed
-from mfwm.models.covariates import MAX_LEVELS, Covariates, available, is_number, plain
+from mfwm.models.covariates import Covariates, available
 from mfwm.models.formula import Terms
 from mfwm.models.learning import Learning
 from mfwm.models.learning.model import has_own_means
+from mfwm.models.regression import Regression
 from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.models.request import AnyModel, Fit, Request
-from mfwm.rules import names_for, rule_labels
+from mfwm.rules import adapted, names_for, rule_labels
 from mfwm.settings import digest_of
+from mfwm.trials.coding import MAX_LEVELS, is_number, plain
 from mfwm.trials.dataset import DataSet, varies_by_visit
+from mfwm.trials.moderators import own_names
 from mfwm.trials.table import names
 from mfwm.ui import address, sections, selection, widgets
 from mfwm.ui.selection import Selection
@@ -167,7 +170,15 @@ def picker(data: DataSet, start: Covariates) -> Covariates:
 
 def learning_model(data: DataSet, start: str | None, optional: bool = False) -> str | None:
     """None stands for no model, if that is `optional`."""
-    models = list(dict.fromkeys([*([""] if optional else []), *names_for(data.task), start or ""]))
+    models = list(
+        dict.fromkeys(
+            [
+                *([""] if optional else []),
+                *(adapted(name, data.task) for name in names_for(data.task)),
+                start or "",
+            ]
+        )
+    )
     picked = st.selectbox(
         "Add a learning model" if optional else "Learning model",
         models,
@@ -193,12 +204,17 @@ def model(chosen: Selection, start: AnyModel) -> AnyModel:
         usual: list[AnyModel] = [
             chosen.usual_regression,
             ResponseTimes(),
-            Learning(name="two-weight", by_condition=has_own_means(data)),
+            Learning(name=adapted("two-weight", data.task), by_condition=has_own_means(data)),
         ]
         found = next(each for each in [start, *usual] if each.kind == kind)
         if found.kind == "learning":
             found = found.but(name=learning_model(data, found.name) or found.name)
         found = found.but(covariates=picker(data, start.covariates))
+        if found.kind != "response-times" and (own_names(data) or data.is_running_task or found.moderators):
+            chosen_moderators = selection.moderators(
+                data, found.moderators, conditions_too=found.kind == "learning"
+            )
+            found = found.but(moderators=chosen_moderators)
     if found.kind == "regression":
         return selection.regression(found, [data]).but(subset=selection.subset(data.task, found.subset))
     return found
@@ -240,9 +256,11 @@ def _first_look(model: AnyModel, data: DataSet) -> None:
     *others, last = (
         name if name == "visit" else COVARIATE + name for name in leading_term(model.covariates.terms)
     )
-    raw = Scores(fitted=False, x=last, colour=others[0] if others else None)
+    raw = Scores.usual(Regression(), data.task).but(
+        fitted=False, x=last, colour=others[0] if others else None
+    )
     if model.kind == "regression":
-        raw = raw.but(regression=model)
+        raw = raw.but(regression=model, y=f"raw_{data.task.planning_term}")
     elif model.kind == "response-times":
         raw = raw.but(y="slowing")
     section = sections.section_of(raw, data, {})

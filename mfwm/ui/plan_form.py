@@ -14,12 +14,12 @@ from mfwm.models.regression import Regression
 from mfwm.models.regression.hierarchy import VARYING
 from mfwm.planning import plans
 from mfwm.planning.plans import AnyPlan, IntervalPlan, ModelRecovery, ParameterRecovery, Precision, Slope
-from mfwm.rules import names_for, rule_named
+from mfwm.rules import adapted, names_for, rule_named
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
-from mfwm.tasks.form import CONTROLS, term_name
+from mfwm.tasks.form import ALL, CONTROLS, term_name
 from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import agents, widgets
+from mfwm.ui import agents, task_details, widgets
 from mfwm.ui.address import control
 
 PAIRED = "Paired conditions"
@@ -69,11 +69,21 @@ def _accounts(task: Task, starts: list[Population], fits: Fits) -> dict[str, Pop
     names += [
         f"{name}+stickiness" for name in names if "stickiness" not in rule_named(name).parameters_for(True)
     ]
+    names = [adapted(name, task.form) for name in names]
     for start in starts:
         rule_named(start.agent)  # refuses a rule whose file has gone, which would otherwise drop out unseen
-    given = {start.agent: start for start in starts if start.agent.split("+")[0] in names}
+    given = {
+        start.agent: start
+        for start in starts
+        if start.agent.split("+")[0] in names_for(task.form)
+        and start.agent == adapted(start.agent, task.form)
+    }
     words = {name: rule_named(name).label for name in [*names, *given]} | {name: name for name in fits}
-    first = list(given) if len(given) > 1 else list(dict.fromkeys([*given, *plans.ACCOUNTS]))
+    first = (
+        list(given)
+        if len(given) > 1
+        else list(dict.fromkeys([*given, *(adapted(name, task.form) for name in plans.ACCOUNTS)]))
+    )
     chosen = st.multiselect(
         "Accounts",
         list(words),
@@ -83,7 +93,7 @@ def _accounts(task: Task, starts: list[Population], fits: Fits) -> dict[str, Pop
         "so that a habit of repeating doesn't decide the comparison.",
         select_all=False,
         wrap=True,
-        **control("accounts"),
+        **control(f"accounts-{task.form.reverses}"),
     )
     if len(chosen) < 2:
         raise InputError("Choose two or more accounts to tell apart.")
@@ -130,25 +140,26 @@ def _slope(population: Population, task: Task, start: AnyPlan | None) -> dict[st
 
 
 def _analysis(task: Task, start: AnyPlan | None) -> dict[str, Any]:
-    subsets = task.form.subsets
-    model, term = Regression(subset=subsets[0]), "reward_x_transition"
-    if isinstance(start, IntervalPlan):
+    form = task.form
+    model, term = Regression(subset=form.planning_subset), form.planning_term
+    if isinstance(start, IntervalPlan) and start.task.form.subsets == form.subsets:
         model, term = start.regression, start.term
 
     def choice(label: str, options: Any, first: str, words: Any, name: str) -> Any:
         position = options.index(first) if first in options else 0
-        return st.selectbox(label, options, position, words, **control(name))
+        return st.selectbox(label, options, position, words, **control(f"{name}-{form.name}"))
 
-    term = choice(
-        "Coefficient", [*task.form.term_names(), *map(term_name, CONTROLS)], term, labels.term, "term"
-    )
-    subset = subsets[0]
-    if len(subsets) > 1:
-        subset = choice("Trial pairs", subsets, model.subset, labels.subset, "subset")
+    subset = ALL
+    if len(form.subsets) > 1:
+        subset = choice("Trial pairs", form.subsets, model.subset, labels.subset, "subset")
+    terms = [*form.term_names(subset), *map(term_name, CONTROLS if form.has_transitions else [])]
+    term = choice("Coefficient", terms, term, labels.term, f"term-{len(terms)}")
     varying = choice(
         labels.setting("varying"), VARYING, model.varying, partial(labels.choice, "varying"), "varying"
     )
-    controls = st.toggle(labels.setting("controls"), model.controls, **control("controls"))
+    controls = not form.has_transitions or st.toggle(
+        labels.setting("controls"), model.controls, **control("controls")
+    )
     return {"regression": model.but(subset=subset, varying=varying, controls=controls), "term": term}
 
 
@@ -205,7 +216,7 @@ def form(data: DataSet | None, start: AnyPlan | None) -> AnyPlan:
     of_agents, of_sizes, settings = st.container(), st.container(), {}
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover("Task details", icon=":material/tune:"):
-            task = agents.task_controls(picked)
+            task = task_details.controls(picked)
         if issubclass(kind, IntervalPlan):
             with st.popover("Planned analysis", icon=":material/tune:"):
                 settings = _analysis(task, start)

@@ -37,6 +37,7 @@ PAGES = {
     "scores": "scores",
     "response-times": "response_times",
     "lags": "lags",
+    "reversals": "reversals",
     "reliability": "reliability",
 }
 
@@ -49,7 +50,12 @@ def _open(item: Kept, analysis: Analysis) -> None:
     if isinstance(analysis, Robustness):
         shown = [Assumptions(regression=analysis.regression)]
     elif isinstance(analysis, Estimates):
-        shown.append(Accounts(names=(analysis.model.name,), seed=analysis.model.seed))
+        shown.append(
+            Accounts(
+                names=(analysis.model.name,),
+                **analysis.model.model_dump(include={"moderators", "on", "seed"}),
+            )
+        )
     address.go(page, address.entries(*shown))
 
 

@@ -36,7 +36,7 @@ def _worked_out(asked: _Asked) -> Section:
 
 def section_of(analysis: Analysis, data: DataSet, found: Fits) -> Section:
     """Worked out once, so that its figures are built once too."""
-    identity = (analysis.identity, data.digest, data.label, tuple(found.items()))
+    identity = (analysis.identity, data.digest, data.label, data.subjects, tuple(found.items()))
     return _worked_out(_Asked(identity, lambda: analysis.result(data, found)))
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import streamlit as st
 
 from mfwm import labels
-from mfwm.errors import InputError
+from mfwm.errors import InputError, listed
 from mfwm.models.regression import Regression
 from mfwm.models.regression.hierarchy import VARYING
 from mfwm.store import datasets
 from mfwm.store.datasets import Entry
 from mfwm.tasks.form import ALL, TaskForm
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import CONDITION, available
 from mfwm.trials.pairs import MISSED_RULES
 from mfwm.ui import address, widgets
 
@@ -128,7 +129,7 @@ def regression(
     applies = {
         "varying": True,
         "missed": any(data.trials["missed"].any() or data.absent.any() for data in datas),
-        "controls": any(data.knows_best_state for data in datas),
+        "controls": any(data.knows_best_state and data.task.has_transitions for data in datas),
     }
     shown, changes = [name for name in acting if applies[name]], dict[str, object]()
     if not shown:
@@ -164,6 +165,22 @@ def regression(
                 **address.control("controls"),
             )
     return start.but(**changes)
+
+
+def moderators(data: DataSet, start: tuple[str, ...], conditions_too: bool = False) -> tuple[str, ...]:
+    """A regression has no use for the condition as a moderator."""
+    known = [name for name in available(data) if conditions_too or name != CONDITION]
+    picked = st.multiselect(
+        "Moderators",
+        known,
+        [name for name in start if name in known],
+        placeholder=f"None. Choose from: {listed(known, 3)}",
+        help="What differs from trial to trial and may change behaviour. Progress runs over a visit.",
+        select_all=False,
+        width=330,
+        **address.control("moderators"),
+    )
+    return tuple(picked)
 
 
 def regression_options() -> Any:

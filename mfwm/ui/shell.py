@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -30,6 +31,7 @@ PAGES = {
         ("scores", "Scores"),
         ("response_times", "Response times"),
         ("lags", "Earlier trials"),
+        ("reversals", "Reversals"),
         ("reliability", "Reliability"),
     ],
     "5 Plan": [("plan", "Plan a study")],
@@ -46,17 +48,37 @@ def _sweep_once() -> None:
 
 
 @lru_cache(maxsize=4)
-def _has_response_times(data: DataSet) -> bool:
-    return not raw_scores.timed(data).empty
+def _unsuited(data: DataSet) -> set[str]:
+    """Such a page is left out of the menu. By its address it can be reached, and says why it has nothing."""
+    pages = {
+        "response_times": raw_scores.timed(data).empty,
+        "reversals": not (data.task.blocks and data.knows_best_state),
+    }
+    return {page for page, is_unsuited in pages.items() if is_unsuited}
 
 
-def _in_menu(page: str) -> bool:
-    """A page that is left out can still be reached by its address, and says why it has nothing to show."""
-    if page == "response_times":
-        with suppress(MfwmError):  # the page that is open reports it
-            if entry := selection.upcoming_entry():
-                return _has_response_times(entry.stored())
-    return True
+def _menu() -> dict[str, list[Any]]:
+    data = None
+    with suppress(MfwmError):  # the page that is open reports it
+        data = entry.stored() if (entry := selection.upcoming_entry()) else None
+    hidden = _unsuited(data) if data else {"reversals"}
+    # Of that page, only its second half suits a task without rare transitions.
+    titles = {"assumptions": "Robustness"} if data and not data.task.has_transitions else {}
+    if data:
+        widgets.this_run()["wording"] = data.worded
+    return {
+        section: [
+            st.Page(
+                widgets.page_path(name),
+                title=titles.get(name, title),
+                url_path=name,
+                default=name == HOME,
+                visibility="hidden" if name in hidden else "visible",
+            )
+            for name, title in pages
+        ]
+        for section, pages in PAGES.items()
+    }
 
 
 @st.fragment(run_every=3600)
@@ -71,20 +93,7 @@ def main() -> None:
     with st.container(key="hidden-script"):
         st.html(SCRIPT, unsafe_allow_javascript=True)
         _redrawn_after_a_restart()
-    sections = {
-        section: [
-            st.Page(
-                widgets.page_path(name),
-                title=title,
-                url_path=name,
-                default=name == HOME,
-                visibility="visible" if _in_menu(name) else "hidden",
-            )
-            for name, title in pages
-        ]
-        for section, pages in PAGES.items()
-    }
-    page = st.navigation(sections, position="top")
+    page = st.navigation(_menu(), position="top")
     try:
         _sweep_once()
         examples.add_once()

@@ -42,10 +42,16 @@ def _confirmed(label: str) -> bool:
 def _rename(entry: Entry) -> None:
     with st.form("rename", border=False):
         name = st.text_input("New name", entry.about.name, max_chars=datasets.MAX_NAME)
+        subjects = st.checkbox(
+            "Its results say “subjects”, because these aren't people", entry.about.subjects
+        )
         saved = st.form_submit_button("Save the name", type="primary")
     if saved:
         with widgets.errors_shown():
-            _done(f"The data set is now called “{datasets.update(entry, name=name).about.name}”.")
+            _done(
+                f"The data set is now called "
+                f"“{datasets.update(entry, name=name, subjects=subjects).about.name}”."
+            )
 
 
 def _belongings(entry: Entry) -> list[str]:

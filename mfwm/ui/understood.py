@@ -11,11 +11,11 @@ from mfwm.analysis.stays.observed import observed
 from mfwm.errors import listed
 from mfwm.rules import rule_labels
 from mfwm.tables import to_html
-from mfwm.tasks.form import ALL
+from mfwm.tasks.form import ALL, outcomes
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MissedRule, filled_subsets
-from mfwm.trials.table import names
+from mfwm.trials.table import COLUMNS, MODERATOR, names
 from mfwm.ui import widgets
 
 CHART_WIDTH = 470
@@ -27,7 +27,7 @@ def headline(data: DataSet) -> str:
     people = labels.count(
         len(data.participants), "simulated participant" if data.simulated else "participant"
     )
-    sentence = f"{people}, {labels.count(len(data.completed), 'completed trial')}"
+    sentence = f"{data.worded(people)}, {labels.count(len(data.completed), 'completed trial')}"
     missed = len(data.trials) - len(data.completed) + int(data.absent.sum())
     return f"{sentence} and {missed:,} missed" if missed else sentence
 
@@ -59,8 +59,9 @@ def _stay_figure(data: DataSet, missed: MissedRule) -> Figure:
     return Figure(
         "stay-pattern",
         "How often people repeated their aim",
-        lambda: charts.stays.stay_chart(means, people, height=190),
-        "By the previous trial's reward and transition. Bars are the participants' mean, with its 95% "
+        lambda: charts.stays.stay_chart(means, people, height=190, rewards=outcomes(data.task.graded)),
+        f"By the previous trial's reward and {data.task.split.words}. Bars are the participants' mean, "
+        f"with its 95% "
         "interval.",
         width=CHART_WIDTH if len(data.conditions) <= MOST_PANELS else None,
     )
@@ -95,14 +96,18 @@ def summary(data: DataSet, left_out: pd.DataFrame, missed: MissedRule) -> None:
 def _first_trials(data: DataSet) -> pd.DataFrame:
     trials = data.trials.head(5)
     shown = trials[[name for name in SHOWN if name == "trial" or names(trials[name]) not in ([""], ["all"])]]
+    amounts = {amount: f"{amount:g}" for amount in trials["reward"].dropna()}
     shown = shown.assign(
         transition=trials["common"].map({1: "common", 0: "rare"}),
         second_choice=trials["second_choice"],
-        reward=trials["reward"].map({1: "rewarded", 0: "unrewarded"}).mask(trials["missed"], "(missed)"),
+        reward=trials["reward"]
+        .map(amounts if data.task.graded else {1: "rewarded", 0: "unrewarded"})
+        .mask(trials["missed"], "(missed)"),
         rt1=trials["rt1"],
         rt2=trials["rt2"],
     )
-    return shown.dropna(axis=1, how="all")
+    further = trials.drop(columns=COLUMNS).rename(columns=lambda name: name.removeprefix(MODERATOR))
+    return shown.join(further, rsuffix=" ").dropna(axis=1, how="all")
 
 
 def first_trials(data: DataSet) -> None:

@@ -35,13 +35,18 @@ def heading(title: str, purpose: str) -> None:
     with st.container(gap="xxsmall"):
         row = st.container(horizontal=True, vertical_alignment="center")
         row.title(title, anchor=False)
-        st.markdown(purpose)
+        st.markdown(worded(purpose))
     this_run()["toolbar"] = row
 
 
 def this_run() -> dict[str, Any]:
     """Notes that last for one drawing of the page."""
     return st.session_state.setdefault("this-run", {})
+
+
+def worded(text: str) -> str:
+    """In the chosen data set's own word for its participants."""
+    return this_run().get("wording", str)(text)
 
 
 def toolbar() -> Any:
@@ -71,17 +76,19 @@ def errors_shown() -> Iterator[None]:
 
 
 def lines(sentences: Iterable[str]) -> None:
-    if items := "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences):
+    if items := "".join(f"<li>{escape(worded(sentence))}</li>" for sentence in sentences):
         st.html(f'<ul class="mfwm-lines">{items}</ul>')
 
 
 def small(*texts: str) -> None:
     if any(texts):
-        st.html(f'<div class="mfwm-small">{"<br>".join(escape(text) for text in texts if text)}</div>')
+        st.html(
+            f'<div class="mfwm-small">{"<br>".join(escape(worded(text)) for text in texts if text)}</div>'
+        )
 
 
 def title(text: str) -> None:
-    st.html(f'<div class="mfwm-title">{escape(text)}</div>')
+    st.html(f'<div class="mfwm-title">{escape(worded(text))}</div>')
 
 
 def text(sentence: str) -> None:
@@ -94,7 +101,7 @@ def cautions(sentences: Iterable[str]) -> None:
 
 
 def result_title(text: str) -> None:
-    st.html(f'<div class="mfwm-result" role="heading" aria-level="2">{escape(text)}</div>')
+    st.html(f'<div class="mfwm-result" role="heading" aria-level="2">{escape(worded(text))}</div>')
 
 
 def literal(text: str) -> str:
@@ -153,7 +160,7 @@ def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source | N
     """Shown in researchers' words, and saved under the code's names. `name` is unique on the page."""
     source = source or Source(this_run().get("data set", ""))
     with st.container(gap=None, key=f"{name}-csv"):
-        shown = rule_labels.readable(rows)
+        shown = rule_labels.readable(rows).rename(columns=lambda heading: worded(str(heading)))
         if len(rows) <= MOST_PLAIN_ROWS:
             st.html(to_html(shown))
         else:

@@ -27,20 +27,32 @@ def planners_with_a_habit():
 
 
 def test_all_accounts_have_stickiness_or_none_does():
-    assert accounts.alike(["model-free", "model-based"], False) == ("model-free", "model-based")
-    assert accounts.alike(["model-based", "hybrid"], False) == ("model-based+stickiness", "hybrid")
-    assert accounts.alike(["latent-state+forgetting"], True) == ("latent-state+forgetting+stickiness",)
+    assert accounts.alike(["model-free", "model-based"], DAW, stickiness=False) == (
+        "model-free",
+        "model-based",
+    )
+    assert accounts.alike(["model-based", "hybrid"], DAW, stickiness=False) == (
+        "model-based+stickiness",
+        "hybrid",
+    )
+    assert accounts.alike(["latent-state+forgetting"], DAW, stickiness=True) == (
+        "latent-state+forgetting+stickiness",
+    )
 
 
 @pytest.mark.parametrize("task", [DAW, LETTERS])
 def test_every_offered_account_suits_the_task(task):
-    for name in accounts.alike([*accounts.preselected(task), *accounts.variants(task)], True):
+    for name in accounts.alike(
+        [*accounts.preselected(task), *accounts.variants(task)], task, stickiness=True
+    ):
         assert "stickiness" in rule_named(name, task).parameters_for(True)
     assert ("hybrid+second-letter" in accounts.variants(task)) == (task == LETTERS)
 
 
 def test_planners_with_a_habit_do_not_favour_the_hybrid(planners_with_a_habit):
-    fair = section_of(planners_with_a_habit, *accounts.alike(["model-based", "hybrid"], False))
+    fair = section_of(
+        planners_with_a_habit, *accounts.alike(["model-based", "hybrid"], DAW, stickiness=False)
+    )
     assert not fair.printed.set_index("model").loc["model-based+stickiness", "clearly_worse"]
     assert "no clear departure" in fair.findings[1]
 

@@ -52,7 +52,7 @@ def test_the_reference_values(real, name):
 @pytest.mark.parametrize("name", FITTED)
 def test_fitted_agents_show_the_expected_pattern(working_memory, name):
     fit = fits.fit(Request(working_memory, Learning(name=name)))
-    crowd = fitted_agents(working_memory, {name: fit.tables["participants"]}, copies=50)
+    crowd = fitted_agents(working_memory, {rule_named(name): fit.tables["participants"]}, copies=50)
 
     def pooled(**settings):
         return statistics.pooled(crowd, Regression(**settings)).set_index("term")["estimate"][

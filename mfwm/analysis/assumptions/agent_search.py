@@ -14,7 +14,7 @@ from mfwm.agents.playing import play
 from mfwm.analysis import statistics
 from mfwm.arrays import Floats, Ints
 from mfwm.models.regression.hierarchy import PRIOR_SD
-from mfwm.rules import Parameter, Rule, names_for, rule_named
+from mfwm.rules import Parameter, Rule, adapted, names_for, rule_named
 from mfwm.tasks.environment import Schedule
 from mfwm.tasks.form import TaskForm
 from mfwm.trials.dataset import DataSet
@@ -110,7 +110,7 @@ def _at_defaults(tasks: Tasks, rule: type[Rule]) -> pd.DataFrame:
 
 
 def _rules(tasks: Tasks) -> dict[str, type[Rule]]:
-    return {name: rule_named(name) for name in names_for(tasks.form)}
+    return {name: rule_named(name) for name in (adapted(each, tasks.form) for each in names_for(tasks.form))}
 
 
 def at_defaults(tasks: Tasks) -> pd.DataFrame:

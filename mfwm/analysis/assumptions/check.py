@@ -224,6 +224,10 @@ class SignCheck(Analysis):
         return [self.regression.but(subset=subset) for subset in filled[:-1] or filled]
 
     def check(self, data: DataSet) -> None:
+        if not data.task.has_transitions:
+            raise InputError(
+                "The assumption check is about common and rare transitions, and this task's are certain."
+            )
         if not self.models(data):
             raise InputError("This data set has no pairs of trials to check.")
 

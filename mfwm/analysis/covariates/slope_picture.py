@@ -10,9 +10,9 @@ from mfwm import charts, labels
 from mfwm.analysis.covariates.slopes import Slopes, Term
 from mfwm.analysis.scores import fitted_scores
 from mfwm.analysis.section import Figure
-from mfwm.models.covariates import Coding
 from mfwm.models.quantity import ENDS
 from mfwm.models.request import FAILED, Fit
+from mfwm.trials.coding import Coding
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import VISIT
 

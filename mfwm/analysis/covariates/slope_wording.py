@@ -5,8 +5,8 @@ import pandas as pd
 from mfwm import labels
 from mfwm.analysis.covariates.slopes import Slopes, Term
 from mfwm.analysis.wording import BORDERLINE, verdict
-from mfwm.models.covariates import Coding
 from mfwm.models.design import Effect
+from mfwm.trials.coding import Coding
 
 
 def _sd(coding: Coding) -> str:

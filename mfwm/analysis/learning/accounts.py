@@ -1,6 +1,6 @@
 """Which learning account fits a data set: a ranking by PSIS-LOO, and whether each reproduces the stays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -13,15 +13,17 @@ from mfwm.analysis.learning import predictive_check
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.models.learning import Learning, loo
 from mfwm.models.request import Fit, Request
-from mfwm.rules import names_for, rule_labels, rule_named
+from mfwm.rules import adapted, names_for, rule_labels, rule_named
+from mfwm.rules.finding import modifiers_for
 from mfwm.rules.modifiers import VIEWS
-from mfwm.settings import DEFAULT_SEED, MAX_SEED, seed_choice
+from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.store import formats
 from mfwm.tasks.form import ALL, TaskForm, symbols
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import filled_subsets
 
 MOST_ACCOUNTS = 40
+FOR_ALL = ["bias", "key-stickiness", "choice-trace", "learnt-transitions"]  # as stickiness is
 METHOD = (
     "Accounts were ranked by their expected log predictive density (ELPD), estimated by Pareto-smoothed "
     "importance-sampling leave-one-out cross-validation (PSIS-LOO). The unit left out is one trial's "
@@ -34,25 +36,36 @@ def has_stickiness(name: str) -> bool:
     return "stickiness" in rule_named(name).parameters_for(second_choice=True)
 
 
-def alike(names: Iterable[str], stickiness: bool) -> tuple[str, ...]:
-    """All with stickiness, or all without. One that has it built in gives it to the others.
+def bare(name: str) -> str:
+    """Without the modifiers that are given to all accounts or to none."""
+    return "+".join(part for part in name.split("+") if part not in ["stickiness", *FOR_ALL])
+
+
+def alike(
+    names: Iterable[str], task: TaskForm, stickiness: bool, added: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """All with what is `added`, and all with stickiness or all without. One that has it gives it to all.
 
     People tend to repeat themselves, so an account with such a term would win whatever its learning rule.
     """
     names = list(names)
     if stickiness or any(map(has_stickiness, names)):
         names = [name if has_stickiness(name) else f"{name}+stickiness" for name in names]
-    return tuple(dict.fromkeys(names))
+    names = [
+        "+".join([name, *(each for each in added if each in modifiers_for(name, task))]) for name in names
+    ]
+    return tuple(dict.fromkeys(adapted(name, task) for name in names))
 
 
 def preselected(task: TaskForm) -> list[str]:
     """The two classic accounts, their mixture, and the rivals that matter most on this kind of task."""
     rival = "same-or-different" if symbols(task.initial_states) else "latent-state"
-    return ["model-free", "model-based", "hybrid", "transition-dependent", rival]
+    usual = ["model-free", "model-based", "hybrid", "transition-dependent", rival]
+    return [name for name in usual if name in names_for(task)]
 
 
 def variants(task: TaskForm) -> list[str]:
-    """The accounts that modifiers make on this task, other than stickiness."""
+    """The accounts that modifiers make on this task, other than those that are given to all or to none."""
     found = []
     for name in names_for(task):
         views = [] if name in VIEWS or name == "model-free" else [f"{name}+{view}" for view in VIEWS]
@@ -173,14 +186,22 @@ class Accounts(Analysis):
     topic = "Accounts of learning"
     kind: Literal["accounts"] = "accounts"
     names: tuple[str, ...] = Field(min_length=1, max_length=MOST_ACCOUNTS)
+    moderators: tuple[str, ...] = ()
+    on: tuple[str, ...] = ()  # what they shift; empty for each account's usual parameters
     seed: int = Field(default=DEFAULT_SEED, ge=0, le=MAX_SEED)
+
+    def model(self, name: str) -> Learning:
+        return Learning.checked(name=name, moderators=self.moderators, on=self.on, seed=self.seed)
 
     def choices(self) -> list[str]:
         is_usual = self.names == type(self).model_fields["names"].default
-        return [*([] if is_usual else map(rule_labels.model, self.names)), *seed_choice(self.seed)]
+        return [
+            *([] if is_usual else map(rule_labels.model, self.names)),
+            *self.model(self.names[0]).choices(),
+        ]
 
     def _requests(self, data: DataSet) -> dict[str, Request]:
-        return {name: Request(data, Learning.checked(name=name, seed=self.seed)) for name in self.names}
+        return {name: Request(data, self.model(name)) for name in self.names}
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         return list(self._requests(data).values())

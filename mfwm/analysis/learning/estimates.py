@@ -17,6 +17,7 @@ from mfwm.models.request import Fit, Request
 from mfwm.rules import rule_labels
 from mfwm.rules.parameters import LOG, LOGIT
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import moderators
 
 ESTIMATE = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail"]
 MOST_DRAWS = 200  # of each chain in a trace
@@ -98,7 +99,12 @@ def _findings(fit: Fit, typical: pd.DataFrame, rule: str) -> list[str]:
     ]
     if rows["contrast"].any() and not differences:
         differences = ["No group mean differs clearly between the conditions."]
-    return [*differences, *sentences]
+    slopes = rows[rows["parameter"].isin([name for name, each in fit.quantities.items() if each.is_main])]
+    moderated = [
+        f"{row['label']}{f' in {row.condition}' if rows['contrast'].any() else ''} is {wording.judged(row)}."
+        for _, row in slopes[~slopes["contrast"]].iterrows()
+    ]
+    return [*moderated, *differences, *sentences]
 
 
 def _mostly_prior(fit: Fit, model: Learning, data: DataSet) -> list[str]:
@@ -159,7 +165,12 @@ class Estimates(Analysis):
         parts: list[Figure | Table] = []
         for is_rate, rows in typical.groupby("is_rate", sort=False):
             kind = "rates" if is_rate else "weights"
-            heading = "Parameters between 0 and 1" if is_rate else "Weights and inverse temperatures"
+            heading = (
+                "Parameters between 0 and 1"
+                if is_rate
+                else "Weights and inverse temperatures"
+                + (", and moderators' slopes" if self.model.moderated_by(data) else "")
+            )
             parts.append(_group_figure(rows, f"{name}-group-{kind}", heading, rule))
         parts += [
             Table(f"{name}-group", "Every group parameter, with its diagnostics", group, coded, folded=True),
@@ -184,6 +195,7 @@ class Estimates(Analysis):
             self.label(),
             _findings(fit, typical, rule),
             parts,
+            notes=moderators(data, self.model.moderated_by(data)).describe(),
             methods=fit.description,
             equations=fit.equations,
             printed=group,

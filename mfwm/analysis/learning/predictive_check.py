@@ -19,7 +19,7 @@ from mfwm.models.model import INTERVAL
 from mfwm.models.request import Fit
 from mfwm.rules import rule_labels, rule_named
 from mfwm.store import formats
-from mfwm.tasks.form import ALL
+from mfwm.tasks.form import ALL, outcomes
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import filled_subsets
 from mfwm.trials.sequences import sequences
@@ -28,9 +28,9 @@ PLACE = ["subset", "condition"]
 MOST_ROWS = 6  # of accounts in one figure
 METHOD = (
     "For each of a fit's posterior draws, agents with the participants' parameters played those "
-    "participants' tasks, making their own choices. Reward probabilities that the files don't give were "
+    "participants' tasks, making their own choices. Rewards that the files don't give were "
     "inferred for each trial, as switching between a few regimes (a hidden Markov model). A score is the "
-    "four stay probabilities, signed by a term's ±1 coding and averaged. An account misses a score if the "
+    "stay probabilities, signed by a term's ±1 coding and averaged. An account misses a score if the "
     "participants' lies further from its agents' than chance allows at the 5% level, corrected for the "
     "number of scores (Bonferroni)."
 )
@@ -111,7 +111,9 @@ def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
     )
 
 
-def _figure(cells: pd.DataFrame, name: str, title: str, folded: bool, width: int | None) -> Figure:
+def _figure(
+    data: DataSet, cells: pd.DataFrame, name: str, title: str, folded: bool, width: int | None
+) -> Figure:
     account, subset = cells["model"].map(rule_labels.model), cells["subset"].map(labels.subset)
     broken = account.str.replace("Transition-", "Transition-\n")  # too long for a row's label
     layout = {"panel": account} if subset.nunique() == 1 else {"panel": subset, "row": broken}
@@ -124,7 +126,9 @@ def _figure(cells: pd.DataFrame, name: str, title: str, folded: bool, width: int
     return Figure(
         name,
         title,
-        lambda: charts.stays.stay_chart(bars, overlay=agents, height=height, limits=limits),
+        lambda: charts.stays.stay_chart(
+            bars, overlay=agents, height=height, limits=limits, rewards=outcomes(data.task.graded)
+        ),
         "Bars are the mean of the participants' stay probabilities. Diamonds are each fitted account's "
         "agents, making their own choices on the same tasks, with 95% intervals over posterior draws. They "
         "are red where the bar ends outside the interval, which chance alone does to one in twenty.",
@@ -153,6 +157,6 @@ def figures(
         if number:
             title += " (further accounts)"
         found.append(
-            _figure(rows, f"{name}-{len(found) + 1}", title, len(found) >= 2, None if found else width)
+            _figure(data, rows, f"{name}-{len(found) + 1}", title, len(found) >= 2, None if found else width)
         )
     return found

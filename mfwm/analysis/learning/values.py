@@ -9,7 +9,6 @@ from mfwm.agents.values import trial_values
 from mfwm.analysis.section import Analysis, Fits, Section
 from mfwm.models.learning import Learning
 from mfwm.models.request import FAILED, Request
-from mfwm.rules import rule_named
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import sequences
 from mfwm.trials.table import codes
@@ -27,7 +26,7 @@ class TrialValues(Analysis):
         return [Request(data, self.model)] if self.values is None else []
 
     def section(self, data: DataSet, fits: Fits) -> Section:
-        title, rule = self.topic, rule_named(self.model.name, data.task)
+        title, rule = self.topic, self.model.rule(data)
         if self.values is not None:
             values = checked_values(rule, data.task.second_choice, self.values)
             table = trial_values(data, rule, values)

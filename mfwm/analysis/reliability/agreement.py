@@ -17,7 +17,6 @@ from mfwm.models.learning import Learning
 from mfwm.models.quantity import ENDS
 from mfwm.models.regression import Regression
 from mfwm.models.regression.response_times import ResponseTimes, overlong
-from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.models.request import AnyModel, Request
 from mfwm.rules import rule_labels
 from mfwm.trials.dataset import DataSet
@@ -100,7 +99,7 @@ class Reliability(Analysis):
             f"with {rule_labels.model(self.learning or '')}": self.learning,
             "no regression": not self.fitted,
         }
-        model = self.regression.but(covariates=Covariates(), varying="all")
+        model = self.regression.but(covariates=Covariates(), moderators=(), varying="all")
         return [
             *subset_choice(model.subset),
             *(word for word, holds in words.items() if holds),
@@ -124,7 +123,7 @@ class Reliability(Analysis):
     def _models(self, data: DataSet) -> list[AnyModel]:
         models: list[AnyModel] = []
         if self.fitted:
-            models.append(self.regression.but(covariates=Covariates(), varying="all"))
+            models.append(self.regression.but(covariates=Covariates(), moderators=(), varying="all"))
         if self.fitted and len(raw_scores.timed(data)):
             models.append(ResponseTimes(seed=self.regression.seed))
         if self.learning:
@@ -279,7 +278,7 @@ class Reliability(Analysis):
         return Table("split-half-by-visit", "Split-half reliability within each visit", rows, folded=True)
 
     def _methods(self, long: pd.DataFrame, data: DataSet, fits: Fits) -> list[str]:
-        sentences = [raw_scores.METHOD]
+        sentences = [raw_scores.method(data)]
         if SLOWING in set(long["term"]):
             sentences.append(raw_scores.SLOWING_METHOD)
         sentences.append(
@@ -331,6 +330,6 @@ class Reliability(Analysis):
             findings.append(
                 "Retest reliability needs a second visit of the same people, which these data lack."
             )
-        cautions = [NO_CONTROLS, *([ODD_EVEN] if self.split == "odd-even" else [])]
+        cautions = [*raw_scores.cautions(data), *([ODD_EVEN] if self.split == "odd-even" else [])]
         methods = self._methods(long, data, fits)
         return Section(self.label(), findings, parts, notes, methods, printed=_wide(long), cautions=cautions)

@@ -5,18 +5,28 @@ import pandas as pd
 
 from mfwm.analysis.statistics import Z_95
 from mfwm.models.regression import response_times as times
+from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import NO_CONDITION
 
-METHOD = (
-    "A raw score is the mean of a participant's four stay proportions (rewarded or not, after a common or a "
-    "rare transition), each signed by the term's ±1 coding. Anyone with an empty cell has none."
-)
 SLOWING_METHOD = (
     "Slowing is a participant's mean second-stage response time after rare transitions, minus the mean after "
     "common ones, in seconds. "
     f"A time over {times.LONGEST} times that participant's median is left out."
 )
+
+
+def method(data: DataSet) -> str:
+    graded = " A reward counts as one if it is above the middle of the range." if data.task.graded else ""
+    return (
+        "A raw score is the mean of a participant's stay proportions, by the previous trial's reward and "
+        f"{data.task.split.words}, each signed by the term's ±1 coding. Anyone with an empty cell has "
+        f"none.{graded}"
+    )
+
+
+def cautions(data: DataSet) -> list[str]:
+    return [NO_CONTROLS] if data.task.has_transitions else []
 
 
 def cell_counts(
@@ -52,8 +62,10 @@ def raw_intervals(
 
 
 def timed(data: DataSet) -> pd.DataFrame:
-    """The trials with a second-stage response time. Without a second choice there are none."""
-    return times.timed(data) if data.task.second_choice else data.scored.iloc[:0]
+    """The trials with a second-stage response time. Without rare transitions, none are of use."""
+    return (
+        times.timed(data) if data.task.second_choice and data.task.has_transitions else data.scored.iloc[:0]
+    )
 
 
 def response_times(trials: pd.DataFrame, by: list[str]) -> pd.DataFrame:

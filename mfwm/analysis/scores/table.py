@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,9 @@ from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
 from mfwm.models.regression.response_times import overlong
-from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.models.request import FAILED, Fit, Request
 from mfwm.rules import rule_labels
+from mfwm.tasks.form import TaskForm
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.order import visit_order
 from mfwm.trials.pairs import pairs
@@ -158,6 +158,10 @@ class Scores(Analysis):
     y: str = "raw_reward_x_transition"
     colour: str | None = None
 
+    @classmethod
+    def usual(cls, regression: Regression, task: TaskForm) -> Self:
+        return cls(regression=regression, y=f"raw_{task.main_terms()[-1]}")
+
     def column_label(self, name: str) -> str:
         if name.startswith(COVARIATE):
             return name.removeprefix(COVARIATE)
@@ -271,7 +275,7 @@ class Scores(Analysis):
             notes.append(f"Raw scores are empty in {labels.count(empty, 'row')}, where a cell has no pairs.")
         notes += [note for fit in finished for note in _unsettled(fit, data)]
         methods = [
-            raw_scores.METHOD,
+            raw_scores.method(data),
             "A raw score's 95% interval is the normal one for independent proportions, with half a stay and "
             "half a switch added to each cell.",
         ]
@@ -287,4 +291,6 @@ class Scores(Analysis):
         for fit in finished:
             methods += fit.description
         equations = [equation for fit in finished for equation in fit.equations]
-        return Section(self.label(), findings, parts, notes, methods, equations, table, [NO_CONTROLS])
+        return Section(
+            self.label(), findings, parts, notes, methods, equations, table, raw_scores.cautions(data)
+        )

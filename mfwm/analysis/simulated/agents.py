@@ -9,18 +9,22 @@ from pydantic import Field
 
 from mfwm import charts, labels
 from mfwm.agents.simulate import Population, simulate
-from mfwm.analysis import statistics
+from mfwm.analysis import reversals, statistics
 from mfwm.analysis.section import Figure, Section, Simulated, Table
-from mfwm.analysis.stays.observed import observed
+from mfwm.analysis.simulated import payoff
+from mfwm.analysis.simulated.introduction import task_figures
+from mfwm.analysis.stays.observed import by_amount, observed
 from mfwm.models.regression import Regression
 from mfwm.rules import rule_named
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, seed_choice
+from mfwm.tasks.form import ALL, outcomes
 from mfwm.tasks.task import Task
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.overview import learning_curves
 from mfwm.trials.pairs import filled_subsets
 
 AGENTS = 200
+WIDTH = 480
 SYMBOLS = (
     "s is the initial state, a the choice and a′ the other one, f the final state and r the reward. Q is a "
     "choice's value and V a final state's. Values start at 0.5."
@@ -44,40 +48,70 @@ def pooled_by_subset(data: DataSet, model: Regression) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _parts(data: DataSet, agents: str) -> list[Figure | Table]:
+def _stay_figures(data: DataSet, agents: str) -> list[Figure]:
+    task = data.task
     cells = pd.concat(
         observed(data, subset)[0].assign(subset=subset) for subset in filled_subsets(data, "bridge")
     ).drop(columns="condition")
     bars = cells.assign(panel=cells["subset"].map(labels.subset))
-    pooled = pooled_by_subset(data, Regression())
-    pooled["interaction_without_controls"] = pooled_by_subset(data, Regression(controls=False))[
-        "reward_x_transition"
+    caption = "Bars are the mean of the agents' proportions, with its 95% interval."
+    if task.has_transitions:
+        caption += " They have no control predictors, so the bars can cross even for model-free agents."
+    title = f"Stay probabilities of {agents} (simulated)"
+    figures = [
+        Figure(
+            "stay-pattern",
+            title,
+            lambda: charts.stays.stay_chart(bars, rewards=outcomes(task.graded)),
+            caption,
+            cells,
+        )
     ]
+    if task.graded:
+        amounts = by_amount(data, ALL).drop(columns="condition")
+        figures.append(
+            Figure(
+                "stays-by-amount",
+                "Stay probabilities by the previous reward (simulated)",
+                lambda: charts.stays.amount_chart(amounts.assign(panel=labels.subset(ALL))),
+                "Points are the mean of the agents' proportions, with its 95% interval.",
+                amounts,
+                width=WIDTH,
+            )
+        )
+    return figures
+
+
+def _coefficients(data: DataSet) -> Table:
+    pooled, note = pooled_by_subset(data, Regression()), data.task.about_subsets
+    if data.task.has_transitions:
+        pooled["interaction_without_controls"] = pooled_by_subset(data, Regression(controls=False))[
+            "reward_x_transition"
+        ]
+        note = (
+            "Agents come to favour the better final state, and that alone gives a reward × transition "
+            "interaction, even in model-free agents. The regression's control predictors take it out. The "
+            "last "
+            "column shows the interaction without them."
+        )
+    return Table(
+        "pooled-coefficients", "Logistic coefficients, pooled over the agents (simulated)", pooled, note
+    )
+
+
+def _learning_figure(data: DataSet, agents: str) -> Figure:
+    if data.task.blocks and len(around := reversals.curves(data)):
+        return reversals.figure(
+            around.assign(panel=agents, kind="agents"), "Correct choices around a reversal (simulated)", ""
+        )
     curves = learning_curves(data)
-    pattern = Figure(
-        "stay-pattern",
-        f"Stay probabilities of {agents} (simulated)",
-        lambda: charts.stays.stay_chart(bars),
-        "Bars are the mean of the agents' proportions, with its 95% interval. They have no control "
-        "predictors, so the bars can cross even for model-free agents.",
-        cells,
-    )
-    coefficients = Table(
-        "pooled-coefficients",
-        "Logistic coefficients, pooled over the agents (simulated)",
-        pooled,
-        "Agents come to favour the better final state, and that alone gives a reward × transition "
-        "interaction, even in model-free agents. The regression's control predictors take it out. The last "
-        "column shows the interaction without them.",
-    )
-    learning = Figure(
+    return Figure(
         "learning-curves",
         "Learning curves (simulated)",
         lambda: charts.lines.learning_curve_chart(curves),
         "How often the agents aimed for the final state that pays more, and how often they were rewarded.",
         curves,
     )
-    return [pattern, coefficients, learning]
 
 
 @lru_cache(maxsize=4)
@@ -119,11 +153,13 @@ class Simulation(Simulated):
         return [self.population.describe(self.task), f"{self.task.describe()} {size}"]
 
     def results(self) -> Section:
-        rule = rule_named(self.population.agent)
+        rule, data = rule_named(self.population.agent), self.played()
+        agents = f"{labels.count(self.agents, 'agent')}: {rule.label}"
+        parts: list[Figure | Table] = [*_stay_figures(data, agents), *task_figures(data), _coefficients(data)]
         return Section(
             self.label(),
             findings=[f"{rule.label}: {rule.belief}"] if rule.belief else [],
-            parts=_parts(self.played(), f"{labels.count(self.agents, 'agent')}: {rule.label}"),
+            parts=[*parts, _learning_figure(data, agents), payoff.figure(self.task)],
             notes=self.described(),
             methods=[SYMBOLS, *([SECOND_CHOICE] if self.task.second_choice else [])],
             equations=rule.equations,

@@ -10,6 +10,7 @@ from mfwm.analysis.stays.observed import observed
 from mfwm.rules import rule_labels
 from mfwm.tasks import TASKS
 from mfwm.tasks.form import ALL
+from mfwm.trials.dataset import DataSet
 
 if TYPE_CHECKING:
     from mfwm.charts.style import Chart
@@ -44,4 +45,21 @@ def figures() -> list[Figure]:
             "that came by a rare transition, it switches to the choice that usually leads there.",
             width=WIDTH,
         ),
+    ]
+
+
+def task_figures(data: DataSet) -> list[Figure]:
+    """A picture of the data's task, if it is unlike the one on the first screen."""
+    if data.task.name != "points" or len(data.task.initial_states) != 2 or not data.reward_range:
+        return []
+    lowest, highest = data.reward_range
+    caption = "Each stimulus always leads to its own final state. Both initial states offer a way to each."
+    return [
+        Figure(
+            "points-task",
+            "The points task",
+            lambda: charts.task.points_diagram(lowest, highest),
+            caption,
+            width=WIDTH,
+        )
     ]

@@ -111,9 +111,7 @@ class Compare(Analysis):
         shown = self.data_sets(data)
         model = shared_model(self.regression, shown)[0]
         return {
-            **Compare(
-                regression=model.but(controls=model.controls and shown[0].knows_best_state)
-            ).flat_settings(),
+            **Compare(regression=model.but(controls=model.has_controls(shown[0]))).flat_settings(),
             "data_set": "; ".join(each.label for each in shown),
             "model": "regression of stays",
             "subset": "; ".join(self._subsets(data)),
@@ -171,8 +169,10 @@ class Compare(Analysis):
         chosen, notes = self._subsets(data), []
         if len(chosen) > 1:  # a lone one's meaning is in the figure's caption
             notes += [f"{labels.subset(subset)}: {self.task(data).meanings[subset]}" for subset in chosen]
+        if not self.task(data).has_transitions and len(data.task.subsets) > 1:
+            notes.append(self.task(data).about_subsets)
         if plain := [panel.label for panel in self.panels(data) if _lacks(panel, chosen)]:
-            notes.append(f"The task of {labels.joined(plain)} has no letters, so its pairs have no subsets.")
+            notes.append(f"The task of {labels.joined(plain)} has none of these subsets of pairs.")
         return [*notes, *(note for held in self.others.values() for note in held.notes())]
 
 
@@ -211,10 +211,13 @@ def _finding(comparisons: Sequence[Comparison], panel: Panel) -> str:
     rows = pd.concat([comparison.coefficients for comparison in filled])
     rows = rows[rows["panel"] == panel.label].drop_duplicates(["subset", "term"])
     with_numbers = len(comparisons[0].panels) <= 2
-    reward, interaction = (
-        _term_finding(rows[rows["term"] == term], with_numbers) for term in comparisons[0].task.main_terms()
+    terms = pd.concat([comparison.terms for comparison in filled]).query("is_main")
+    words = dict(terms[["term", "label"]].to_numpy())
+    found = {term: _term_finding(rows[rows["term"] == term], with_numbers) for term in words}
+    reward = found.pop("reward")
+    return " ".join(
+        [f"the reward effect is {reward}.", *(f"{words[term]} is {text}." for term, text in found.items())]
     )
-    return f"the reward effect is {reward}. Reward × transition is {interaction}."
 
 
 def _term_finding(rows: pd.DataFrame, with_numbers: bool) -> str:

@@ -13,7 +13,7 @@ from mfwm.analysis.section import Figure, Table
 from mfwm.analysis.stays.panels import Comparison, Panel
 from mfwm.analysis.wording import NEAR_ZERO, footnoted, verdict
 from mfwm.models.request import FAILED
-from mfwm.tasks.form import ALL, TaskForm
+from mfwm.tasks.form import ALL, TaskForm, outcomes
 
 if TYPE_CHECKING:
     from mfwm.charts.style import Chart
@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 STAYS_WIDTH, FOREST_WIDTH, MOST_BESIDE = 690, 490, 4
 OBSERVED = (
     "Bars are the mean of participants, with its 95% confidence interval, by the previous trial's reward and "
-    "transition. Dots, or an outline in a large sample, show every participant."
+    "{}. Dots, or an outline in a large sample, show every participant."
 )
+GRADED = " A high reward is one above the middle of the range."
+AT_THE_ENDS = " They are for the highest and the lowest amount."
+BY_AMOUNT = "Points are the mean of the participants who had such a reward, with its 95% confidence interval."
 ESTIMATED = (
     "Bars are the regression's estimates for a typical participant, with the control predictors at 0, and "
     "lines are 95% credible intervals. They can differ from the observed proportions."
@@ -62,12 +65,25 @@ class Shown:
     @cached_property
     def _terms(self) -> dict[str, str]:
         """The covariates' effects in words that say what is less what: "Reward × sex (male − female)"."""
-        model, words = self.comparisons[0].model, {}
+        model, terms = self.comparisons[0].model, self._regression_terms
+        words = dict(terms.loc[terms["moderator"] != "", ["term", "label"]].to_numpy())
         for panel in self.panels:
             design = model.design(panel.data)
-            for effect, term in product(design.effects[1:], model.terms(panel.data)):
-                words[effect.on(term)] = f"{labels.term(term)} × {design.label(effect)}"
+            for effect, term in product(design.effects[1:], model.but(subset=ALL).terms(panel.data)):
+                words[effect.on(term)] = f"{words.get(term) or labels.term(term)} × {design.label(effect)}"
         return words
+
+    @cached_property
+    def _regression_terms(self) -> pd.DataFrame:
+        return _together(self.comparisons, lambda each: each.terms).drop_duplicates("term")
+
+    @property
+    def _main_terms(self) -> list[str]:
+        return list(self._regression_terms.query("is_main")["term"])
+
+    @property
+    def _graded(self) -> bool:
+        return any(panel.data.task.graded for panel in self.panels)
 
     def _in_words(self, terms: pd.Series) -> pd.Series:
         return terms.map(lambda term: self._terms.get(term) or labels.term(term))
@@ -75,9 +91,7 @@ class Shown:
     def _main_rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """The main terms, and covariates' effects on them. The intercept would stretch the axis."""
         effects = self.comparisons[0].model.design(self.panels[0].data).effects
-        return table[
-            table["term"].isin([effect.on(term) for effect in effects for term in self.task.main_terms()])
-        ]
+        return table[table["term"].isin([effect.on(term) for effect in effects for term in self._main_terms])]
 
     def _counted(self) -> str:
         """How many people each panel has."""
@@ -102,7 +116,7 @@ class Shown:
             table = table.assign(row=table["panel"], panel=table["shown_under"])
             if people is not None:
                 people = people.assign(row=people["panel"], panel=people["shown_under"])
-        return charts.stays.stay_chart(table, people, axis_title=axis_title)
+        return charts.stays.stay_chart(table, people, axis_title=axis_title, rewards=outcomes(self._graded))
 
     def _forest(self, table: pd.DataFrame, axis_title: str) -> "Chart":
         rows = table.assign(term=self._in_words(table["term"]))
@@ -123,14 +137,32 @@ class Shown:
             Figure(
                 *self._named("stays", "Observed stay probabilities"),
                 draw=observed,
-                caption=OBSERVED + self._meaning() + self._counted(),
+                caption=OBSERVED.format(self.task.split.words)
+                + (GRADED if self._graded else "")
+                + self._meaning()
+                + self._counted(),
                 numbers=_numbers(stays),
                 width=STAYS_WIDTH if beside else None,
             )
         ]
         if len(self.coefficients):
             parts += self._fitted_parts(beside)
+        if self._graded:
+            parts.insert(min(2, len(parts)), self._by_amount())  # after the two that may stand side by side
         return parts
+
+    def _by_amount(self) -> Figure:
+        table = drawn = _together(self.comparisons, lambda each: each.amounts)
+        if self.several and self.task.has_transitions:
+            drawn = table.assign(row=table["panel"], panel=table["shown_under"])
+        elif self.several:  # its subsets are the two lines of one plot
+            drawn = table.drop_duplicates(["panel", "amount", self.task.split.column])
+        return Figure(
+            *self._named("stays-by-amount", "Stay probabilities by the previous reward"),
+            draw=lambda: charts.stays.amount_chart(drawn),
+            caption=BY_AMOUNT + self._meaning(),
+            numbers=_numbers(table),
+        )
 
     def _fitted_parts(self, beside: bool) -> list[Figure | Table]:
         main = self._main_rows(self.coefficients)
@@ -140,7 +172,9 @@ class Shown:
                 *self._named("coefficients", "Regression coefficients"),
                 draw=lambda: self._forest(main, "Log odds of a stay"),
                 caption="Posterior means with 95% credible intervals. "
-                + " ".join(labels.TERM_MEANINGS[term] for term in self.task.main_terms()),
+                + " ".join(
+                    meaning for term, meaning in labels.TERM_MEANINGS.items() if term in self._main_terms
+                ),
                 numbers=_numbers(self.coefficients),
                 width=FOREST_WIDTH if beside else None,
             ),
@@ -151,7 +185,7 @@ class Shown:
             Figure(
                 *self._named("estimated-stays", "Stay probabilities estimated by the regression"),
                 draw=lambda: self._stay_chart(estimated, None, "Estimated stay probability"),
-                caption=ESTIMATED,
+                caption=ESTIMATED + (AT_THE_ENDS if self._graded else ""),
                 numbers=_numbers(estimated),
                 folded=True,
             )

@@ -9,6 +9,13 @@ from mfwm.models.design import Design
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MissedRule, count_stays, pairs
 
+MOST_AMOUNTS = 12  # more are put in as many bins
+
+
+def _pairs(data: DataSet, subset: str, missed: MissedRule, within: Design | None) -> pd.DataFrame:
+    found = pairs(data, subset, missed)
+    return found[within.unit_of(found) >= 0] if within else found
+
 
 @lru_cache(maxsize=64)
 def observed(
@@ -20,13 +27,25 @@ def observed(
     with its 95% t interval as lower and upper. The second has each participant's own proportion as mean.
     With `within`, only the participants and visits of that model count.
     """
-    found = pairs(data, subset, missed)
-    if within:
-        found = found[within.unit_of(found) >= 0]
-    cells = data.task.cells(subset)
+    found, cells = _pairs(data, subset, missed, within), data.task.cells(subset)
     people = count_stays(found, ["participant", "condition"], cells, observed=True)
     people = people.assign(mean=people["stays"] / people["pairs"])
     across = statistics.means(people, ["condition", *cells.columns], "mean").drop(columns="se")
     table = count_stays(found, ["condition"], cells, observed=False).merge(across, how="left")
     table["participants"] = table["participants"].fillna(0).astype(int)
     return table.assign(lower=table["lower"].clip(lower=0), upper=table["upper"].clip(upper=1)), people
+
+
+@lru_cache(maxsize=16)
+def by_amount(
+    data: DataSet, subset: str, missed: MissedRule = "bridge", within: Design | None = None
+) -> pd.DataFrame:
+    """Stays by the previous reward: condition, amount, the split's column, and their `statistics.means`."""
+    found, split = _pairs(data, subset, missed, within), data.task.split.column
+    amount = pd.Series(data.completed["reward"].to_numpy(float)[found["first"]], found.index)
+    if amount.nunique() > MOST_AMOUNTS:
+        amount = amount.groupby(pd.cut(amount, MOST_AMOUNTS)).transform("mean")
+    found = found.assign(amount=amount, **{split: data.task.cells(subset)[split][found["cell"]].to_numpy()})
+    people = found.groupby(["condition", "amount", split, "participant"])["stay"].mean().reset_index()
+    table = statistics.means(people, ["condition", "amount", split], "stay").drop(columns="se")
+    return table.assign(lower=table["lower"].clip(lower=0), upper=table["upper"].clip(upper=1))

@@ -10,14 +10,18 @@ import pandas as pd
 
 from mfwm import labels
 from mfwm.analysis.section import Fits
-from mfwm.analysis.stays.observed import observed
+from mfwm.analysis.stays.observed import by_amount, observed
 from mfwm.errors import InputError
 from mfwm.models.covariates import available
+from mfwm.models.design import Design
 from mfwm.models.model import interval
+from mfwm.models.quantity import ENDS
 from mfwm.models.regression import Regression
 from mfwm.models.request import FAILED, Fit, Request
 from mfwm.tasks.form import ALL, TaskForm
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import moderators
+from mfwm.trials.pairs import MissedRule
 from mfwm.trials.table import NO_CONDITION
 
 ESTIMATE = ["mean", "sd", "lower", "upper"]
@@ -59,8 +63,17 @@ def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regressio
     A coefficient's meaning depends on what else is in the model, so only one model's can be compared.
     """
     changes = []
+    if unlike := [data.label for data in datas if data.task.split != datas[0].task.split]:
+        raise InputError(
+            f"Only one of {datas[0].label} and {unlike[0]} has rare transitions, so their regressions have "
+            "different terms, and can't share panels. Take one of them away."
+        )
+    if len({tuple(moderators(data, model.moderators).codings) for data in datas}) > 1:
+        raise InputError(
+            f"{labels.joined(model.moderators)} must have the same values in all panels' data sets."
+        )
     lacking = [data.label for data in datas if not data.knows_best_state]
-    if model.controls and 0 < len(lacking) < len(datas):
+    if model.controls and datas[0].task.has_transitions and 0 < len(lacking) < len(datas):
         model = model.but(controls=False)
         changes.append(
             f"The reward probabilities are unknown in {labels.joined(lacking)}. So that the panels share one "
@@ -113,10 +126,13 @@ class Comparison:
     def fit(self, panel: Panel) -> Fit | None:
         return self.fits.get(self.request(panel))
 
-    def _observed(self, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Of those who are in the model, so that the bars and the coefficients describe the same people."""
+    def _counted(self, panel: Panel) -> tuple[DataSet, str, MissedRule, Design | None]:
+        """Only those who are in the model, so that the bars and the coefficients describe the same people."""
         within = self.model.design(panel.data) if self.model.covariates else None
-        return observed(panel.data, self.subset_of(panel), self.model.missed, within)
+        return panel.data, self.subset_of(panel), self.model.missed, within
+
+    def _observed(self, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return observed(*self._counted(panel))
 
     def _own(self, table: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         own = table["condition"] == panel.condition
@@ -153,6 +169,21 @@ class Comparison:
                 "upper",
             ],
         )
+
+    @cached_property
+    def amounts(self) -> pd.DataFrame:
+        """The same by the previous reward's amount, for the panels whose rewards are graded."""
+        parts = [
+            self._own(by_amount(*self._counted(panel)), panel)
+            for panel in self.panels
+            if panel.data.task.graded
+        ]
+        return _stack(parts, ["subset", "panel", "amount", self.task.split.column, "participants", *ENDS])
+
+    @cached_property
+    def terms(self) -> pd.DataFrame:
+        """As `Regression.term_table`."""
+        return self.model.but(subset=self.subset_of(self.panels[0])).term_table(self.panels[0].data)
 
     @cached_property
     def participants(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from mfwm.analysis.section import Analysis, Fits, Section, Table
 from mfwm.models.regression import Regression
 from mfwm.models.regression.hierarchy import VARYING
 from mfwm.models.request import FAILED, Request
+from mfwm.tasks.form import ALL
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MISSED_RULES, filled_subsets
 
@@ -98,7 +99,9 @@ class Robustness(Analysis):
             return Section(self.label(), notes=["The variations have not been run."])
         tables = [fit.table().assign(variation=name, subset=subset) for (name, subset), fit in done.items()]
         rows = pd.concat(tables)
-        rows = rows[rows["term"].isin(data.task.main_terms())].reset_index(drop=True)
+        rows = rows[
+            rows["term"].isin(self.regression.but(subset=ALL).term_table(data).query("is_main")["term"])
+        ].reset_index(drop=True)
         rows["verdict"] = [wording.verdict(row) for _, row in rows.iterrows()]
         rows.loc[rows["diagnostics"] == FAILED, "verdict"] = "failed"
         chosen = rows[KEY].merge(rows[rows["variation"] == CHOSEN], how="left")["verdict"]

@@ -45,10 +45,9 @@ def kernel_input(
     """The kernel's C++, and its part of Stan's data. `unit` is each sequence's, or -1 if it has none."""
     from mfwm.rules.kernel import kernel  # SymPy is slow to import, and only a fit needs it
 
-    written = kernel(
-        rule, max(rule.views(data.task.initial_states)) + 1, data.task.second_choice, tuple(order)
-    )
-    seen = vars(as_seen(rule, played, data.task))
+    states, forced = max(rule.views(data.task.initial_states)) + 1, played.forced | played.second_forced
+    written = kernel(rule, states, data.task.second_choice, bool(forced.any()), tuple(order))
+    seen = as_seen(rule, played, data.task).columns()
     flags = played.scored.astype(np.int32)
     for bit, name in enumerate(written.flags, start=1):
         flags |= seen[name].astype(np.int32) << bit

@@ -91,7 +91,8 @@ def pointwise(
     table = pd.DataFrame(found, columns=["elpd", "pareto_k", "p_loo"])
     table["participant"] = np.repeat(codes(played.keys["participant"]), played.length)
     fitted = np.repeat(~np.isnan(next(iter(values.values()))[:, 0]), played.length)
-    return table[played.scored & fitted].reset_index(drop=True)
+    has_a_choice = ~played.forced | (data.task.second_choice & ~played.second_forced)
+    return table[played.scored & fitted & has_a_choice].reset_index(drop=True)
 
 
 def _standard_error(values: pd.Series) -> float:

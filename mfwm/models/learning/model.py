@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from mfwm import labels
 from mfwm.agents.stay_pattern import stay_pattern
 from mfwm.arrays import Bools, Floats
 from mfwm.errors import InputError
@@ -28,8 +29,12 @@ from mfwm.models.model import (
 )
 from mfwm.models.quantity import Quantity
 from mfwm.rules import Rule, rule_labels, rule_named
+from mfwm.rules.moderation import moderated
+from mfwm.rules.modifiers import KeyStickiness, LearntTransitions
 from mfwm.rules.parameters import IDENTITY, LOG, LOGIT
-from mfwm.trials.dataset import DataSet
+from mfwm.trials import overview
+from mfwm.trials.dataset import DataSet, digest_of_columns
+from mfwm.trials.moderators import CONDITION, moderators
 from mfwm.trials.sequences import sequences
 
 LOO_DRAWS = 1000
@@ -61,6 +66,7 @@ class Learning(Model):
     kind: Literal["learning"] = "learning"
     name: str  # of a rule, with any modifiers
     by_condition: bool = False
+    on: tuple[str, ...] = ()  # the parameters that the moderators shift; empty for the usual ones
 
     @property
     def title(self) -> str:
@@ -85,20 +91,43 @@ class Learning(Model):
         rows, found = set(tables["summary"]["parameter"]), []
         for name in tables["participants"]["parameter"].unique():
             link = next((link for link in (LOGIT, LOG) if f"{link.prefix}{name}_mean" in rows), IDENTITY)
-            found.append(Quantity(name, self.label(name), f"{link.prefix}{name}_mean", link=link))
+            mean = (
+                name if name in rows else f"{link.prefix}{name}_mean"
+            )  # a moderator's slope goes by its name
+            found.append(Quantity(name, self.label(name), mean, link=link, is_main=name in rows))
         return sorted(found, key=lambda each: each.name not in ("beta_mb", "w"))
 
     def for_scores(self, data: DataSet) -> Self:
         if data.paired and not data.is_running_task:  # a running task has one set of parameters
             return super().for_scores(data).but(by_condition=True)
         by_visit = len(data.visits) > len(data.participants)
-        return self.but(covariates={}, by_condition=False, shared_mean=False, by_visit=by_visit)
+        return self.but(
+            covariates={},
+            by_condition=self.by_condition and data.is_running_task,
+            shared_mean=False,
+            by_visit=by_visit,
+        )
+
+    def choices(self) -> list[str]:
+        shifted = [f"shifting {labels.joined(map(self.label, self.on))}"] if self.on else []
+        return [*super().choices(), *shifted]
+
+    def moderated_by(self, data: DataSet) -> tuple[str, ...]:
+        """One learner runs through conditions that alternate, so there the condition is a moderator."""
+        alternating = [CONDITION] if self.by_condition and data.is_running_task else []
+        return tuple(dict.fromkeys([*self.moderators, *alternating]))
 
     def rule(self, data: DataSet) -> type[Rule]:
-        return rule_named(self.name, data.task)
+        """With its moderators' slopes among its parameters."""
+        names = self.moderated_by(data)
+        if self.on and not names:
+            raise InputError("Parameters to shift (--on) need a moderator that shifts them (--moderator).")
+        effects = moderators(data, names).effects
+        return moderated(rule_named(self.name, data.task), data.task.second_choice, names, effects, self.on)
 
     def design(self, data: DataSet) -> Design:
-        return design(data, self.covariates, self.by_condition, self.by_visit, self.shared_mean)
+        by_condition = self.by_condition and not data.is_running_task
+        return design(data, self.covariates, by_condition, self.by_visit, self.shared_mean)
 
     def hierarchy(self, data: DataSet) -> Hierarchy:
         groups = self.design(data)
@@ -107,12 +136,6 @@ class Learning(Model):
 
     def check(self, data: DataSet) -> None:
         self.hierarchy(data)
-        if self.by_condition and data.is_running_task:
-            raise InputError(
-                "These conditions alternate within a visit, so one learner runs through all of them and "
-                "can't be given separate parameters for each. Fit the conditions together, or compare them "
-                "in the stay regression."
-            )
         if (usual := data.scored["participant"].value_counts().median()) < FEWEST_TRIALS:
             raise InputError(
                 f"A learning model needs {FEWEST_TRIALS} or more completed trials from most participants, "
@@ -125,9 +148,15 @@ class Learning(Model):
             )
 
     def definition(self, data: DataSet) -> dict[str, Any]:
-        hierarchy = self.hierarchy(data)
+        rule, hierarchy = self.rule(data), self.hierarchy(data)
+        particular = {
+            "reverses": data.task.reverses,
+            "moderators": rule.moderators and moderators(data, rule.moderators).digest,
+            "keys": issubclass(rule, KeyStickiness) and digest_of_columns([("key", data.trials["key"])]),
+        }
         return {
-            "rule": self.rule(data).digest(),
+            **{name: value for name, value in particular.items() if value},
+            "rule": rule_named(self.name).digest(data.task.graded),
             "priors": {each.name: vars(hierarchy.prior(each)) for each in hierarchy.parameters},
             "beta_distributed": len(hierarchy.betas),
             "common_probabilities": list(data.common_probabilities.values()),
@@ -138,7 +167,8 @@ class Learning(Model):
         second = (
             [r"\operatorname{logit} P(o) = \beta_2\,[V(f,o) - V(f,o')]"] if data.task.second_choice else []
         )
-        return [*self.rule(data).equations, *second]
+        shift = r"\text{link}\,\theta(t) = \text{link}\,\theta + \theta_\text{moderator} \cdot m(t)"
+        return [*self.rule(data).equations, *second, *([shift] if self.rule(data).shifts else [])]
 
     def describe(self, data: DataSet) -> list[str]:
         start = (
@@ -152,7 +182,17 @@ class Learning(Model):
         ]
         if data.skip_first:
             sentences.append("The skipped first trials teach, but their choices are not scored.")
-        sentences.append(_planning(data))
+        sentences += [_planning(data, self.rule(data)), *overview.rewards(data), *overview.forced(data)]
+        if "run" in data.trials:
+            sentences.append("Learning carries on from one run of a visit to the next.")
+        if (rule := self.rule(data)).shifts:
+            shifted = labels.joined(dict.fromkeys(shift.of.name for shift in rule.shifts))
+            sentences.append(
+                f"On each trial, {labels.joined(rule.moderators)} shifted {shifted} on the link's scale, "
+                f"by a "
+                "slope that each participant has of their own."
+            )
+            sentences += moderators(data, rule.moderators).describe()
         groups = self.design(data)
         sentences += self.hierarchy(data).describe(with_effects=bool(self.covariates))
         if len(groups.conditions) > 1:
@@ -175,7 +215,8 @@ class Learning(Model):
 
     def stan_input(self, data: DataSet, earlier: Draws | None = None, lanes: int = 0) -> StanInput:
         """`lanes` asks for narrower vector registers than the processor's widest, for tests."""
-        groups, hierarchy, played = self.design(data), self.hierarchy(data), sequences(data)
+        groups, hierarchy = self.design(data), self.hierarchy(data)
+        played = sequences(data, self.moderated_by(data))
         lanes, unit = lanes or widest_lanes(), groups.unit_of(played.keys)
         source, trials = kernel_input(self.rule(data), hierarchy.names, data, played, unit, lanes)
         priors = [hierarchy.prior(parameter) for parameter in hierarchy.normals]
@@ -221,7 +262,7 @@ class Learning(Model):
             self.rule(data),
             self.design(data),
             self.hierarchy(data),
-            sequences(data),
+            sequences(data, self.moderated_by(data)),
         )
         unit = groups.unit_of(played.keys)
 
@@ -245,7 +286,9 @@ def _is_mean(groups: Design) -> Bools:
     return np.tile([not effect.parts for effect in groups.effects], len(groups.conditions))
 
 
-def _planning(data: DataSet) -> str:
+def _planning(data: DataSet, rule: type[Rule]) -> str:
+    if issubclass(rule, LearntTransitions):
+        return ""
     probabilities = data.common_probabilities
     if len(set(probabilities.values())) == 1:
         stated = f"{data.common_probability:g}"

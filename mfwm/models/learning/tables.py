@@ -8,7 +8,7 @@ from mfwm.arrays import Floats, Ints
 from mfwm.models.design import Design
 from mfwm.models.learning.priors import Hierarchy
 from mfwm.models.model import Draws, draws_table, summary, with_contrasts
-from mfwm.rules.parameters import LOGIT
+from mfwm.rules.parameters import LOGIT, Shift
 from mfwm.trials.table import NO_CONDITION
 
 
@@ -35,7 +35,7 @@ def _group_quantities(
             sd = np.hypot(sd, draws["tau"][..., k])
         if parameter.link is LOGIT:
             own[f"{parameter.name}_mean"] = mean_rate(group[..., 0, k], sd[..., None])
-        own[f"{linked}_mean"] = group[..., 0, k]
+        own[parameter.name if isinstance(parameter, Shift) else f"{linked}_mean"] = group[..., 0, k]
     for number, effect in enumerate(groups.effects[1:], start=1):
         for k, parameter in enumerate(hierarchy.normals):
             own[effect.on(parameter.name)] = group[..., number, k]

@@ -96,9 +96,10 @@ def stan_input(
     """`trust` weighs the approximate likelihood in the coordinates. At 0 they are the non-centred form."""
     found, (order, sizes) = guess(cells, varying, correlated, prior_sd), rounds(cells)
     units, people, paired = len(order), cells.people, cells.paired
+    shared = len(cells.predictors) == 1
     data = {
-        "cells": len(cells.predictors),
-        "terms": cells.predictors.shape[1],
+        "cells": cells.counts.shape[1],
+        "terms": cells.terms,
         "varying": varying,
         "correlated": int(correlated),
         "normal": int(cells.normal),
@@ -106,7 +107,10 @@ def stan_input(
         "most_units": len(sizes),
         "rounds": sizes,
         "design": cells.matrix[order],
-        "predictors": cells.predictors,
+        "shared": int(shared),
+        "predictors": cells.predictors[0]
+        if shared
+        else cells.predictors[order].swapaxes(0, 1).reshape(-1, cells.terms),
         "counts": cells.counts[order],
         "totals": cells.totals[order],
         "sum_of_squares": cells.sum_of_squares or 0.0,

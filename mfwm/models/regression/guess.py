@@ -51,12 +51,12 @@ def _quadratic(cells: Cells, own: Floats, doubt: Floats, residual_sd: float) -> 
         weight, slope = cells.counts / residual_sd**2, cells.totals / residual_sd**2
     else:
         # Averaging over the doubt keeps some information for people who always stay.
-        log_odds, sd = own @ x.T, np.sqrt(((x @ doubt) * x).sum(axis=2))
+        log_odds, sd = _times(x, own), np.sqrt(((x @ doubt) * x).sum(axis=2))
         p = expit([log_odds - np.sqrt(3) * sd, log_odds, log_odds + np.sqrt(3) * sd])
         shares = np.array([1, 4, 1]) / 6  # Gauss-Hermite
         weight = cells.counts * (np.tensordot(shares, p * (1 - p), 1) + 1e-4)
         slope = cells.totals - cells.counts * np.tensordot(shares, p, 1) + weight * log_odds
-    return slope @ x, (x.T * weight[:, None, :]) @ x
+    return _times(x.mT, slope), (x.mT * weight[:, None, :]) @ x
 
 
 def _group(
@@ -91,7 +91,7 @@ def _next_covariance(now: Floats, free: Bools, slope: Floats, weight: Floats, no
 
 
 def guess(cells: Cells, varying: int, correlated: bool, prior_sd: float, steps: int = STEPS) -> Guess:
-    terms, person = cells.predictors.shape[1], cells.person
+    terms, person = cells.terms, cells.person
     one, varies = np.eye(terms), np.arange(terms) < varying
     free = np.outer(varies, varies) if correlated else np.diag(varies)
     residual_sd = _residual_sd(cells)

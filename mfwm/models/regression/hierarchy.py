@@ -35,6 +35,7 @@ from mfwm.trials.dataset import DataSet
 Varying = Literal["all", "independent", "intercept"]
 VARYING: tuple[Varying, ...] = get_args(Varying)
 PRIOR_SD = 5.0
+MAX_TERMS = 24  # as in stan/regression.stan
 MAX_EFFECTS = 120  # on each term, over all conditions
 LARGE = 2_000  # participants' coefficients
 FEW = 8  # participants, beyond one for each effect
@@ -129,9 +130,9 @@ class HierarchicalRegression(Model):
             lost = [terms[k] for k in np.flatnonzero(~known[0])]
             what = labels.joined([labels.term(term, capital=False) for term in lost])
             where = f"In {found.conditions[number]}, there" if len(found.conditions) > 1 else "There"
-            filled = cells.counts[found.condition[cells.unit] == number].any(axis=0)
+            filled = cells.filled(found.condition[cells.unit] == number)
             sentences.append(
-                f"{where} are {self.lacking(data, pd.DataFrame(cells.predictors[filled], columns=terms))}, "
+                f"{where} are {self.lacking(data, pd.DataFrame(filled, columns=terms))}, "
                 f"so "
                 f"{what or 'some effects of the covariates'} can't be estimated."
             )
@@ -147,7 +148,7 @@ class HierarchicalRegression(Model):
     def group_draws(self, cells: Cells, draws: Draws) -> Floats:
         """(chain, draw, condition, effect, term). A term that isn't sampled is 0: ask `Cells.estimable`."""
         sampled, found = draws["group"], cells.design
-        group = np.zeros((*sampled.shape[:3], cells.predictors.shape[1]))
+        group = np.zeros((*sampled.shape[:3], cells.terms))
         group[..., self._sampled(cells)] = sampled
         return group.reshape(*group.shape[:2], len(found.conditions), len(found.effects), -1)
 

@@ -80,6 +80,12 @@ class ResponseTimes(HierarchicalRegression):
         return super().definition(data) | ({"longest": LONGEST} if overlong(data) else {})
 
     def check(self, data: DataSet) -> None:
+        if self.moderators:
+            raise InputError("Moderators can't be added to the response times. Leave them out.")
+        if not data.task.has_transitions:
+            raise InputError(
+                "This task's transitions are certain, so there is no rare one to slow down after."
+            )
         if not data.task.second_choice:
             raise InputError("This task has no second-stage choice, so there is no response to time.")
         seconds = timed(data)["rt2"]

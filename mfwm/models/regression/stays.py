@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import product
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,16 @@ from mfwm.models.model import Draws
 from mfwm.models.quantity import Quantity
 from mfwm.models.regression.cells import Cells
 from mfwm.models.regression.hierarchy import (
+    MAX_TERMS,
     HierarchicalRegression,
     estimated,
 )
-from mfwm.tasks.form import ALL, CONTROLS, TaskForm, Term, term_columns, term_name
+from mfwm.tasks.form import ALL, CONTROLS, Term, term_columns, term_name
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import CONDITION, moderators
 from mfwm.trials.pairs import MissedRule, pairs
+from mfwm.trials.table import MODERATOR
 
 NO_CONTROLS = (
     "This has no control predictors for the better final state, so model-free learning alone could produce a "
@@ -32,8 +35,12 @@ NO_CONTROLS = (
 
 
 @lru_cache(maxsize=16)
-def _cells(data: DataSet, design: Design, subset: str, missed: MissedRule, terms: tuple[Term, ...]) -> Cells:
-    found = pairs(data, subset, missed)
+def _cells(data: DataSet, design: Design, model: "Regression") -> Cells:
+    found, terms = pairs(data, model.subset, model.missed), model.products(data)
+    codes = moderators(data, model.moderators).codes.take(
+        found["first"].to_numpy() + 1
+    )  # those of the second trial
+    found = found.join(codes.add_prefix(MODERATOR).set_axis(found.index))
     alike = found.groupby(list(dict.fromkeys(name for term in terms for name in term)))
     predictors = term_columns(alike.size().index.to_frame(), terms)
     stays = found["stay"].to_numpy(float)
@@ -62,41 +69,83 @@ class Regression(HierarchicalRegression):
         return labels.term(name, capital=False)
 
     def quantities(self, tables: Mapping[str, pd.DataFrame]) -> list[Quantity]:
-        task = TaskForm.with_split_in(tables["stays"].columns)
-        main, names = (
-            task.main_terms(self.subset),
-            [task.planning_term, *task.term_names(self.subset)[1:], "intercept"],
-        )
+        rows = tables["terms"].to_dict("records")
         return [
-            Quantity(name, labels.term(name), name, "log odds", is_main=name in main)
-            for name in dict.fromkeys(names)
+            Quantity(row["term"], row["label"], row["term"], "log odds", is_main=row["is_main"])
+            for row in rows
         ]
+
+    def term_table(self, data: DataSet) -> pd.DataFrame:
+        """term, label, is_main and moderator, without the controls.
+
+        The one that most studies ask about leads.
+        """
+        task, rows = data.task, []
+        names = dict.fromkeys([task.planning_term, *task.term_names(self.subset)[1:], "intercept"])
+        for effect, words in {"": "", **moderators(data, self.moderators).words}.items():
+            rows += [
+                {
+                    "term": f"{name}_x_{effect}" if effect else name,
+                    "label": f"{labels.term(name)} × {words}" if effect else labels.term(name),
+                    "is_main": name in task.main_terms(self.subset),
+                    "moderator": words,
+                }
+                for name in names
+            ]
+        return pd.DataFrame(rows)
 
     def for_scores(self, data: DataSet) -> Self:
         plain = super().for_scores(data)
         return plain.but(varying="all") if plain.varying == "intercept" else plain
 
     def has_controls(self, data: DataSet) -> bool:
-        return self.controls and data.knows_best_state
+        return self.controls and data.knows_best_state and data.task.has_transitions
 
     def cautions(self, data: DataSet) -> list[str]:
-        return [] if self.has_controls(data) else [NO_CONTROLS]
+        return [] if self.has_controls(data) or not data.task.has_transitions else [NO_CONTROLS]
 
-    def products(self, data: DataSet) -> tuple[Term, ...]:
-        """Each term, as the predictors that it multiplies."""
-        return (*data.task.terms(self.subset), *(CONTROLS if self.has_controls(data) else []))
+    def _plain_terms(self, data: DataSet) -> list[Term]:
+        return [*data.task.terms(self.subset), *(CONTROLS if self.has_controls(data) else [])]
+
+    def products(self, data: DataSet) -> list[Term]:
+        """Each term, as the predictors that it multiplies.
+
+        Every moderator is crossed with all of the others.
+        """
+        plain, effects = self._plain_terms(data), moderators(data, self.moderators).effects
+        return [*plain, *((*term, MODERATOR + effect) for effect in effects for term in plain)]
 
     def terms(self, data: DataSet) -> list[str]:
-        return [term_name(term) for term in self.products(data)]
+        plain, effects = (
+            list(map(term_name, self._plain_terms(data))),
+            moderators(data, self.moderators).effects,
+        )
+        return [*plain, *(f"{name}_x_{effect}" for effect in effects for name in plain)]
 
     def cells(self, data: DataSet) -> Cells:
-        return _cells(data, self.design(data), self.subset, self.missed, self.products(data))
+        return _cells(data, self.design(data), self)
+
+    def definition(self, data: DataSet) -> dict[str, Any]:
+        decided = super().definition(data)
+        if not data.task.has_transitions:
+            decided["terms"] = self.terms(data)
+        return decided | ({"moderators": moderators(data, self.moderators).digest} if self.moderators else {})
 
     def _bars(self, data: DataSet) -> Floats:
-        """(the task's cells, terms), with the controls at 0."""
+        """(the task's cells, terms), with the controls and moderators at 0."""
         return data.task.coding(self.subset).reindex(columns=self.terms(data), fill_value=0).to_numpy()
 
     def check(self, data: DataSet) -> None:
+        if CONDITION in self.moderators:
+            raise InputError(
+                "Each condition has its own coefficients already, so it needn't be a moderator here."
+            )
+        if (count := len(self.terms(data))) > MAX_TERMS:
+            raise InputError(
+                f"These moderators make {count} terms, past the limit of {MAX_TERMS}. Use fewer, or leave "
+                f"out "
+                "the control predictors."
+            )
         cells = self.cells(data)
         if not len(cells.unit):
             raise InputError(
@@ -111,7 +160,9 @@ class Regression(HierarchicalRegression):
         if cells.empty:
             return "no pairs of trials"
         outcomes = {"rewarded": cells["reward"] > 0, "unrewarded": cells["reward"] <= 0}
-        transitions = {"rare": cells["transition"] < 0, "common": cells["transition"] > 0}
+        transitions = {}
+        if data.task.has_transitions:
+            transitions = {"rare": cells["transition"] < 0, "common": cells["transition"] > 0}
         kinds = {f"{name} trials": rows for name, rows in outcomes.items()}
         kinds |= {f"{name} transitions": rows for name, rows in transitions.items()}
         for transition, outcome in product(transitions, outcomes):
@@ -124,16 +175,25 @@ class Regression(HierarchicalRegression):
         return "too few kinds of trial"
 
     def describe(self, data: DataSet) -> list[str]:
-        terms = self.terms(data)
-        written = " + ".join(labels.term(term, capital=False) for term in terms)
-        sentences = [
-            f"logit P(stay) = {written}, each predictor coded ±1 from the first trial of the pair.",
+        written = " + ".join(self.label(term_name(term)) for term in self._plain_terms(data))
+        sentences = [f"logit P(stay) = {written}, each predictor {data.task.coded}."]
+        if data.task.graded:
+            sentences += [*overview.rewards(data), "Reward is −1 at the lowest amount and +1 at the highest."]
+        if self.moderators:
+            sentences.append(
+                f"Every term was also crossed with {labels.joined(self.moderators)}, from the pair's "
+                f"second trial."
+            )
+        sentences += [
+            *moderators(data, self.moderators).describe(),
             *self.hierarchy(data),
             "Missed trials were dropped, and pairs were formed across the gap."
             if self.missed == "bridge"
             else "Pairs with a missed trial or a gap in the trial numbers between them were dropped.",
             *overview.runs(data),
         ]
+        if not data.task.has_transitions:
+            return sentences
         if not self.has_controls(data):
             cause = (
                 "they were switched off" if data.knows_best_state else "the reward probabilities are unknown"
@@ -149,10 +209,10 @@ class Regression(HierarchicalRegression):
         return sentences
 
     def equations(self, data: DataSet) -> list[str]:
-        equation = r"\operatorname{logit} P(\text{stay}) = \beta_0 + \beta_r r + \beta_t t + \beta_{rt}\, r t"
-        if self.has_controls(data):
-            equation += r" + \beta_c c + \beta_f f"
-        return [equation]
+        products = ["".join(data.task.letters[name] for name in term) for term in self._plain_terms(data)[1:]]
+        terms = "".join(rf" + \beta_{{{letters}}}\, {letters}" for letters in products)
+        each = [r"\beta = \beta_\text{mean} + \beta_\text{moderator}\, m"] if self.moderators else []
+        return [rf"\operatorname{{logit}} P(\text{{stay}}) = \beta_0{terms}", *each]
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         """Adds "stays": the group means' stay probabilities, with the controls and covariates at 0."""
@@ -164,5 +224,6 @@ class Regression(HierarchicalRegression):
         )
         return {
             **super().summarise(data, draws),
+            "terms": self.term_table(data),
             "stays": estimated(rows, stays.reshape(*stays.shape[:2], -1)),
         }

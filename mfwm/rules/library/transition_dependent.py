@@ -1,6 +1,6 @@
 """From Feher da Silva & Hare (2020, Nature Human Behaviour 4: 1053), whose rates are the defaults."""
 
-from mfwm.rules.arithmetic import Number, where
+from mfwm.rules.arithmetic import Number
 from mfwm.rules.library.model_based import ModelBased
 from mfwm.rules.parameters import BETA, rate
 from mfwm.rules.rule import Rule, Values
@@ -20,9 +20,10 @@ class TransitionDependent(Rule):
         rate("alpha_rare", "Learning rate, rare", "How much is learnt after a rare transition.", 0.2),
         BETA,
     )
+    needs_rare_transitions = True
 
     def logit(self, p: Values, trial: Situation) -> Number:
         return p["beta"] * self.planned_advantage(trial)
 
     def learn(self, p: Values, trial: Trial) -> None:
-        self.learn_v(trial, where(trial.common, p["alpha_common"], p["alpha_rare"]))
+        self.learn_v(trial, trial.expected * p["alpha_common"] + (1 - trial.expected) * p["alpha_rare"])

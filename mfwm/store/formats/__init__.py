@@ -24,6 +24,19 @@ FORMAT_2_PATTERN = "pattern_of_format_2"  # its agents had constant reward rates
 FORMAT_2_ORDER = ["compare", "paper", "rival-accounts", "covariates", "assumptions", "robustness", "accounts"]
 FORMAT_2_ORDER += ["estimates", "response-times", "lags", "scores", "reliability", "plan"]
 
+# A Stan source that only gained room for larger models keeps the digest of the source before it, so that
+# stored fits and planning runs still answer. Any further edit gives a digest that isn't listed here.
+SAME_POSTERIORS = {"fc94fb411e75e3a3237c4e2f1e611c06": "1484913eb7c6251c13de7d5e207a5536"}
+# Up to format 2, every regression of stays had these terms, and no table of them.
+DAWS_TERMS = pd.DataFrame(
+    {
+        "term": ["reward_x_transition", "reward", "transition", "intercept"],
+        "label": ["Reward × transition", "Reward", "Transition", "Intercept"],
+        "is_main": [True, True, False, False],
+        "moderator": "",
+    }
+)
+
 UPGRADED_PLAN = "This plan was made with mfwm 1.0."
 UNCLAIMED_FITS = "Commands leave these, and so did mfwm 1.0 for deleted data sets and simulated agents."
 PAPERS_AGENTS = ["model-free", "model-based"]
@@ -113,6 +126,8 @@ def table_name(name: str, written_as: int) -> str:
 @lru_cache(maxsize=128)
 def described(fit: Fit, data: DataSet | None, written_as: int) -> Fit:
     """With its description and equations. Format 1 stored neither, and worked them out from the data."""
+    if fit.model.kind == "regression" and "terms" not in fit.tables:
+        fit = replace(fit, tables={**fit.tables, "terms": DAWS_TERMS})
     if written_as != 1:
         return fit
     if fit.model.kind == "learning":

@@ -79,6 +79,8 @@ def what_changed(model: AnyModel, data: DataSet) -> str:
                 "Its perseveration stood inside beta and pulled towards the same key. Today's hybrid has "
                 "stickiness, which stands outside beta and pulls towards the same aim."
             )
+        if data.task.reverses and model.name == "model-based":
+            return "It was told the true transitions, although they reverse. A learner must now learn them."
         if data.skip_first:
             return "Learning began after the skipped trials. Models now learn from those trials too."
         probabilities = set(data.common_probabilities.values())
@@ -86,7 +88,7 @@ def what_changed(model: AnyModel, data: DataSet) -> str:
             return "It planned with one pooled transition probability. Each condition now has its own."
         return ""
     assert model.kind == "regression"
-    if model.not_estimable(data):
+    if not data.task.has_transitions or model.not_estimable(data):
         return "These trials can't tell some of its terms apart, so their numbers only repeat the prior."
     if binary := [name for name in model.covariates.columns if data.covariates[name].nunique() == 2]:
         return f"It took {binary[0]} as a z-score. A covariate with two values is now coded -0.5 and +0.5."

@@ -32,6 +32,7 @@ class WorkingMemory(TaskForm):
         "different-letters": "Both symbols change (AB, then BA). A stay is the same choice.",
         **TaskForm.meanings,
     }
+    planning_subset, first_view = "same-letters", ("same-letters",)
     about_subsets = (
         "Each trial begins with two letters, as in AB. A subset says which ones the next trial repeats."
     )
