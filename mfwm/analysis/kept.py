@@ -46,7 +46,12 @@ def opened(kept: Kept, own: Held, find: Find = datasets.held) -> Result:
     settings = kept.settings
     if settings.get("kind") == "stored-fit":
         listed = next(
-            (each for each in results.every_fit(own.analysed) if each.fit.id == settings.get("fit")), None
+            (
+                each
+                for each in results.every_fit(own.analysed, even_if_refitted=True)
+                if each.fit.id == settings.get("fit")
+            ),
+            None,
         )
         if listed is None:
             raise InputError("This fit was cleared from the store, or was made with other exclusions.")

@@ -94,16 +94,20 @@ def definition_of(request: Request) -> str:
         return "refused"
 
 
-def _what_changed(stored: Stored, data: DataSet) -> str:
-    """Why it doesn't answer for its own settings today, or "" if it does."""
-    identity = stored.identity
+def model_change(identity: Identity, data: DataSet) -> str:
+    """Why a fit's settings ask for another posterior today, or "" if they don't."""
     if reason := identity.superseded or formats.what_changed(identity.model, data, identity.format):
         return reason
     if identity.definition and definition_of(Request(data, identity.model)) not in ("", identity.definition):
         return NEW_DEFINITION
-    if not stored.from_study and identity.source not in ("", programs.source_digest(identity.model.program)):
-        return NEW_SOURCE
     return ""
+
+
+def _what_changed(stored: Stored, data: DataSet) -> str:
+    """Why it doesn't answer for its own settings today, or "" if it does."""
+    identity = stored.identity
+    is_current = stored.from_study or identity.source in ("", programs.source_digest(identity.model.program))
+    return model_change(identity, data) or ("" if is_current else NEW_SOURCE)
 
 
 def load(request: Request) -> Fit | None:
@@ -129,20 +133,23 @@ def stored_for(data: DataSet) -> list[Fit]:
     return [fit for request in sorted(requests, key=lambda each: repr(each.model)) if (fit := load(request))]
 
 
-def earlier_for(data: DataSet) -> list[Listed]:
+def earlier_for(data: DataSet, even_if_refitted: bool = False) -> list[Listed]:
     """The fits of these data that answer no request today."""
     earlier = []
     for stored in _of(data):
         reason, model = _what_changed(stored, data), stored.identity.model
-        if reason == NEW_SOURCE and load(Request(data, model)):  # the same model has been fitted again
+        if reason == NEW_SOURCE and not even_if_refitted and load(Request(data, model)):
             continue
         if reason and (fit := read(stored, data)):
             earlier.append(Listed(stored.identity.title or model.title, reason, fit))
     return [*earlier, *_of_lost_agents(data)]
 
 
-def every_fit(data: DataSet) -> list[Listed]:
-    return [*(Listed(fit.model.title, "", fit) for fit in stored_for(data)), *earlier_for(data)]
+def every_fit(data: DataSet, even_if_refitted: bool = False) -> list[Listed]:
+    return [
+        *(Listed(fit.model.title, "", fit) for fit in stored_for(data)),
+        *earlier_for(data, even_if_refitted),
+    ]
 
 
 def _of_lost_agents(data: DataSet) -> Iterator[Listed]:

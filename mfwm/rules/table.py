@@ -63,7 +63,10 @@ class Table:
         for index, size in zip(indices, self.shape, strict=True):
             if isinstance(index, int) and size > 1 and not -size <= index < size:
                 raise IndexError(f"this table's index runs from 0 to {size - 1} here, so it can't be {index}")
-        return indices
+        return tuple(
+            index % size if isinstance(index, int) else index
+            for index, size in zip(indices, self.shape, strict=True)
+        )
 
     def __getitem__(self, key: Any) -> Number:
         found = self.value

@@ -33,6 +33,10 @@ def contents(shared: Shared, entry: Entry) -> list[str]:
             f"trials of its {labels.count(len(other.stored.participants), 'participant')} too"
             f"{f', with their {known}' if known else ''}."
         )
+        if not shared.anonymous:
+            sentences.append("They are under their own ids, and include anyone who was excluded by hand.")
+        if len(other.stored.conditions) > 1:
+            sentences.append(f"Its conditions keep their names: {labels.joined(other.stored.conditions)}.")
     if any(result.own_name for result in shared.results):
         sentences.append("The names that you gave to results are shown as you typed them.")
     by_hand = entry.about.exclusions.by_hand

@@ -111,7 +111,7 @@ def _pointed_at(kept: Kept, ids: dict[str, str]) -> Kept:
 
 
 def _with_further_fits(held: Held, fits: list[tuple[Identity, Fit]]) -> Held:
-    """The fits that no analysis shows become kept results."""
+    """The fits that no analysis shows, or that no longer answer one, become kept results."""
     data, shown = held.analysed, set()
     for kept in held.about.kept:
         with suppress(InputError):
@@ -122,7 +122,10 @@ def _with_further_fits(held: Held, fits: list[tuple[Identity, Fit]]) -> Held:
     further = [
         Kept(settings={"kind": "stored-fit", "fit": fit.id})
         for identity, fit in fits
-        if (identity.data in formats.digests(data) and (identity.superseded or fit.model not in shown))
+        if (
+            identity.data in formats.digests(data)
+            and (fit.model not in shown or results.model_change(identity, data))
+        )
         or formats.is_of_lost_agents(fit, identity.format)
     ]
     return replace(held, about=held.about.but(kept=[*held.about.kept, *further]))

@@ -17,7 +17,9 @@ from mfwm.trials.table import VISIT, codes, names
 # What labs call their visits, the earliest first.
 STAGES = ["baseline|before|pre(test)?", "mid|during", "after|post(test)?", "follow ?up|fu"]
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-DATE = re.compile(rf"\d{{4}}|\d\D+\d|\d\W*({MONTHS})|\b({MONTHS})\w*\W*\d", re.IGNORECASE)
+DATE = re.compile(
+    rf"\d{{6}}|\d{{4}}\W\d\d|\d/\d|\d+[-._ ]\d+[-._ ]\d+|\d\W*({MONTHS})|\b({MONTHS})\w*\W*\d", re.IGNORECASE
+)
 
 
 def neutral_order(data: DataSet) -> Ints:
@@ -80,7 +82,9 @@ def visit_numbers(data: DataSet) -> pd.Series:
     """For each row of trials, its visit's number from 1. Personal labels are counted for each participant."""
     visits = _visits_as_played(data)
     if visits_are_personal(data):
-        number = visits.groupby("participant").cumcount()
+        day = pd.to_datetime(visits["visit"].astype(str), format="ISO8601", errors="coerce", utc=True)
+        in_order = visits.loc[day.sort_values(kind="stable").index] if day.notna().all() else visits
+        number = in_order.groupby("participant").cumcount()
     else:
         number = visits["visit"].astype(str).map(visit_order(data).index)
     return data.trials[VISIT].merge(visits.assign(number=number + 1), how="left")["number"]

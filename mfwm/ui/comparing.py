@@ -143,7 +143,9 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
     entries = [known[key] for key in dict.fromkeys(panel.data_set for panel in panels)]
 
     model = start.regression
-    if model.varying == _usual_form(start.panel_names(own.data), known):  # so nobody chose it
+    if form := selection.chosen_form():
+        model = model.but(varying=form)
+    elif model.varying == _usual_form(start.panel_names(own.data), known):  # so nobody chose it
         model = model.but(varying=_usual_form(panels, known))
     model = selection.regression(model, comparison.data_sets(own.data))
     with selection.regression_options():

@@ -122,6 +122,15 @@ def subset(task: TaskForm, start: str, others: Mapping[str, str] | None = None) 
     return picked
 
 
+def _note_form(key: str) -> None:
+    st.session_state[address.control("chosen-form")["key"]] = st.session_state[key]
+
+
+def chosen_form() -> str | None:
+    """What the user has picked to differ between participants in this view, if anything."""
+    return st.session_state.get(address.control("chosen-form")["key"])
+
+
 def regression(
     start: Regression, datas: Sequence[DataSet], acting: Collection[str] = ("varying", "missed", "controls")
 ) -> Regression:
@@ -145,6 +154,8 @@ def regression(
                 help="People differ in their effects, and a model that ignores this gives intervals that are "
                 "too narrow. Most studies let every coefficient differ. The paper lets only the intercept "
                 "differ.",
+                on_change=_note_form,
+                args=(address.control(f"varying-{start.varying}")["key"],),
                 **address.control(f"varying-{start.varying}"),
             )
         if "missed" in shown:

@@ -33,6 +33,7 @@ from mfwm.models.regression.stays import NO_CONTROLS
 from mfwm.models.request import FAILED
 from mfwm.planning import summaries
 from mfwm.trials import exclusions, overview
+from mfwm.trials.order import visit_covariate
 from mfwm.ui.covariates import parsed_cuts
 
 MAIN = "reward_x_transition"
@@ -203,3 +204,30 @@ def test_cuts_are_read_as_people_type_them():
     for typed in ("12,5", "teens", "71"):
         with pytest.raises(InputError, match="type numbers above 8 and up to 70"):
             parsed_cuts(typed, age)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (["1.5mg", "0.5mg"], ["1.5mg", "0.5mg"]),
+        (["T2_day30", "T1_day0"], ["T2_day30", "T1_day0"]),
+        (["2021", "2019"], ["2021", "2019"]),
+        (["2026-04-06", "2026-03-09"], ["2", "1"]),
+    ],
+)
+def test_only_dates_are_numbered_and_then_in_the_order_of_time(labels, expected):
+    sessions = studies.people(4, visits=2).replace({"visit": dict(zip("12", labels, strict=True))})
+    data = studies.data_set(studies.trials(sessions, 0.3))
+    assert [visit_covariate(data)[data.participants[0], label] for label in labels] == expected
+
+
+def test_plans_for_different_coefficients_are_not_versions_of_each_other():
+    heading = Heading(question="contrast-precision", description=("The same agents.",), measure="reward")
+    rows = pd.DataFrame(
+        [{"participants": 9, "trials": 99, "mean": 1, "lower": 0, "upper": 2, "passed": True}]
+    )
+    one, renamed, other = (
+        summaries.planned(name, heading.but(measure=measure), rows)
+        for name, measure in [("a", "reward"), ("b", "reward"), ("a", "transition")]
+    )
+    assert renamed.is_version_of(one) and not other.is_version_of(one)

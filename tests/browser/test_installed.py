@@ -26,12 +26,12 @@ def test_the_wheel_serves_every_page_and_fits(page, serve, tmp_path):
     server = serve(command=[installed / "bin/mfwm", "--no-browser", "--port"], cwd=tmp_path)
     page.goto(server.url)
     button(page, "See an example study").click()
-    expect(marks(page, "coefficients-same-letters", "symbol")).to_have_count(8, timeout=FIRST_FIT)
+    expect(marks(page, "coefficients", "symbol")).to_have_count(6, timeout=FIRST_FIT)
     for name, title in (each for pages in PAGES.values() for each in pages):
         page.goto(server.url if name == HOME else server.url + name)
         expect(page.locator("h1")).to_contain_text(title)
         settle(page)
-        assert page.locator(".mfwm-notice.error").all_inner_texts() == []
+        assert bool(page.locator(".mfwm-notice.error").count()) == (name == "reversals")  # it has no blocks
         for chart in page.get_by_test_id("stVegaLiteChart").all():
             expect(chart.locator(".role-mark > *").first).to_be_attached()
 

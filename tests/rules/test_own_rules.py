@@ -11,7 +11,7 @@ from support import agents, mfwm, printed
 from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
-from mfwm.rules import Prior, finding, mistakes, names_for, rule_labels, rule_named
+from mfwm.rules import Prior, Table, finding, mistakes, names_for, rule_labels, rule_named
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 (EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
@@ -208,3 +208,9 @@ def test_each_rule_has_its_own_words_for_a_parameter():
         "Eligibility trace λ",
         "Lambda",
     ]
+
+
+def test_a_negative_index_is_written_where_it_is_read():
+    cells = Table(2)
+    cells[-1] = 0.9
+    assert cells.value == [0.5, 0.9]

@@ -69,13 +69,13 @@ def test_what_was_stored_for_a_report_becomes_kept_results(lab):
         "Second-stage response times",
         "Lagged regression",
         "Participants' scores: Reward × transition (raw) against age; no regression",
-        "Reliability: no regression",
+        "Reliability: odd and even pairs; no regression",
         "Study plan: Second name",
     ]
     own, theirs = ([kept.opened(each, entry.held()).name for each in entry.about.kept] for entry in lab)
     assert own == names
-    # The study's report also had the fits that no analysis showed.
-    assert theirs[: len(names)] == names and len(theirs) == len(names) + 2
+    # The study's report also had the fits that no analysis showed. Two more no longer answer their analyses.
+    assert theirs[: len(names)] == names and len(theirs) == len(names) + 4
     assert any(name.endswith(f"seed 7; {intercept}") for name in theirs)
 
 

@@ -80,7 +80,7 @@ class Planned(Simulated):
         """Whether both are of the same simulated designs, under any name and with any number of runs."""
 
         def question(results: Planned) -> object:
-            return results.heading.description, {tuple(row[name] for name in DESIGN) for row in results.table}
+            return results.heading, {tuple(row[name] for name in DESIGN) for row in results.table}
 
         return isinstance(other, Planned) and question(self) == question(other)
 

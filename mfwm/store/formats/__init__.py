@@ -60,10 +60,14 @@ def _with_covariates_marked(plot: Stored, covariates: Collection[str]) -> Stored
 def _kept_results(analyses: list[Stored], covariates: Collection[str]) -> list[Stored]:
     """From the analyses of format 2. A renamed plan stood among them twice, and its last name holds."""
     distinct = {repr({**each, "title": ""}): each for each in analyses}.values()
-    return [
-        {"settings": _with_covariates_marked(each, covariates) if each["kind"] == "scores" else each}
-        for each in sorted(distinct, key=lambda each: FORMAT_2_ORDER.index(each["kind"]))
-    ]
+    kept = []
+    for each in sorted(distinct, key=lambda each: FORMAT_2_ORDER.index(each["kind"])):
+        if each["kind"] == "scores":
+            each = _with_covariates_marked(each, covariates)
+        elif each["kind"] == "reliability":
+            each = each | {"split": "odd-even"}  # the only one there was
+        kept.append({"settings": each})
+    return kept
 
 
 def about(settings: Stored, covariates: Collection[str], written_as: int) -> Stored:
