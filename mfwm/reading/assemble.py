@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mfwm.arrays import Bools
+from mfwm.arrays import Bools, Ints
 from mfwm.errors import InputError, listed
-from mfwm.reading import copies, covariates, identity, outcomes, transitions
+from mfwm.reading import copies, covariates, identity, moderators, outcomes, rewards, runs, transitions
 from mfwm.reading.cells import Cells, Origin
 from mfwm.reading.fields import Fields
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import Layout
+from mfwm.reading.layout import NEWER_MEANINGS, Layout, is_reserved
 from mfwm.reading.rows import Account, Sheet, trial_rows, trial_sheets
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import MAX_ROWS, SEQUENCE, VISIT, codes, names, trial_table
+from mfwm.trials.table import MAX_ROWS, MODERATOR, SEQUENCE, VISIT, codes, names, trial_table
 
 RUNNING = {"blocks": False, "running": True, None: None}
 
@@ -46,9 +46,14 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
         raise InputError(f"There are {len(frame):,} trials, past the limit of {MAX_ROWS:,}. Split the study.")
     missed, times = outcomes.missed_trials(fields, account)
     frame = frame.assign(missed=missed, **times)
-    common = _add_outcomes(frame, fields, origin, account)
+    cells = _add_outcomes(frame, fields, origin, account)
+    reward_range = rewards.add(frame, fields, cells["reward"], account)
     trial = _add_trial_numbers(frame, fields)
-    found = _covariates(frame, fields, account)
+    visit = frame.groupby(VISIT).ngroup().to_numpy()
+    for meaning in NEWER_MEANINGS:
+        if not _add_if_it_suits(meaning, frame, fields, visit, account):
+            fields = Fields(fields.rows, fields.layout.but(**{meaning: None}), people)
+    found = _other_columns(frame, fields, visit, account)
 
     is_copy, copied = copies.find(frame, origin, account)
     if (equal_files or copied) and layout.rows.copies == "refuse":
@@ -61,10 +66,10 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
     numbers = trial.take(kept) if trial else None
     order = kept[identity.playing_order(_taken(frame, kept), origin.take(kept), numbers, restarts)]
     frame = _taken(frame, order)
-    _add_common(frame, layout, common.take(order) if common else None, origin.take(order), account)
+    common = cells["common"].take(order) if "common" in cells else None
+    _add_common(frame, layout, common, origin.take(order), account)
 
     trials = trial_table(frame)
-    transitions.check_reward_probabilities(trials[~trials["missed"]])
     simulated = fields.raw("simulated")
     data = DataSet(
         trials,
@@ -73,7 +78,10 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
         covariates=found,
         stated_common_probability=_stated_probability(layout, names(trials["condition"])),
         running_conditions=RUNNING[layout.design.conditions],
+        reward_range=reward_range,
+        subjects=layout.design.subjects,
     )
+    transitions.check_reward_probabilities(data.completed, data.events.reward)
     return Reading(data, layout, account.table(), account.notes)
 
 
@@ -101,7 +109,7 @@ def _narrowed(fields: Fields, account: Account) -> Fields:
         fields = Fields(rows, layout, fields.people)
     if layout.rows.practice and layout.trial:
         sitting = [fields.rows.origin.file]
-        sitting += [fields.in_each_row(name).code for name in VISIT if name in layout.meanings]
+        sitting += [fields.in_each_row(name).code for name in [*VISIT, "run"] if name in layout.meanings]
         number = pd.Series(fields.in_each_row("trial").numbers()).groupby(sitting).ffill()
         restarted = (number.groupby(sitting).diff() < 0).groupby(sitting).cummax()
         before = (~restarted & restarted.groupby(sitting).transform("any")).to_numpy()
@@ -123,8 +131,8 @@ def _stated_probability(layout: Layout, conditions: list[str]) -> float | dict[s
     return {spelled[condition.casefold()]: probability for condition, probability in stated.items()}
 
 
-def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: Account) -> Cells | None:
-    """Returns the cells that say which transitions were common, if the files have them."""
+def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: Account) -> dict[str, Cells]:
+    """Adds the states, the choices and the transition. Returns their cells, and those of the reward."""
     missed: Bools = frame["missed"].to_numpy()
     meanings, sequence = fields.layout.meanings, frame.groupby(SEQUENCE).ngroup().to_numpy()
     cells = {
@@ -132,36 +140,34 @@ def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: 
         for name in [*outcomes.RESPONSES, "common", "best_state"]
         if (raw := fields.raw(name)) is not None
     }
-    for name in ("choice", "final_state"):
-        if name in cells:
-            frame[name] = outcomes.two_labels(cells[name], name, meanings[name], sequence)
-    for name in ("reward", "common"):
-        if name in cells:
-            frame[name] = outcomes.flags(fields, name, cells[name])
     frame["initial_state"] = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([""]))
     if (raw := fields.raw("initial_state")) is not None:
         frame["initial_state"] = outcomes.initial_states(fields.decoded("initial_state", raw), missed)
+    frame[["choice", "stimulus"]] = outcomes.first_choices(
+        cells["choice"], meanings["choice"], codes(frame["initial_state"]), sequence
+    )
     if "common" in cells:
+        frame["common"] = outcomes.flags(fields, "common", cells["common"])
         cells["common"].reject(
             cells["common"].blank & ~missed,
             "doesn't say whether the transition was common, on a trial that wasn't missed.",
         )
     if "final_state" in cells:
+        frame["final_state"] = outcomes.two_labels(
+            cells["final_state"], "final_state", meanings["final_state"], sequence
+        )
         transitions.check_two_states(frame[~missed], origin, cells["final_state"])
     else:
         _work_out_final_states(frame, fields.layout.design.common_routes, account)
 
-    final_states = names(frame["final_state"])
     if "second_choice" in cells:
         final = codes(frame["final_state"])
         frame["second_choice"] = outcomes.second_choices(
             cells["second_choice"], meanings["second_choice"], final, sequence
         )
     if "best_state" in cells:
-        frame["best_state"] = outcomes.best_states(cells["best_state"], final_states)
-    for name, values in outcomes.reward_probabilities(fields, final_states, missed).items():
-        frame[name] = values
-    return cells.get("common")
+        frame["best_state"] = outcomes.best_states(cells["best_state"], names(frame["final_state"]))
+    return cells
 
 
 def _work_out_final_states(frame: pd.DataFrame, routes: list[list[str]], account: Account) -> None:
@@ -209,22 +215,72 @@ def _add_trial_numbers(frame: pd.DataFrame, fields: Fields) -> Cells | None:
     return cells
 
 
-def _covariates(frame: pd.DataFrame, fields: Fields, account: Account) -> pd.DataFrame:
-    """A row for each participant and visit, from the unused columns and the participants table."""
-    visit = frame.groupby(VISIT).ngroup().to_numpy()
-    first = np.unique(visit, return_index=True)[1]
+def _add_if_it_suits(name: str, frame: pd.DataFrame, fields: Fields, visit: Ints, account: Account) -> bool:
+    """Adds one of the NEWER_MEANINGS. An optional one's column may hold something else, and is then free."""
+    if name not in fields.layout.meanings:
+        return True
+    meaning, missed = fields.layout.meanings[name], frame["missed"].to_numpy()
+    may_be_other = meaning.optional
+    try:
+        if (raw := fields.raw(name)) is None:
+            return True
+        if meaning.optional and covariates.one_a_visit(raw, visit, Account()):
+            return False
+        cells = fields.decoded(name, raw, skip=None if name == "run" else missed)
+        if name == "run":
+            may_be_other &= not runs.numbers_repeat(frame)  # nothing else would explain those
+            frame[["run", "run_order"]] = runs.columns(frame, cells, meaning, account)
+        elif name == "key":
+            sequence = frame.groupby(SEQUENCE).ngroup().to_numpy()
+            frame["key"] = outcomes.two_labels(cells, name, meaning, sequence)
+        else:
+            yes, no = outcomes.spellings(name, meaning)
+            may_be_other &= not cells.among([*yes, *no]).any()  # or one slip would free all forced trials
+            frame[name] = outcomes.flags(fields, name, cells)
+    except InputError as error:
+        if not may_be_other:
+            raise
+        account.notes.append(f"The column {name} is passed over. {error}")
+        return False
+    return True
+
+
+def _other_columns(frame: pd.DataFrame, fields: Fields, visit: Ints, account: Account) -> pd.DataFrame:
+    """Adds the moderators to `frame`, and returns the covariates, with a row for each participant and visit.
+
+    They come from the layout's moderators, the unused columns and the participants table.
+    """
+    missed, first = frame["missed"].to_numpy(), np.unique(visit, return_index=True)[1]
     index = pd.MultiIndex.from_frame(frame[VISIT].take(first).astype(str))
-    found = {}
+    found, varying = {}, {}
+    for name in fields.layout.moderators:
+        if (raw := fields.raw(MODERATOR + name)) is not None:
+            named = moderators.named(fields.decoded(MODERATOR + name, raw), missed)
+            if moderators.varies(named, missed, visit):
+                varying[name] = named
+            else:
+                found[name] = named.mask(missed).groupby(visit).first()
+                account.notes.append(f"{name} never changes within a visit, so it is no moderator.")
     for name in fields.unused_columns():
-        if not fields.rows.is_ambiguous(name):
-            cells = covariates.one_a_visit(fields.column(name), visit, account)
-            if cells and (values := covariates.as_covariate(cells, account)) is not None:
+        if fields.rows.is_ambiguous(name) or name in fields.layout.moderators:
+            continue
+        column = fields.column(name)
+        if cells := covariates.one_a_visit(column, visit, account):
+            if (values := covariates.as_covariate(cells, account)) is not None:
                 found[name] = values
+        elif len(varying) < moderators.MOST_FOUND and not is_reserved(name):
+            values = moderators.found(
+                column, missed, account, any_number=fields.layout.design.numeric_moderators
+            )
+            if values is not None and moderators.varies(values, missed, visit):
+                varying[name] = values
+    for name, values in varying.items():
+        frame[MODERATOR + name] = values
     if fields.people and (written := fields.raw("participant")) is not None:
         ids = fields.decoded("participant", written)  # as in the files, before a condition was added to them
         own = [ids[row] for row in first]
         found |= covariates.from_table(fields.people, own, list(index.get_level_values("visit")), account)
     found = {name: values for name, values in found.items() if values.nunique() > 1}
-    if unused := [name for name in fields.unused_columns() if name not in found]:
+    if unused := [name for name in fields.unused_columns() if name not in found | varying]:
         account.notes.append(f"Columns not used: {listed(unused, 20)}.")
     return pd.DataFrame(found, index=range(len(index))).set_axis(index)

@@ -154,12 +154,20 @@ class Cells:
         )
         return self.map(lambda values: [known.get(value, "") for value in folded(values)])
 
+    def unescaped(self) -> Self:
+        """Without the apostrophe with which our own downloads keep a formula as text."""
+        return self.map(lambda values: values.str.replace(r"^'([=+@-])", r"\1", regex=True))
+
     def one_spelling(self) -> Self:
         """Left, LEFT and left become whichever is commonest."""
         cells = self.map(plain)
         spellings = cells.counts().index[::-1]
-        commonest = dict(zip(spellings.str.lower(), spellings, strict=True))
-        return cells.map(lambda values: [commonest.get(value, "") for value in values.str.lower()])
+
+        def compared(values: pd.Index) -> pd.Index:
+            return values.str.normalize("NFC").str.lower()  # é may be one character or two
+
+        commonest = dict(zip(compared(spellings), spellings, strict=True))
+        return cells.map(lambda values: [commonest.get(value, "") for value in compared(values)])
 
     @property
     def numeric(self) -> Bools:

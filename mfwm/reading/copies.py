@@ -1,4 +1,4 @@
-"""Finds runs of trials that are in the files twice."""
+"""Finds stretches of trials that are in the files twice."""
 
 import numpy as np
 import pandas as pd
@@ -27,12 +27,14 @@ def refusal(copies: list[str]) -> NeedsDecision:
 
 def find(frame: pd.DataFrame, origin: Origin, account: Account) -> tuple[Bools, list[str]]:
     """Which rows are copies, and a phrase for each copy. `frame` is in the order of the files."""
-    reward = frame["reward"].fillna(0).to_numpy(int)
+    reward = (frame["reward"] > frame["reward"].mean()).to_numpy(int)  # high or low will do for amounts
     events = np.where(
         frame["missed"], -1, codes(frame["choice"]) + 2 * codes(frame["final_state"]) + 4 * reward
     )
     is_copy, phrases = np.zeros(len(frame), bool), []
-    runs = sorted(map(np.asarray, frame.groupby(SEQUENCE).indices.values()), key=lambda rows: rows[0])
+    runs = sorted(
+        map(np.asarray, frame.groupby(_compared_by(frame)).indices.values()), key=lambda rows: rows[0]
+    )
     names = [repr(name) for name in frame["participant"].iloc[[rows[0] for rows in runs]]]
     trial = frame["trial"].to_numpy() if "trial" in frame else None
     seen: dict[bytes, tuple[str, int]] = {}
@@ -67,6 +69,15 @@ def find(frame: pd.DataFrame, origin: Origin, account: Account) -> tuple[Bools, 
             "data set."
         )
     return is_copy, phrases
+
+
+def _compared_by(frame: pd.DataFrame) -> list[str]:
+    """One run may be a copy of another, but only long runs can show it."""
+    if "run" in frame:
+        completed = frame[~frame["missed"]].groupby([*SEQUENCE, "run"]).size()
+        if completed.median() >= IDENTICAL_TRIALS:
+            return [*SEQUENCE, "run"]
+    return SEQUENCE
 
 
 def _is_distinctive(played: Ints) -> bool:

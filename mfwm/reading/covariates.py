@@ -111,7 +111,7 @@ def _participants_sheets(
 
 def as_covariate(cells: Cells, account: Account) -> pd.Series | None:
     """Numbers or categories, or None if the values are neither. There is one cell a visit."""
-    cells = cells.map(lambda values: values.str.replace(r"^'([=+@-])", r"\1", regex=True))
+    cells = cells.unescaped()
     is_number = cells.numeric
     odd = ~is_number & ~cells.blank
     if is_number.sum() >= 4 * odd.sum() and (not odd.any() or len(cells.counts()) > 5):

@@ -2,17 +2,22 @@
 
 from mfwm.errors import listed
 from mfwm.reading.layout import Layout
+from mfwm.trials.table import MODERATOR
 
 WORDS = {
     "participant": "the participant",
     "condition": "the condition",
     "visit": "the visit",
+    "run": "the run",
     "trial": "the trial number",
     "initial_state": "the initial state",
     "choice": "the first-stage choice",
+    "key": "the key of the first choice",
+    "forced": "forced first choices",
     "final_state": "the final state",
     "common": "the transition",
     "second_choice": "the second-stage choice",
+    "second_forced": "forced second choices",
     "reward": "the reward",
     "best_state": "the better final state",
     "missed": "missed trials",
@@ -33,8 +38,15 @@ def what_it_takes(layout: Layout) -> str:
             place += f" in the row {meaning.stage}"
         if name == "reward" and meaning.yes:
             place += f" ({listed(meaning.yes)} is a win)"
+        if meaning.range:
+            place += f" (amounts from {meaning.range[0]:g} to {meaning.range[1]:g})"
+        elif meaning.amounts:
+            place += " (amounts)"
         if name in WORDS:
             taken.append(f"{WORDS[name]} from {place}")
+        elif name.startswith(MODERATOR):
+            taken.append(f"the moderator {name.removeprefix(MODERATOR)} from {place}")
     if layout.participants:
         taken.append(f"covariates from {layout.participants.file}")
-    return f"The layout was worked out from the files. It takes {'; '.join(taken)}."
+    subjects = " Results speak of subjects." if layout.design.subjects else ""
+    return f"The layout was worked out from the files. It takes {'; '.join(taken)}.{subjects}"

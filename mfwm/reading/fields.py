@@ -21,7 +21,10 @@ from mfwm.trials.table import SEQUENCE
 USUAL_STAGE = {
     "initial_state": 1,
     "choice": 1,
+    "key": 1,
+    "forced": 1,
     "rt1": 1,
+    "second_forced": 2,
     "second_choice": 2,
     "reward": 2,
     "rt2": 2,
@@ -61,8 +64,8 @@ def row_cells(rows: Rows, meaning: Meaning, name: str) -> Cells:
     else:
         names = pd.Index([name_of(sheet.grid, meaning.source) for sheet in rows.sheets], dtype=str)
         cells = Cells(names, rows.origin.file, rows.origin, f"{meaning.source} name").map(list)
-    if name in SEQUENCE:  # the apostrophe with which our own downloads keep a formula as text
-        cells = cells.map(lambda values: values.str.replace(r"^'([=+@-])", r"\1", regex=True))
+    if name in SEQUENCE:
+        cells = cells.unescaped()
     if meaning.fill:
         cells = cells.blanked(cells.among(meaning.missing))
         known = pd.Series(cells.code).mask(cells.blank).groupby(cells.origin.file).ffill()

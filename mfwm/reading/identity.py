@@ -82,6 +82,14 @@ def _settle_repeated_ids(
     return frame
 
 
+def _numbered_across_runs(keys: pd.DataFrame, sitting: Ints) -> Ints:
+    """Trial numbers that go on from run to run, in the sittings whose own numbers start again."""
+    number = keys["trial"].rank(method="dense").to_numpy(np.int64)
+    repeats = keys["done"] & keys.duplicated(["participant", "visit", "trial", "done"])
+    starts_again = np.bincount(sitting, repeats)[sitting] > 0
+    return np.where(starts_again, number + keys["run"] * number.max(), number)
+
+
 def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, restarts: bool) -> Ints:
     """Row positions with each participant's trials together, in the order played."""
     keys = pd.DataFrame({name: codes(frame[name]) for name in SEQUENCE})
@@ -89,19 +97,28 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
     keys["trial"] = frame.get("trial", 0)
     sitting = keys.groupby(["participant", "visit"], sort=False).ngroup().to_numpy()
     sequence = keys.groupby(SEQUENCE, sort=False).ngroup().to_numpy()
+    keys["run"] = frame.get("run_order", 0)
+    if "run" in frame:
+        keys["trial"] = _numbered_across_runs(keys, sitting)
     done = keys[keys["done"]]
     repeated = done.duplicated([*SEQUENCE, "trial"]).reindex(keys.index, fill_value=False).to_numpy()
 
-    in_files = keys.groupby(sequence)["file"].transform("nunique").to_numpy()
+    in_files = keys.groupby([sequence, keys["run"]])["file"].transform("nunique").to_numpy()
     if (collides := repeated & (in_files > 1)).any():
         at = int(collides.argmax())
         files = [origin.files[file] for file in np.unique(origin.file[sequence == sequence[at]])]
         raise InputError(
             f"Participant {frame['participant'].iloc[at]!r} is in {listed(files, 3)}. If one is a copy or a "
             "practice run, leave it out. If they are different people, give them different ids, for "
-            "instance from the file name. If they are different sittings, say where the visit or condition "
-            "comes from."
+            "instance from the file name. If they are parts of one sitting, say where the run comes from, "
+            "and if they are different sittings, the visit or condition."
         )
+    if trial is None and "run" in frame:
+        # The rows' order counts, but where each run is a file, the files' order says less than the runs'.
+        files_a_run = keys.groupby([sitting, keys["run"]])["file"].transform("nunique")
+        runs_a_file = keys.groupby([sitting, keys["file"]])["run"].transform("nunique")
+        are_files = np.bincount(sitting, (files_a_run > 1) | (runs_a_file > 1))[sitting] == 0
+        return np.lexsort((np.where(are_files, keys["run"], 0), sitting, keys["participant"]))
     if trial is None:
         return np.argsort(keys["participant"].to_numpy(), kind="stable")
     step = keys.groupby(sequence)["trial"].diff().to_numpy()
@@ -110,7 +127,7 @@ def playing_order(frame: pd.DataFrame, origin: Origin, trial: Cells | None, rest
             repeated,
             "is a trial number that this participant already has. If rows were loaded twice, or two people "
             "share the id, mend that. If it is another sitting, add a visit. If numbers start again in "
-            "each block, set restarts = true under [trial] in a layout.",
+            "each block, add a run, or set restarts = true under [trial] in a layout.",
         )
     after_done = keys.groupby(sequence)["done"].shift(fill_value=False).to_numpy()
     trial.reject(

@@ -13,8 +13,11 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_
 
 from mfwm.errors import InputError, listed
 from mfwm.settings import Settings
+from mfwm.trials.table import COLUMNS, MODERATOR
 
-FORMAT = 2
+FORMAT = 3
+# Tables from before format 3 may have columns of these names that hold something else.
+NEWER_MEANINGS = ("run", "forced", "second_forced", "key")
 
 
 def _as_texts(value: Any) -> Any:
@@ -43,6 +46,8 @@ class Meaning(Part):
     per_participant: bool = False  # the two labels differ between participants or visits
     yes: Texts = Field(default_factory=list)
     no: Texts = Field(default_factory=list)
+    amounts: bool = False  # the reward may be any number
+    range: tuple[float, float] | None = None  # the task's lowest and highest amounts; else the data's
     unit: Literal["s", "ms"] = "s"
     restarts: bool = False
 
@@ -64,6 +69,14 @@ class Meaning(Part):
     def _has_column(self) -> Self:
         if (self.source in ("column", "participants")) != bool(self.column):
             raise ValueError("give a column, or else a source of file, folder, path or sheet")
+        return self
+
+    @model_validator(mode="after")
+    def _amounts_or_flags(self) -> Self:
+        if self.amounts and (self.yes or self.no):
+            raise ValueError("give either amounts = true, or yes and no")
+        if self.range and not (self.amounts and self.range[0] < self.range[1]):
+            raise ValueError("a range is [lowest, highest], and needs amounts = true")
         return self
 
 
@@ -120,6 +133,8 @@ class Design(Part):
     common_routes: list[Texts] = Field(default_factory=list)  # [initial state,] choice, final state
     repeated_ids: Literal["same-person", "different-people"] | None = None
     conditions: Literal["blocks", "running"] | None = None  # within a visit; else the trials decide
+    subjects: bool = False  # results say "subjects", because these aren't people
+    numeric_moderators: bool = False  # an unused column of numbers is a moderator, however many it has
 
 
 class Layout(Part):
@@ -134,12 +149,16 @@ class Layout(Part):
     participant: Meaning
     condition: Meaning | None = None
     visit: Meaning | None = None
+    run: Meaning | None = None
     trial: Meaning | None = None
     initial_state: Meaning | None = None
     choice: Meaning
+    key: Meaning | None = None
+    forced: Meaning | None = None
     final_state: Meaning | None = None
     common: Meaning | None = None
     second_choice: Meaning | None = None
+    second_forced: Meaning | None = None
     reward: Meaning
     best_state: Meaning | None = None
     missed: Meaning | None = None
@@ -149,6 +168,15 @@ class Layout(Part):
     # Final state -> its column, or its two options' columns. "first" and "second" go by sorted order,
     # and files may lack those columns.
     reward_probabilities: dict[str, Texts] = Field(default_factory=dict)
+    moderators: dict[str, Meaning] = Field(default_factory=dict)  # by the names that analyses use
+
+    @field_validator("moderators")
+    @classmethod
+    def _free_names(cls, moderators: dict[str, Meaning]) -> dict[str, Meaning]:
+        for name in moderators:
+            if not name.strip() or is_reserved(name):
+                raise ValueError(f"{name!r} can't be a moderator's name, as it is empty or the trial table's")
+        return moderators
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -173,7 +201,12 @@ class Layout(Part):
 
     @property
     def meanings(self) -> dict[str, Meaning]:
-        return {name: value for name, value in self if isinstance(value, Meaning)}
+        """Under the names of their columns in the trial table."""
+        own = {name: value for name, value in self if isinstance(value, Meaning)}
+        return own | {MODERATOR + name: meaning for name, meaning in self.moderators.items()}
+
+    def without_newer_meanings(self) -> Self:
+        return self.but(**dict.fromkeys(NEWER_MEANINGS))
 
     def columns(self, needed_only: bool = False) -> list[str]:
         """The trial files' columns that the layout names."""
@@ -190,7 +223,7 @@ class Layout(Part):
 
     def values(self) -> dict[str, Any]:
         """All that differs from the defaults, as `from_values` takes it."""
-        return {"format": self.format, **self.model_dump(exclude_defaults=True)}
+        return {"format": self.format, **self.model_dump(mode="json", exclude_defaults=True)}
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.values())
@@ -200,6 +233,11 @@ class Layout(Part):
 def heading(name: str) -> str:
     """A column's name as it is compared: "Final State" and finalState are both final_state."""
     return re.sub(r"[\s_.-]+", "", name.casefold())
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a column of this name would have a meaning of its own in a downloaded trial table."""
+    return heading(name) in map(heading, [*COLUMNS, *NEWER_MEANINGS, "simulated"])
 
 
 def name_matches(name: str, patterns: list[str]) -> bool:
@@ -249,7 +287,11 @@ def built_in() -> dict[str, Layout]:
 
 def is_built_in(layout: Layout) -> bool:
     """In this format or an earlier one."""
-    return layout.but(format=FORMAT) in built_in().values()
+    table = built_in()["trial-table"]
+    earlier_table = table.without_newer_meanings().but(
+        reward=table.reward.but(amounts=False), design=table.design.but(numeric_moderators=False)
+    )
+    return any(layout.but(format=known.format) == known for known in [*built_in().values(), earlier_table])
 
 
 def load(name_or_path: str) -> Layout:

@@ -11,16 +11,23 @@ from mfwm.reading.files import natural_order
 from mfwm.reading.layout import Meaning
 from mfwm.reading.rows import Account
 from mfwm.tasks.form import symbols
-from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS, REWARD_PROBS
+from mfwm.trials.table import MAX_INITIAL_STATES, OPTIONS
 
 YES, NO = ["1", "true", "yes", "t", "y"], ["0", "false", "no", "f", "n"]
 COMMON, RARE = ["common", "frequent", "c"], ["rare", "infrequent", "uncommon", "r"]
+# What a column of flags may hold besides YES and NO.
+OWN_WORDS = {
+    "common": (COMMON, RARE),
+    "forced": (["forced"], ["free"]),
+    "second_forced": (["forced"], ["free"]),
+}
 RESPONSES = ["choice", "final_state", "second_choice", "reward"]  # a trial that lacks one of these was missed
 
 
 def spellings(name: str, meaning: Meaning) -> tuple[list[str], list[str]]:
     """The values that mean yes and no in a column of flags."""
-    yes, no = (YES + COMMON, NO + RARE) if name == "common" else (YES, NO)
+    own_yes, own_no = OWN_WORDS.get(name, ([], []))
+    yes, no = YES + own_yes, NO + own_no
     given = set(folded([*meaning.yes, *meaning.no]))
     return (
         meaning.yes or [value for value in yes if value not in given] or ["yes"],
@@ -28,24 +35,8 @@ def spellings(name: str, meaning: Meaning) -> tuple[list[str], list[str]]:
     )
 
 
-def graded_rewards(cells: Cells) -> InputError:
-    amounts = cells.blanked(~cells.numeric).numbers()
-    return InputError(
-        f"{cells.origin.files[cells.origin.file[0]]}, {cells.source}: these are graded rewards, from "
-        f"{np.nanmin(amounts):g} to {np.nanmax(amounts):g}, as in Kool's version of the task. mfwm's "
-        "analyses need a reward that either comes or doesn't. If some amounts mean a win and the others "
-        "none, list them as yes and no under [reward] in a layout, or on the Upload page."
-    )
-
-
 def flags(fields: Fields, name: str, cells: Cells) -> Floats:
     yes, no = spellings(name, fields.layout.meanings[name])
-    if (
-        name == "reward"
-        and "*" not in no
-        and len(cells.take(cells.numeric & ~cells.among([*yes, *no])).counts()) > 2
-    ):
-        raise graded_rewards(cells)
     advice = f"If it has a meaning, list it as yes, no or missing under [{name}] in a layout."
     return cells.flags(yes, no, advice)
 
@@ -127,6 +118,23 @@ def two_labels(cells: Cells, name: str, meaning: Meaning, sequence: Ints) -> "pd
     return cells.categorical(sorted(cells.counts().index))
 
 
+def first_choices(cells: Cells, meaning: Meaning, state: Ints, sequence: Ints) -> pd.DataFrame:
+    """`choice`, with two labels in all, and `stimulus`, with those by which a common route names it.
+
+    They differ where each initial state has stimuli of its own, which are then numbered within it.
+    """
+    cells = cells.one_spelling()
+    whose = sequence if meaning.per_participant else np.zeros_like(sequence)
+    most_labels = pd.Series(cells.code).mask(cells.blank).groupby(whose).nunique().max()
+    if most_labels <= 2 or state.max() < 1:
+        choice = two_labels(cells, "choice", meaning, sequence)
+        return pd.DataFrame({"choice": choice, "stimulus": choice})
+    ranks = _ranks(cells, whose * MAX_INITIAL_STATES + state.clip(0), "choice")
+    choice = pd.Categorical.from_codes(ranks, pd.Index(OPTIONS))
+    stimulus = choice if meaning.per_participant else cells.categorical()
+    return pd.DataFrame({"choice": choice, "stimulus": stimulus})
+
+
 def second_choices(cells: Cells, meaning: Meaning, final: Ints, sequence: Ints) -> "pd.Categorical[str]":
     """Options are numbered within each final state, whether a lab's labels run 1-2 or 1-4."""
     cells = cells.one_spelling()
@@ -160,28 +168,3 @@ def best_states(cells: Cells, final_states: list[str]) -> "pd.Categorical[str]":
         cells = cells.relabelled({state: state for state in final_states})
     _too_many(cells, 2, "best_state")
     return cells.categorical()
-
-
-def reward_probabilities(fields: Fields, final_states: list[str], missed: Bools) -> dict[str, Floats]:
-    columns = fields.layout.reward_probabilities
-    if not columns or len(final_states) < 2:
-        return {}
-    states = ["first", "second"] if "first" in columns else list(folded(final_states))
-    by_state = dict(zip(folded(columns), columns.values(), strict=True))
-    if set(by_state) != set(states):
-        raise InputError(
-            f"The layout has reward probabilities for {listed(columns)}, but the final states are "
-            f"{listed(final_states)}."
-        )
-    found = {
-        REWARD_PROBS[2 * place + option]: fields.column(column)
-        for place, state in enumerate(states)
-        for option, column in enumerate(by_state[state])
-    }
-    numbers = {name: cells.numbers() for name, cells in found.items()}
-    scale = 100 if np.mean([np.mean(values > 1) for values in numbers.values()]) > 0.25 else 1  # percentages
-    for name, values in numbers.items():
-        outside = (values < 0) | (values > scale)
-        found[name].reject(outside & ~missed, "is not a probability.")
-        numbers[name] = np.where(outside, np.nan, values / scale)
-    return numbers

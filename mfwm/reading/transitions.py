@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, logit
 
-from mfwm.arrays import Bools, Ints
+from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin, folded
 from mfwm.reading.questions import NeedsDecision, Option, Question
@@ -15,6 +15,7 @@ from mfwm.trials.table import REWARD_PROBS, SEQUENCE, codes, names
 DECISIVE_LEAD = 4
 UNANIMOUS = 8  # this many participants with one mapping, and none with the other, rule out counterbalancing
 SHORTEST_MAPPING = 10  # trials; a `common` column that changes the mapping for fewer is mistaken
+SHORTEST_SHARE = 3  # of those trials in one initial state, however many states share them
 WINDOW = 20  # trials, few enough that a mapping which changes now and then holds within most windows
 KEY_ADVICE = (
     "The usual cause is a choice column that holds the key or side pressed while the stimuli swap sides: "
@@ -87,14 +88,16 @@ def _check_no_reversal(done: pd.DataFrame, origin: Origin, is_common: Bools, pro
     raise InputError(
         f"{origin.place(turn)}: participant {trial['participant']!r}'s transitions seem to reverse at about "
         f"trial {number}: the choice that mostly led to one final state then mostly leads to the other. Add "
-        "a column 'common' that says which transitions were common, or give each part its own visit."
+        "a column 'common' that says which transitions were common on each trial. mfwm doesn't guess where "
+        "they reverse."
     )
 
 
 def stated_destinations(done: pd.DataFrame, routes: list[list[str]], final_states: list[str]) -> Ints:
     """For each trial, the final state to which choice 0 commonly leads, by the layout's common_routes."""
     known = [
-        list(folded(labels)) for labels in (names(done["initial_state"]), names(done["choice"]), final_states)
+        list(folded(labels))
+        for labels in (names(done["initial_state"]), names(done["stimulus"]), final_states)
     ]
     destination = np.full(len(known[0]), -1)
     for route in routes:
@@ -103,8 +106,9 @@ def stated_destinations(done: pd.DataFrame, routes: list[list[str]], final_state
             raise InputError(
                 f"The layout's common route {route} names a state or choice that isn't in the data."
             )
-        state, choice, final = (labels.index(value) for value, labels in zip(full, known, strict=True))
-        destination[state] = choice ^ final
+        state, stimulus, final = (labels.index(value) for value, labels in zip(full, known, strict=True))
+        choices = codes(done["choice"])[codes(done["stimulus"]) == stimulus]
+        destination[state] = choices[0] ^ final
     if (destination < 0).any():
         raise InputError("The layout's common_routes need one route from every initial state.")
     return destination[codes(done["initial_state"])]
@@ -156,25 +160,27 @@ def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
     return route == destination[group]
 
 
-def _in_short_stretches(destination: Ints, group: Ints) -> Bools:
+def _in_short_stretches(destination: Ints, group: Ints, initial_states: int) -> Bools:
     """The trials whose mapping differs from their group's usual one, unless it holds for a long stretch."""
     changed = pd.Series(destination).groupby(group).diff().ne(0)
     stretch = changed.groupby(group).cumsum().to_numpy()
     length = changed.groupby([group, stretch]).transform("size").to_numpy()
     usual = destination == (_lead(group, destination)[0] > 0)[group]
+    between = (stretch > 1) & (stretch < pd.Series(stretch).groupby(group).transform("max").to_numpy())
     short = length < SHORTEST_MAPPING
+    follows_long = pd.Series(~short).groupby(group).shift(fill_value=False).to_numpy()
+    if (changed & ~short & follows_long).any():
+        # This task really reverses, and a visit may begin or end at any point of a block.
+        short = between & (length < max(SHORTEST_MAPPING / initial_states, SHORTEST_SHARE))
     unusual = short & ~usual
-    between = (
-        short & (stretch > 1) & (stretch < pd.Series(stretch).groupby(group).transform("max").to_numpy())
-    )
-    return unusual if unusual.any() else between
+    return unusual if unusual.any() else short & between
 
 
 def check_common(done: pd.DataFrame, origin: Origin, cells: Cells | None) -> None:
     """`cells` are those of the files' own column, if they have one."""
     common, group = done["common"].to_numpy(np.int64), _mappings(done)
     destination = codes(done["choice"]) ^ codes(done["final_state"]) ^ (1 - common)
-    against = _in_short_stretches(destination, group)
+    against = _in_short_stretches(destination, group, done["initial_state"].nunique())
     if cells is None or against.any():
         _check_not_even(done, origin)
     if cells is not None:
@@ -196,14 +202,14 @@ def check_common(done: pd.DataFrame, origin: Origin, cells: Cells | None) -> Non
             )
 
 
-def check_reward_probabilities(done: pd.DataFrame) -> None:
-    """Swapped columns would turn best_choice and best_state round."""
+def check_reward_probabilities(done: pd.DataFrame, reward: Floats) -> None:
+    """Swapped columns would turn best_choice and best_state round. `reward` runs from 0 to 1."""
     options = done[REWARD_PROBS[:2]], done[REWARD_PROBS[2:]]
     by_state = np.column_stack([state.mean(axis=1) for state in options]).clip(0.01, 0.99)
-    final, rewarded, trial = codes(done["final_state"]), done["reward"].to_numpy(bool), np.arange(len(done))
+    final, trial = codes(done["final_state"]), np.arange(len(done))
 
     def log_likelihood(p: np.ndarray) -> float:
-        return float(np.nansum(np.log(np.where(rewarded, p, 1 - p))))
+        return float(np.nansum(reward * np.log(p) + (1 - reward) * np.log(1 - p)))
 
     if log_likelihood(by_state[trial, 1 - final]) - log_likelihood(by_state[trial, final]) > 20:
         raise InputError(

@@ -7,9 +7,10 @@ from typing import Any
 
 from mfwm.errors import InputError, listed
 from mfwm.reading.assemble import Reading, assemble
+from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import FORMAT, Layout, built_in, from_values, heading, name_matches
-from mfwm.reading.proposal import roster, screens, tables, words
+from mfwm.reading.layout import NEWER_MEANINGS, Layout, built_in, from_values, heading, name_matches
+from mfwm.reading.proposal import roster, run_names, screens, tables, words
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.propose import propose
 from mfwm.reading.questions import Interview, NeedsDecision, Question, merge
@@ -69,17 +70,49 @@ def understand(
     first = by_known(grids, known, "built-in", answers, name) if known else None
     if first and first.reading:
         return first
-    interview = Interview(answers)
-    try:
-        proposed = _read(grids, propose(grids, interview), interview, name, adds_table=False)
-    except InputError as error:
-        proposed = Understanding(None, None, interview.asked, interview.open, error)
-    if first is None:
+    is_own_table = known is built_in()["trial-table"]
+    proposed = _by_proposal(grids, Interview(answers), name, is_own_table=is_own_table)
+    if known is None or first is None:
+        return proposed
+    if is_own_table and proposed.layout and proposed.layout.run != known.run and not proposed.open:
+        # The files' names may say the runs, which our own table would have in a column.
+        in_runs = known.but(visit=proposed.layout.visit or known.visit, run=proposed.layout.run)
+        if (found := by_known(grids, in_runs, "built-in", answers, name)).reading:
+            return found
+    if not proposed.reading:
+        return first
+    if not is_own_table:
         return proposed
     # A mistake in our own table is named, never worked round, unless it is only a code for no response.
-    has_codes = proposed.layout and any(meaning.missing for meaning in proposed.layout.meanings.values())
-    is_own_table = known is built_in()["trial-table"]
-    return proposed if proposed.reading and ((has_codes and not proposed.open) or not is_own_table) else first
+    if proposed.open or not any(meaning.missing for meaning in proposed.reading.layout.meanings.values()):
+        return first
+    note = f"Codes for no response were taken as missed trials. Check that this is one: {first.refusal}"
+    return replace(proposed, reading=replace(proposed.reading, notes=[*proposed.reading.notes, note]))
+
+
+def _by_proposal(
+    grids: Sequence[Grid], interview: Interview, name: str, *, is_own_table: bool
+) -> Understanding:
+    try:
+        values = propose(grids, interview)
+    except InputError as error:
+        return Understanding(None, None, interview.asked, interview.open, error)
+    if is_own_table:  # a proposal doesn't look for these
+        values |= {meaning: built_in()["trial-table"].values()[meaning] for meaning in NEWER_MEANINGS}
+    found = _read(grids, values, interview, name, adds_table=False)
+    if not found.reading or not found.reading.layout.visit:
+        return found
+    left_out = found.reading.left_out
+    unread = set(left_out["file"][left_out["rows"] == "whole file"])
+    own = [grid for grid in grids if grid.name not in unread]
+    if layout := run_names.with_runs(found.reading.layout, own, found.reading.data):
+        with suppress(InputError):
+            reading = assemble(grids, layout, name)
+            # Transitions that differ from run to run suggest new stimuli, with which learning starts afresh.
+            if found.reading.data.is_reversed.any() or not reading.data.is_reversed.any():
+                notes = [what_it_takes(layout), *interview.notes[1:], *reading.notes]
+                return replace(found, layout=layout, reading=replace(reading, notes=notes))
+    return found
 
 
 def by_known(
@@ -110,7 +143,7 @@ def _leave_out_practice(
         own = [grid for grid in own if grid not in practice]
         merge(values, {"files": {"exclude": tables.wildcards(practice, own)}})
     for family in tables.families(own)[:1]:
-        ours = set(map(heading, layout.columns()))
+        ours = set(map(heading, layout.without_newer_meanings().columns()))  # a run may be the practice
         draft = Draft.of(family.rows, Interview(interview.answers), leaving=ours)
         screens.drop_marked_practice(draft)
         interview.asked += draft.interview.asked
@@ -207,7 +240,7 @@ def _fits(grids: Sequence[Grid], layout: Layout) -> bool:
         new = _headings(fitting) - set(map(heading, layout.files.seen)) if layout.files.seen else set()
         return bool(fitting) and not new
     # Numbered columns fit any table, so only the width can tell. Format 1 didn't record it.
-    return layout.format == FORMAT and any(
+    return layout.format > 1 and any(
         not grid.header and grid.width == layout.files.width for grid in _samples(grids)
     )
 

@@ -154,7 +154,7 @@ def _design(form: Form, rows: Rows, data: DataSet | None) -> None:
     with st.container(horizontal=True):
         for state in states:
             form.several(
-                f"Reward probabilities of final state {widgets.literal(state)}, by option",
+                f"Reward probabilities or payoffs of final state {widgets.literal(state)}, by option",
                 ("reward_probabilities", state),
                 rows.names,
             )
@@ -191,6 +191,7 @@ def _design(form: Form, rows: Rows, data: DataSet | None) -> None:
             "Different people": "different-people",
         }
         form.one_of("The same id in two conditions is", ("design", "repeated_ids"), rules)
+    form.switch("These aren't people, so say subjects", ("design", "subjects"))
 
 
 def running_or_blocks(upload: Upload, data: DataSet) -> None:

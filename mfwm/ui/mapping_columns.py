@@ -15,6 +15,7 @@ from mfwm.reading.proposal.words import LOSSES
 from mfwm.reading.rows import Rows
 from mfwm.ui import widgets
 from mfwm.ui.mapping_form import Form, column_of, stage_names, values_in
+from mfwm.ui.upload import Path
 
 ABSENT = "(not in the files)"
 MEANINGS = {
@@ -27,7 +28,11 @@ MEANINGS = {
     "trial": "Trial number",
     "condition": "Condition",
     "visit": "Visit or session",
+    "run": "Run within a visit",
     "initial_state": "Initial state",
+    "key": "Key or side of the first choice",
+    "forced": "Forced first choice",
+    "second_forced": "Forced second choice",
     "missed": "Missed-trial flag",
     "rt1": "First-stage response time",
     "rt2": "Second-stage response time",
@@ -38,9 +43,15 @@ FLAGS = {
     "common": ("Common", "Rare"),
     "reward": ("Rewarded", "Unrewarded"),
     "missed": ("Missed", "Not missed"),
+    "forced": ("Forced", "Free"),
+    "second_forced": ("Forced", "Free"),
 }
-CHOSEN = ("choice", "final_state", "second_choice")
-ABOUT_PEOPLE = ("participant", "condition", "visit")
+CHOSEN = ("choice", "final_state", "second_choice", "key")
+ABOUT_PEOPLE = ("participant", "condition", "visit", "run")
+
+
+def _says_no(value: str) -> bool:
+    return bool(LOSSES.search(value.lower())) or value.lower() == "free"
 
 
 def _entry(name: str, rows: Rows, column: str) -> dict[str, Any]:
@@ -51,7 +62,7 @@ def _entry(name: str, rows: Rows, column: str) -> dict[str, Any]:
     if two and not two[2]:
         entry["missing"] = two[1]
         if name in FLAGS:
-            no, yes = sorted(two[0], key=lambda value: not LOSSES.search(value.lower()))
+            no, yes = sorted(two[0], key=lambda value: not _says_no(value))
             entry |= {"yes": [yes], "no": [no]}
     return entry
 
@@ -94,20 +105,63 @@ def _parsed_labels(text: str) -> dict[str, str] | None:
     return {value.strip(): label.strip() for value, equals, label in pairs if equals} or None
 
 
-def _further(form: Form, name: str, rows: Rows) -> None:
-    if form.get((name, "column")) and form.get((name, "source"), "column") == "column":
-        form.several("Columns, joined in this order", (name, "column"), rows.names)
-    shown = ", ".join(f"{value} = {label}" for value, label in form.get((name, "labels"), {}).items())
-    st.text_input(
-        "Labels for its values",
-        placeholder="1 = A, 2 = A, 3 = B, 4 = B",
-        **form.bound((name, "labels"), shown, _parsed_labels),
+def _further(form: Form, path: Path, rows: Rows) -> None:
+    """`path` leads to a meaning or a moderator."""
+    more = st.popover("More", key="-".join(["map-more", *path]), on_change="rerun")
+    if not more.open:
+        return
+    with more:
+        if form.get((*path, "column")) and form.get((*path, "source"), "column") == "column":
+            form.several("Columns, joined in this order", (*path, "column"), rows.names)
+        shown = ", ".join(f"{value} = {label}" for value, label in form.get((*path, "labels"), {}).items())
+        st.text_input(
+            "Labels for its values",
+            placeholder="1 = A, 2 = A, 3 = B, 4 = B",
+            **form.bound((*path, "labels"), shown, _parsed_labels),
+        )
+        form.text("A regular expression whose first group is the value", (*path, "pattern"))
+        form.switch("Fill empty cells from above", (*path, "fill"))
+        form.switch("Some files lack it", (*path, "optional"))
+        if path[0] in CHOSEN:
+            form.switch("Its two labels differ between participants", (*path, "per_participant"))
+
+
+def _stage(form: Form, path: Path) -> None:
+    named = [kind[0] for kind in stage_names(form) if kind]
+    stages: list[str | int] = [*named] if named else [*range(1, 9)]
+    current = form.get((*path, "stage"))
+    options = {"Any row that has it": None} | {
+        f"The row {stage}": stage for stage in [*stages, current] if stage
+    }
+    form.one_of("Read from", (*path, "stage"), options)
+
+
+def _parsed_range(text: str) -> list[str] | None:
+    """The layout checks that these are two numbers."""
+    return (
+        [end.strip() for end in text.replace("−", "-").replace(",", ".").split("to")]
+        if text.strip()
+        else None
     )
-    form.text("A regular expression whose first group is the value", (name, "pattern"))
-    form.switch("Fill empty cells from above", (name, "fill"))
-    form.switch("Some files lack it", (name, "optional"))
-    if name in CHOSEN:
-        form.switch("Its two labels differ between participants", (name, "per_participant"))
+
+
+def _amounts(form: Form) -> None:
+    entry = form.get(("reward",))
+
+    def stored(ticked: bool) -> dict[str, Any]:
+        """A reward has amounts and a range, or else yes and no."""
+        rest = {key: value for key, value in entry.items() if key not in ("yes", "no", "range")}
+        return rest | {"amounts": ticked}
+
+    has_amounts = entry.get("amounts", False)
+    st.checkbox("Any amount, such as points", **form.bound(("reward",), has_amounts, stored, "amounts"))
+    if has_amounts:
+        shown = " to ".join(str(end).removesuffix(".0") for end in entry.get("range", []))
+        st.text_input(
+            "Lowest and highest amount, as -4 to 5",
+            placeholder="as in the data",
+            **form.bound(("reward", "range"), shown, _parsed_range),
+        )
 
 
 def _meaning(form: Form, name: str, rows: Rows, in_table: list[str]) -> None:
@@ -116,15 +170,12 @@ def _meaning(form: Form, name: str, rows: Rows, in_table: list[str]) -> None:
     if form.get((name, "source"), "column") == "column" and heading(column) in map(heading, rows.names):
         seen = values_in(rows, column)
         if "stages" in form.values and name not in ABOUT_PEOPLE:
-            named = [kind[0] for kind in stage_names(form) if kind]
-            stages: list[str | int] = [*named] if named else [*range(1, 9)]
-            current = form.get((name, "stage"))
-            options = {"Any row that has it": None} | {
-                f"The row {stage}": stage for stage in [*stages, current] if stage
-            }
-            form.one_of("Read from", (name, "stage"), options)
-        for side, label in zip(("yes", "no"), FLAGS.get(name, ()), strict=False):
-            form.several(label, (name, side), seen)
+            _stage(form, (name,))
+        if name == "reward":
+            _amounts(form)
+        if name in FLAGS and not form.get((name, "amounts")):
+            for side, label in zip(("yes", "no"), FLAGS[name], strict=True):
+                form.several(label, (name, side), seen)
         if name in ("rt1", "rt2"):
             form.one_of("Unit", (name, "unit"), {"Seconds": None, "Milliseconds": "ms"})
         if name in (*CHOSEN, "reward", "common", "rt1", "rt2"):
@@ -133,10 +184,37 @@ def _meaning(form: Form, name: str, rows: Rows, in_table: list[str]) -> None:
             form.switch("Numbers start again in each block", (name, "restarts"))
     elif name not in form.values or (column and form.get((name, "source")) != "participants"):
         return
-    more = st.popover("More", key=f"map-more-{name}", on_change="rerun")
-    if more.open:
-        with more:
-            _further(form, name, rows)
+    _further(form, (name,), rows)
+
+
+def _moderators(form: Form, rows: Rows) -> None:
+    given = form.get(("moderators",), {})
+
+    def stored(chosen: list[str]) -> dict[str, Any] | None:
+        """A name that is no column's begins with the first column, which the user then changes."""
+        return {
+            name: given.get(name, {"column": [name if name in rows.names else rows.names[0]]})
+            for name in chosen
+        } or None
+
+    st.multiselect(
+        "Moderators: choose a column, or type a name such as stake",
+        list(dict.fromkeys([*given, *rows.names])),
+        accept_new_options=True,
+        placeholder="unused columns with a few values",
+        select_all=False,
+        **form.bound(("moderators",), list(given), stored),
+    )
+    for name in given:
+        path = ("moderators", name)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            form.one_of(
+                f"Column of {widgets.literal(name)}", (*path, "column"), {one: [one] for one in rows.names}
+            )
+            if "stages" in form.values:
+                _stage(form, path)
+            _further(form, path, rows)
+    form.switch("Every unused column of numbers is a moderator", ("design", "numeric_moderators"))
 
 
 def _first_rows(rows: Rows) -> None:
@@ -159,3 +237,4 @@ def meanings(form: Form, rows: Rows, in_table: list[str]) -> None:
     for name in MEANINGS:
         with st.container(horizontal=True, vertical_alignment="bottom", key=f"meaning-{name}"):
             _meaning(form, name, rows, in_table)
+    _moderators(form, rows)

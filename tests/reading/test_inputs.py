@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import data_of, mfwm, printed
+from support import data_of, mfwm, printed, read_files
 
 from mfwm.errors import InputError
 from mfwm.reading.read import read
@@ -30,10 +30,38 @@ READ = {
 }
 REFUSED = {
     "mapping-reverses.csv": "participant 'a'.* reverse at about trial 71",
-    "graded-rewards.csv": "column 'points': these are graded rewards",
+    "graded-rewards.csv": "points has values from .*amounts=1  They are amounts of points",
     "one-odd-initial-state.csv": "row 7, column 'initial_state'",
     "session-twice.csv": "participant 'a'.s trials start over",
     "event-log": "is a log of events.*one row a trial",
+}
+
+# A layout for each, and the counts that it gives.
+GRADED = """participant = "person"
+choice = "c1"
+final_state = "s2"
+second_choice = "c2"
+trial = "trial"
+"""
+WRITTEN = {
+    "forced-trials.csv": (
+        """participant = "animal"
+        trial = "trial"
+        forced = "trial_type"
+        choice = "choice1"
+        final_state = "state"
+        reward = "reward"
+        """,
+        "309/379 110/141 182/351 84/135",
+    ),
+    "graded-beside-seat.csv": (
+        GRADED + 'reward = { column = "pts", amounts = true }',
+        "536/751 96/137 323/451 143/187",
+    ),
+    "graded-wrong-question.csv": (
+        GRADED + 'reward = { column = "Re", amounts = true }',
+        "681/751 118/137 322/451 148/187",
+    ),
 }
 
 
@@ -48,9 +76,16 @@ def test_read_with_no_layout(name):
     assert (len(data.participants), len(data.completed), cells(stay_counts(data, "break"))) == READ[name]
 
 
+@pytest.mark.parametrize("name", WRITTEN)
+def test_read_with_a_written_layout(name):
+    layout, expected = WRITTEN[name]
+    data = read_files({name: (INPUTS / name).read_bytes()}, layout).data
+    assert cells(stay_counts(data, "break")) == expected
+
+
 @pytest.mark.parametrize("name", REFUSED)
 def test_refused(name):
-    with pytest.raises(InputError, match=REFUSED[name]):
+    with pytest.raises(InputError, match=f"(?s){REFUSED[name]}"):
         read([INPUTS / name])
 
 

@@ -78,7 +78,7 @@ def test_the_same_id_in_two_groups_is_never_guessed():
     ("layout", "message"),
     [
         ("choise = 'a'", "choise: no such key"),
-        ("format = 3", "needs a newer mfwm"),
+        ("format = 4", "needs a newer mfwm"),
         ("a = ", "not a TOML file"),
     ],
 )

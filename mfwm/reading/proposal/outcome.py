@@ -7,7 +7,6 @@ import numpy as np
 
 from mfwm.arrays import Ints
 from mfwm.reading.cells import fold
-from mfwm.reading.outcomes import graded_rewards
 from mfwm.reading.proposal import evidence, words
 from mfwm.reading.proposal.columns import (
     Column,
@@ -52,9 +51,20 @@ def graded_column(trials: Trials) -> Column | None:
     return graded[0] if graded else None
 
 
-def refuse_graded(trials: Trials) -> None:
-    if column := graded_column(trials):
-        raise graded_rewards(column.cells)
+def find_amounts(draft: Draft, trials: Trials) -> View | None:
+    """A graded reward, if the user agrees. Its code is 1 for an amount above the mean."""
+    if not (column := graded_column(trials)) or np.isnan(column.numbers).all():
+        return None
+    amounts = column.numbers
+    text = f"{column.label} has values from {np.nanmin(amounts):g} to {np.nanmax(amounts):g}. What are they?"
+    options = [
+        Option("They are amounts of points, and each is its trial's reward", column.sample()),
+        Option("They are something else, and another column is the reward"),
+    ]
+    if draft.interview.ask("amounts", text, options):
+        return None
+    draft.add({"reward": column.entry | {"amounts": True}})
+    return View(column, np.where(np.isnan(amounts), -1, amounts > np.nanmean(amounts)), ([], []))
 
 
 def _distinct(views: list[View], meaning: str, is_same: Callable[[View, View], bool]) -> dict[View, int]:

@@ -169,12 +169,11 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     if trials is None:
         screens.keep_trial_screens(draft)
         trials = screens.one_row_each(draft)
-    outcome.refuse_graded(trials)
     trials, number = numbering.find_numbering(draft, trials)
 
     views = transition.candidates(trials)
     moves = transition.find_transition(draft, trials, views)
-    reward = outcome.find_reward(draft, trials, views, moves)
+    reward = outcome.find_amounts(draft, trials) or outcome.find_reward(draft, trials, views, moves)
     option = outcome.find_second_choice(draft, trials, views, moves, reward)
     responses = {name: view for name, view in moves.views.items() if name != "common"} | {"reward": reward}
     if option:
