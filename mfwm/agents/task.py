@@ -95,6 +95,6 @@ def own_task(data: DataSet) -> Task:
         second_choice=data.task.second_choice,
         trials=int(np.clip(np.median(played.length), FEWEST_TRIALS, MOST_TRIALS)),
         forced=min(0.9, round(played.forced.mean(), 2)),
-        keys=data.task.keys,
+        shuffled_keys=data.task.keys,
         **_rewards(data, played, sequence),
     )

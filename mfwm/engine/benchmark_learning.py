@@ -40,7 +40,7 @@ def textbook_data(data: DataSet) -> dict[str, Any]:
         "aim": (played.destination ^ played.choice) + 1,
         "visited": played.final + 1,
         "option": played.option + 1,
-        "reward": played.reward,
+        "reward": played.reward.astype(int),
         "prior_mean": [prior.mean for prior in priors],
         "prior_sd": [prior.sd for prior in priors],
         "prior_between": [prior.between for prior in priors],

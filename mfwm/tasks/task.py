@@ -52,7 +52,7 @@ class Task(Settings):
     blocks: Blocks | None = None
     stakes: tuple[PositiveFloat, PositiveFloat] | None = None  # a cue gives one of these on each trial
     forced: float = Field(default=0.0, ge=0, le=0.9)  # the share of first choices
-    keys: bool = False  # whether the two choices change sides at random
+    shuffled_keys: bool = False  # whether the two choices change sides at random
     visits: int = Field(default=1, ge=1, le=1000)  # of each agent, with `trials` in each
 
     @model_validator(mode="after")
@@ -76,7 +76,7 @@ class Task(Settings):
             graded=bool(self.points),
             reverses=bool(self.blocks and self.blocks.reversals),
             blocks=bool(self.blocks),
-            keys=self.keys,
+            keys=self.shuffled_keys,
         )
 
     @property
@@ -98,7 +98,7 @@ class Task(Settings):
             "blocks": self.blocks.describe() if self.blocks else "no blocks",
             "stakes": "stakes of {:g} and {:g}".format(*self.stakes or (0, 0)),
             "forced": f"{self.forced:.0%} forced",
-            "keys": f"choices that {'change' if self.keys else 'keep their'} sides",
+            "shuffled_keys": f"choices that {'change' if self.shuffled_keys else 'keep their'} sides",
             "visits": f"{self.visits:,} visits",
         }
         return [
@@ -163,7 +163,7 @@ class Task(Settings):
         is_high = rng.random(rows) < 0.5 if self.stakes else np.zeros(rows, bool)
         return Schedule(
             initial_states=list(self.destinations),
-            choices=["first", "second"] if self.keys else ["left", "right"],
+            choices=["first", "second"] if self.shuffled_keys else ["left", "right"],
             final_states=["blue", "pink"],
             common_probability=np.full(rows, self.common_probability),
             length=np.full(sequences, self.trials),
@@ -172,7 +172,7 @@ class Task(Settings):
             is_reversed=np.zeros(rows, bool),
             payoff=payoff.reshape(rows, *payoff.shape[2:]),
             reward_range=self.reward_range,
-            key=rng.random(rows) < 0.5 if self.keys else None,
+            key=rng.random(rows) < 0.5 if self.shuffled_keys else None,
             forced_choice=forced,
             forced_option=free,
             moderators=pd.DataFrame({STAKE: is_high - 0.5} if self.stakes else {}),

@@ -42,8 +42,9 @@ class DataSet:
     def __post_init__(self) -> None:
         object.__setattr__(self, "covariates", _for_each_visit(self.covariates, self.visits))
         amounts = self.trials["reward"]
-        if self.reward_range is None and amounts.dtype != "Int8":
-            object.__setattr__(self, "reward_range", (float(amounts.min()), float(amounts.max())))
+        if self.reward_range or amounts.dtype != "Int8":
+            lowest, highest = self.reward_range or (amounts.min(), amounts.max())
+            object.__setattr__(self, "reward_range", (float(lowest), float(highest)))
 
     @property
     def label(self) -> str:

@@ -17,7 +17,7 @@ from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import trial_table
 
 
-def ragged_cells(terms, paired, normal, rng):
+def ragged_cells(terms, paired, normal, kinds, rng):
     """Seven people with one to three visits, and many empty cells."""
     visits = [2, 1, 3, 1, 2, 2, 2] if paired else [1] * 7
     rows = pd.DataFrame(
@@ -28,9 +28,9 @@ def ragged_cells(terms, paired, normal, rng):
         trial_table(rows.assign(choice="a", final_state="b", common=1, reward=1)),
         covariates=rows.assign(x=rng.normal(size=len(rows))).set_index(["participant", "visit"]),
     )
-    unit, cell = rng.integers(len(rows), size=300), rng.integers(12, size=300)
+    unit, cell = rng.integers(len(rows), size=300), rng.integers(kinds, size=300)
     outcome = rng.normal(0.7, 0.3, 300) if normal else (rng.random(300) < 0.7).astype(float)
-    x = np.column_stack([np.ones(12), rng.uniform(-1, 1, (12, terms - 1))])
+    x = np.column_stack([np.ones(kinds), rng.uniform(-1, 1, (kinds, terms - 1))])
     cells = Cells.of(design(data, Covariates(formula="x")), unit, cell, outcome, x)
     return replace(cells, sum_of_squares=float(outcome @ outcome) if normal else None)
 
@@ -84,7 +84,8 @@ def plain_density(point, given):
         own[units, :varying] += (loadings @ standard).reshape(-1, varying)
         total -= standard @ standard / 2 + np.log(lower.diagonal()).sum()
 
-    x, counts, totals = own @ given["predictors"].T, given["counts"], given["totals"]
+    predictors, counts, totals = given["predictors"], given["counts"], given["totals"]
+    x = (predictors.reshape(given["cells"], -1, given["terms"]) * own).sum(axis=2).T
     if given["normal"]:
         squares = given["sum_of_squares"] + (counts * x**2 - 2 * totals * x).sum()
         return total - counts.sum() * log_sd[0] - squares / 2 / np.exp(2 * log_sd[0]), own
@@ -105,19 +106,22 @@ def as_parameters(point, start):
 
 
 @pytest.mark.parametrize(
-    ("terms", "varying", "correlated", "paired", "normal"),
+    ("terms", "varying", "correlated", "paired", "normal", "kinds"),
     [
-        (6, 6, True, True, False),
-        (5, 5, False, False, False),
-        (4, 4, True, False, False),
-        (3, 3, False, True, False),
-        (6, 1, False, True, False),
-        (2, 2, True, True, True),
+        (6, 6, True, True, False, 12),
+        (5, 5, False, False, False, 12),
+        (4, 4, True, False, False, 12),
+        (3, 3, False, True, False, 12),
+        (6, 1, False, True, False, 12),
+        (2, 2, True, True, True, 12),
+        (12, 12, True, True, False, 24),
+        (8, 1, False, False, False, 24),
+        (4, 4, True, True, False, 250),  # each unit lists its own cells
     ],
 )
-def test_the_density_its_gradient_and_the_coefficients(terms, varying, correlated, paired, normal):
+def test_the_density_its_gradient_and_the_coefficients(terms, varying, correlated, paired, normal, kinds):
     rng, stan = np.random.default_rng(terms), compiled(Regression.program)[0]
-    cells = ragged_cells(terms, paired, normal, rng)
+    cells = ragged_cells(terms, paired, normal, kinds, rng)
     given = coordinates.stan_input(cells, varying, correlated, prior_sd=5, seed=1)
     gaps = []
     for spread in (0.3, 1.5):
@@ -129,7 +133,7 @@ def test_the_density_its_gradient_and_the_coefficients(terms, varying, correlate
         gaps.append(found[0] - density)
         for direction in rng.normal(0, 1e-5, (4, len(point))):
             ahead, behind = (plain_density(point + step, given.data)[0] for step in (direction, -direction))
-            assert found[1:] @ direction == pytest.approx((ahead - behind) / 2, rel=1e-5)
+            assert found[1:] @ direction == pytest.approx((ahead - behind) / 2, rel=1e-5, abs=1e-7)
     assert gaps[0] == pytest.approx(gaps[1], abs=1e-6)
     still = stan.sample(
         given.data,

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rules.plainly import log_likelihood, ragged, runs
+from rules.plainly import log_likelihood, ragged, runs, with_everything
 
 from mfwm.agents.values import trial_values
 from mfwm.engine import benchmark_learning, kernels
 from mfwm.engine.chains import compiled
 from mfwm.errors import InputError
+from mfwm.models.learning import Learning
 from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
 from mfwm.rules import names_for, rule_named
 from mfwm.trials.sequences import sequences
@@ -22,6 +23,8 @@ DESIGNS = {
     "sixteen states": ragged(16, False),
     "long": ragged(1, False, longest=600),
     "skipped": replace(ragged(1, True), skip_first=5),
+    "points": with_everything(3, True),
+    "reversing": with_everything(1, False, reverses=True),
 }
 CASES = [(design, name) for design in ("Daw's", "working memory") for name in names_for(DESIGNS[design].task)]
 CASES += [
@@ -34,6 +37,10 @@ CASES += [
     ("sixteen states", "model-free+stickiness"),
     ("long", "hybrid"),
     ("skipped", "hybrid"),
+    ("points", "latent-state+bias+key-stickiness+choice-trace"),
+    ("points", "model-based+choice-trace+learnt-transitions+stickiness+bias"),
+    ("reversing", "transition-dependent+learnt-transitions+stickiness+bias"),
+    ("reversing", "reward-as-cue+stickiness"),
 ]
 NATURAL = {"logit": lambda x: 1 / (1 + np.exp(-x)), "log": np.exp, "identity": lambda x: x}
 
@@ -41,7 +48,9 @@ NATURAL = {"logit": lambda x: 1 / (1 + np.exp(-x)), "log": np.exp, "identity": l
 def from_kernel(rule, data, point, lanes):
     """The log likelihood at (sequences, parameters), and its gradient."""
     order = list(rule.parameters_for(data.task.second_choice))
-    source, given = kernel_input(rule, order, data, sequences(data), np.arange(len(point)), lanes)
+    source, given = kernel_input(
+        rule, order, data, sequences(data, rule.moderators), np.arange(len(point)), lanes
+    )
     function = ctypes.CDLL(str(kernels.library(source, lanes))).log_likelihood
     function.restype = ctypes.c_double
     unit = given["unit"] - 1
@@ -56,11 +65,11 @@ def natural(rule, data, columns):
     return {each.name: NATURAL[each.link.name](x) for each, x in zip(declared, columns, strict=True)}
 
 
-def plainly(name, data, point):
+def plainly(rule, name, data, point):
     total, slopes = 0, np.empty(point.shape)
     for n, (trials, common) in enumerate(runs(data)):
         for k, step in enumerate(1e-20j * np.eye(point.shape[1])):
-            values = {key: complex(x) for key, x in natural(rule_named(name), data, point[n] + step).items()}
+            values = {key: complex(x) for key, x in natural(rule, data, point[n] + step).items()}
             found = complex(log_likelihood(name, values, trials, common, data.skip_first))
             slopes[n, k] = found.imag / 1e-20
         total += found.real
@@ -84,9 +93,18 @@ def assert_close(found, expected):
 @pytest.mark.parametrize(("design", "name"), CASES)
 @pytest.mark.parametrize("spread", [0.7, 3], ids=["usual", "extreme"])
 def test_value_and_gradient(design, name, spread):
-    rule, data = rule_named(name), DESIGNS[design]
+    check(rule_named(name, DESIGNS[design].task), name, DESIGNS[design], spread)
+
+
+@pytest.mark.parametrize(("name", "on"), [("hybrid", ("w", "alpha1", "beta2")), ("two-weight", ())])
+def test_moderators_shift_parameters_on_their_links_scales(name, on):
+    data = DESIGNS["points"]
+    check(Learning(name=name, moderators=("stake",), on=on).rule(data), name, data, spread=0.7)
+
+
+def check(rule, name, data, spread):
     point = random_point(rule, data, spread)
-    expected = plainly(name, data, point)
+    expected = plainly(rule, name, data, point)
     assert_close(from_kernel(rule, data, point, widest_lanes()), expected)
     on_arrays = trial_values(data, rule, natural(rule, data, point.T))["log_likelihood"].sum()
     assert on_arrays == pytest.approx(expected[0], rel=1e-10)

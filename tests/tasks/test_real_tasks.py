@@ -24,7 +24,8 @@ def moderators(row):
 
 
 @pytest.mark.parametrize(
-    ("name", "task"), [("kool-points", "points"), ("kool-stakes", "daw"), ("reversing", "blocks"), ("monkeys", "daw")]
+    ("name", "task"),
+    [("kool-points", "points"), ("kool-stakes", "daw"), ("reversing", "blocks"), ("monkeys", "daw")],
 )
 def test_the_task_and_its_likelihoods(real, name, task):
     data, reference = loaded(real, name), pd.read_csv(real / "reference" / "tasks-likelihoods.csv")

@@ -21,14 +21,17 @@ class PointsTask(TaskForm):
         second_choice=False,
         trials=125,
         points=Points(),
-        keys=True,
+        shuffled_keys=True,
     )
     meanings = {
         "same-state": "The initial state repeats. A stay is aiming for the same final state.",
         "different-state": "The initial state changes. A stay is aiming for the same final state.",
         **TaskForm.meanings,
     }
-    about_subsets = "Only planning carries a reward over to a different initial state."
+    about_subsets = (
+        "Only planning carries a reward over to a different initial state. Rewards that drift slowly give "
+        "model-free agents a smaller effect there too, so judge it beside such agents, and not against zero."
+    )
     split = Split("same_state", "initial_state", "whether its initial state repeats", ("same", "different"))
     planning_term, planning_subset = "reward", "different-state"
     first_view = ("same-state", "different-state")
