@@ -49,6 +49,7 @@ def trial_values(data: DataSet, rule: type[Rule], values: Mapping[str, Floats | 
     signals.loc[~played.scored, "log_likelihood"] = np.nan
     signals.loc[np.repeat(np.isnan(list(own.values())).any(axis=0), played.length)] = np.nan
     signals.index = data.completed.index[played.row]
-    trials = data.trials[["participant", "condition", "visit", "trial"]]
-    signals = signals.rename(columns={name: f"{name}_recorded" for name in [*trials.columns, "missed"]})
-    return trials.join(signals).assign(missed=data.trials["missed"].astype(int))
+    trials = data.trials.filter(["participant", "condition", "visit", "run", "trial"])
+    flags = data.trials.filter(["missed", "forced", "second_forced"]).astype(int)
+    signals = signals.rename(columns={name: f"{name}_recorded" for name in [*trials.columns, *flags.columns]})
+    return trials.join(signals).join(flags)

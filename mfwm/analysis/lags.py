@@ -21,11 +21,10 @@ from mfwm.trials.table import codes
 LAGS = 5
 PRINTED = ["condition", "lag", "term", "mean", "se", "lower", "upper", "participants"]
 PRINTED += ["model_free_mean", "model_free_se", "diagnostics"]
-INTERACTION = "reward_x_transition"
 NULL_RULE = "model-free+stickiness"
-NO_CONTROLS = (
-    "This has no control predictors, and even with them model-free learning alone would give a small reward "
-    "× transition interaction here. So that term is judged against model-free agents, and not against zero."
+NOT_AGAINST_ZERO = (
+    "This has no control predictors, and even with them model-free learning alone would give some {term} "
+    "effect here. So that term is judged against model-free agents, and not against zero."
 )
 
 
@@ -78,14 +77,14 @@ def coefficients(data: DataSet, condition: str) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=8)
-def model_free_interaction(data: DataSet, seed: int) -> pd.DataFrame:
-    """`coefficients` of the interaction in model-free agents that choose as much like the people as they can.
+def model_free_planning_term(data: DataSet, seed: int) -> pd.DataFrame:
+    """`coefficients` of the task's sign of planning, in model-free agents that are matched to the people.
 
     Its size depends on their parameters: on Daw's task it runs from 0 to about 0.2.
     """
     agents = matched_agents(data, NULL_RULE, AGENT_TRIALS, seed)
     rows = coefficients(agents, raw_scores.pooled_name(agents))
-    return rows[rows["term"] == INTERACTION]
+    return rows[rows["term"] == data.task.planning_term]
 
 
 def clear_lags(rows: pd.DataFrame, null: pd.DataFrame | None = None) -> dict[str, list[int]]:
@@ -140,34 +139,30 @@ class Lags(BesideAgents):
         )
         sentences = [
             "For each participant, a logistic regression predicted the final state that each free choice "
-            "aimed "
-            f"for (a = ±1) from the last {LAGS} completed trials: their aim, and its products with their "
-            f"reward (r, from −1 to 1), {split} and both. It used each run of the task "
-            "from its sixth completed trial on.",
+            f"aimed for (a = ±1) from the last {LAGS} completed trials: their aim, and its products with "
+            f"their reward (r, from −1 to 1), {split} and both. It used each run of the task from its sixth "
+            "completed trial on.",
             "Each participant's coefficients are the posterior mode under Normal(0, 1) priors. They were "
             "averaged over participants, with the standard error and the 95% t interval of that mean. The "
             "intervals are not corrected for the number of lags. The findings are, by Bonferroni's method.",
+            f"{labels.term(task.planning_term)} was compared with that of model-free agents with stickiness, "
+            "who played the participants' own tasks. Their parameters were matched to the participants' "
+            "choices by expectation maximisation.",
         ]
-        if task.has_transitions:
-            sentences.append(
-                "Reward × transition was compared with that of model-free agents with stickiness, who "
-                "played the "
-                "participants' own tasks. Their parameters were matched to the participants' choices by "
-                "expectation maximisation."
-            )
         return [*sentences, *self.agents_methods(data, fits)]
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         self.check(data)
         task, tables, findings = data.task, [], []
         main = list(dict.fromkeys([task.planning_term, *task.main_terms()]))
-        null = model_free_interaction(data, self.seed) if task.has_transitions else None
+        null = model_free_planning_term(data, self.seed)
         for condition in raw_scores.pooled_and_each(data):
             if len(rows := coefficients(data, condition)):
                 if condition == raw_scores.pooled_name(data):
-                    findings += [_finding(rows, term, null if term == INTERACTION else None) for term in main]
-                    if null is not None:
-                        rows = rows.assign(model_free_mean=null["mean"], model_free_se=null["se"])
+                    findings += [
+                        _finding(rows, term, null if term == task.planning_term else None) for term in main
+                    ]
+                    rows = rows.assign(model_free_mean=null["mean"], model_free_se=null["se"])
                 tables.append(
                     rows.assign(condition=condition, panel=labels.condition(condition), kind="people")
                 )
@@ -179,13 +174,9 @@ class Lags(BesideAgents):
 
         caption = (
             "How a trial bears on aiming for the same final state 1 to 5 trials later, in log odds. Points "
-            "are means of each participant's coefficients, with 95% intervals."
+            "are means of each participant's coefficients, with 95% intervals. The dashed line is that of "
+            "model-free agents who were matched to the participants."
         )
-        if null is not None:
-            caption += (
-                " The dashed line is the interaction of model-free agents who were matched to the "
-                "participants."
-            )
         if self.agents:
             caption += f" Purple panels are simulated agents with {self.parameters_in_words}."
         figure = Figure(
@@ -198,5 +189,6 @@ class Lags(BesideAgents):
         notes = []
         if short := len(data.participants) - _predicted(data)["participant"].nunique():
             notes.append(f"Left out for having too few trials: {labels.count(short, 'participant')}.")
-        methods, cautions = self._methods(data, fits), [] if null is None else [NO_CONTROLS]
+        methods = self._methods(data, fits)
+        cautions = [NOT_AGAINST_ZERO.format(term=labels.term(task.planning_term).lower())]
         return Section(self.label(), findings, [figure], notes, methods, [_equation(task)], printed, cautions)

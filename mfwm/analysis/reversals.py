@@ -18,11 +18,11 @@ LATE = 10  # the trials after this many show how far performance has recovered
 SWAP, REVERSAL = "Rewards swap", "Transitions reverse"
 PRINTED = ["condition", "reversal", "trial", "participants", "mean", "se", "lower", "upper", "diagnostics"]
 METHOD = (
-    "A choice is correct if it commonly leads to the better final state. A reversal is a trial on which the "
-    "correct choice changes, because the rewards swap or the transitions reverse. It is trial 0, and "
-    "completed "
-    "trials are counted from it, within the two blocks that meet there. Forced choices are left out. Each "
-    "participant's reversals were averaged first, and the interval is the 95% t interval over participants."
+    "A choice is correct if it commonly leads to the better final state. A reversal is a trial on which "
+    "the correct choice changes, because the rewards swap or the transitions reverse. It is trial 0, and "
+    "completed trials are counted from it, within the two blocks that meet there. Forced choices are left "
+    "out. Each participant's reversals were averaged first, and the interval is the 95% t interval over "
+    "participants."
 )
 
 
@@ -51,10 +51,8 @@ def around_reversals(data: DataSet) -> pd.DataFrame:
 
 
 def _means(trials: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    table = statistics.means(
-        trials.groupby([*by, "participant"])["correct"].mean().reset_index(), by, "correct"
-    )
-    return table.assign(lower=table["lower"].clip(lower=0), upper=table["upper"].clip(upper=1))
+    people = trials.groupby([*by, "participant"])["correct"].mean().reset_index()
+    return statistics.mean_shares(people, by, "correct")
 
 
 def curves(data: DataSet) -> pd.DataFrame:

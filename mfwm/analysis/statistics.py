@@ -32,6 +32,12 @@ def means(table: pd.DataFrame, by: list[str], value: str) -> pd.DataFrame:
     return found.assign(lower=found["mean"] - margin, upper=found["mean"] + margin)
 
 
+def mean_shares(table: pd.DataFrame, by: list[str], value: str) -> pd.DataFrame:
+    """The `means` of proportions, whose intervals stop at 0 and 1."""
+    found = means(table, by, value)
+    return found.assign(lower=found["lower"].clip(lower=0), upper=found["upper"].clip(upper=1))
+
+
 def logistic_fit(x: Floats, trials: Floats, successes: Floats, prior_sd: float) -> tuple[Floats, Floats]:
     """Posterior modes and their standard errors under Normal(0, prior_sd) priors, by Newton's method.
 

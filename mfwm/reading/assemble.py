@@ -224,7 +224,9 @@ def _add_if_it_suits(name: str, frame: pd.DataFrame, fields: Fields, visit: Ints
     try:
         if (raw := fields.raw(name)) is None:
             return True
-        if meaning.optional and covariates.one_a_visit(raw, visit, Account()):
+        # A whole visit may be forced, as in training. Nobody is forced throughout, so that is a covariate.
+        within = frame.groupby("participant").ngroup().to_numpy() if "forced" in name else visit
+        if meaning.optional and covariates.one_a_visit(raw, within, Account()):
             return False
         cells = fields.decoded(name, raw, skip=None if name == "run" else missed)
         if name == "run":

@@ -13,8 +13,8 @@ from mfwm.reading.files import natural_order
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Files, Layout, Participants, heading, name_matches
 from mfwm.reading.rows import Account, Rows, Sheet, find_header
+from mfwm.trials.coding import MAX_LEVELS
 
-MAX_LEVELS = 12  # text with more values than this is a date, a comment or another id
 LONGEST_LEVEL = 40
 MOST_ROWS_EACH = 20  # in a participants table that has a row for each visit
 

@@ -6,9 +6,10 @@ import pandas as pd
 from mfwm.arrays import Bools, Ints
 from mfwm.errors import InputError
 from mfwm.reading.cells import Cells
-from mfwm.reading.covariates import LONGEST_LEVEL, MAX_LEVELS
+from mfwm.reading.covariates import LONGEST_LEVEL
 from mfwm.reading.files import natural_order
 from mfwm.reading.rows import Account
+from mfwm.trials.coding import MAX_LEVELS
 
 MOST_FOUND = 30  # each is stored with every trial, and some programs write hundreds of columns
 FEW = 0.02  # empty cells, or words among numbers, in a smaller share of the trials are slips

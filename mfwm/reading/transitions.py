@@ -12,6 +12,7 @@ from mfwm.reading.rows import Account
 from mfwm.trials.table import REWARD_PROBS, SEQUENCE, codes, names
 
 # With common transitions at 0.7, a lead of 4 trials makes one mapping 30 times as likely as the other.
+RAREST = 0.01  # a smaller share of rare transitions is a slip, and would make another task of the data
 DECISIVE_LEAD = 4
 UNANIMOUS = 8  # this many participants with one mapping, and none with the other, rule out counterbalancing
 SHORTEST_MAPPING = 10  # trials; a `common` column that changes the mapping for fewer is mistaken
@@ -157,7 +158,14 @@ def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
         account.notes.append(
             f"The counts couldn't decide for {listed(unsure_ids)}, who got the mapping that all others share."
         )
-    return route == destination[group]
+    is_common: Bools = route == destination[group]
+    if 0 < np.mean(~is_common) < RAREST:
+        raise InputError(
+            f"{origin.place(int(is_common.argmin()))}: the transitions are certain, but for this one and "
+            f"{np.sum(~is_common) - 1} more in {len(done):,}. Correct such trials or mark them as missed. If "
+            "they really are rare transitions, add a column 'common'."
+        )
+    return is_common
 
 
 def _in_short_stretches(destination: Ints, group: Ints, initial_states: int) -> Bools:

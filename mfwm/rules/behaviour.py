@@ -26,10 +26,10 @@ def made_up_trial(rng: np.random.Generator, graded: bool = False) -> Trial:
     return replace(Trial(**seen), reward=apart.random(AGENTS)) if graded else Trial(**seen)
 
 
-def fingerprint(rule: "type[Rule]", graded: bool = False, turned_round: bool = False) -> list[str]:
+def fingerprint(rule: "type[Rule]", graded: bool = False, turned_round: tuple[str, ...] = ()) -> list[str]:
     """Totals of its logits on fixed trials. They change with what it does, and not with how it is worded.
 
-    With `turned_round`, the trials are the same, but the rule is told the opposite transitions.
+    The trials stay the same, but the rule is told the opposite of each fact in `turned_round`.
     """
     rng, totals = np.random.default_rng(1), []
     for second_choice in (False, True):
@@ -39,8 +39,7 @@ def fingerprint(rule: "type[Rule]", graded: bool = False, turned_round: bool = F
         with np.errstate(all="ignore"):
             for _ in range(20):
                 trial = made_up_trial(rng, graded)
-                if turned_round:
-                    trial = replace(trial, destination=~trial.destination, previous_aim=~trial.previous_aim)
+                trial = replace(trial, **{name: ~getattr(trial, name) for name in turned_round})
                 total += np.nansum(rng.random(AGENTS) * learner.logit(p, Situation.of(trial)))
                 if second_choice:
                     total += np.nansum(rng.random(AGENTS) * learner.second_logit(p, trial.final))

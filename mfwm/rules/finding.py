@@ -201,11 +201,12 @@ def _unsuited(rule: type[Rule], base: type[Rule], task: TaskForm) -> str:
         return "needs the key of every first choice, which this task doesn't give. Add a column `key`."
     if issubclass(rule, LearntTransitions) and not base.plans():
         return f"doesn't plan, so it has no use for learnt transitions. Leave out +{LearntTransitions.name}."
-    if task.reverses and base.plans() and not issubclass(rule, LearntTransitions):
+    if issubclass(rule, LearntTransitions) and rule.plans():
+        return "reads the true transitions, so it can't learn them. Have it plan with trial.reach."
+    if task.reverses and rule.plans():
         return (
             "plans with transitions that it is told. These transitions reverse, and no learner could know "
-            "when. "
-            f"Use {rule.name}+{LearntTransitions.name}."
+            f"when. Use {rule.name}+{LearntTransitions.name}."
         )
     return ""
 

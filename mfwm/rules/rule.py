@@ -147,7 +147,13 @@ class Rule:
     @cache
     def plans(cls) -> bool:
         """Whether its choices depend on knowing the transitions."""
-        return fingerprint(cls) != fingerprint(cls, turned_round=True)
+        return fingerprint(cls) != fingerprint(cls, turned_round=("destination", "previous_aim"))
+
+    @classmethod
+    @cache
+    def uses_aims(cls) -> bool:
+        """Whether it plans, or is sticky."""
+        return cls.plans() or fingerprint(cls) != fingerprint(cls, turned_round=("destination",))
 
     @classmethod
     def views(cls, initial_states: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mfwm.arrays import Floats
 
-MAX_LEVELS = 12
+MAX_LEVELS = 12  # text with more values than this is a date, a comment or another id
 
 
 @dataclass(frozen=True)

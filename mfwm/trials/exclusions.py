@@ -43,8 +43,7 @@ class Exclusions(Settings):
             first = "trial" if self.skip_first == 1 else f"{self.skip_first} trials"
             sentences.append(
                 f"The first {first} of each visit, or block that starts afresh, did not count in any "
-                f"analysis, although "
-                "learning models still learnt there."
+                "analysis, although learning models still learnt there."
             )
         return sentences
 
@@ -64,10 +63,12 @@ def excluded(data: DataSet, rules: Exclusions) -> pd.DataFrame:
         checks.append((share, rules.max_missed, "missed {:.1%} of trials"))
     if rules.max_one_response is not None:
         free = completed[~data.flagged("forced")]
-        first = (free["choice"].cat.codes == 0).groupby(free["participant"]).mean()
-        checks.append(
-            (first.clip(lower=1 - first), rules.max_one_response, "gave one response on {:.1%} of trials")
+        responses = ["choice", "key"] if data.task.keys else ["choice"]
+        first = (
+            free[responses].apply(lambda column: column.cat.codes == 0).groupby(free["participant"]).mean()
         )
+        share = first.clip(lower=1 - first).max(axis=1)
+        checks.append((share, rules.max_one_response, "gave one response on {:.1%} of trials"))
     if rules.max_fast is not None:
         timed = completed.dropna(subset="rt1")
         if timed.empty:

@@ -123,7 +123,7 @@ def design(data: DataSet) -> list[str]:
     if data.task.reverses:
         sentences.append("The transitions reverse.")
     elif data.task.blocks:
-        sentences.append("It changes in blocks.")
+        sentences.append("The better final state changes in blocks.")
     sentences += [*rewards(data), *forced(data)]
     if data.paired:
         sentences.append("Conditions are within participants.")
@@ -145,7 +145,9 @@ def learning_curves(data: DataSet, bins: int = 25) -> pd.DataFrame:
         {
             "condition": done["condition"],
             "trial": position // width * width + (width + 1) / 2,
-            "aimed for the better state": np.where(best < 0, np.nan, aims(done) == best),
+            "aimed for the better state": np.where(
+                (best < 0) | data.flagged("forced"), np.nan, aims(done) == best
+            ),
             "highly rewarded" if data.task.graded else "rewarded": data.events.reward > 0.5,
         }
     )

@@ -10,7 +10,6 @@ from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.learning.values import TrialValues
 from mfwm.models.learning import Learning
-from mfwm.models.learning.model import has_own_means
 from mfwm.models.learning.population import population
 from mfwm.models.request import Fit, Request
 from mfwm.rules import finding, names_for, rule_labels, rule_named
@@ -132,7 +131,7 @@ def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates
             width=420,
             **address.control("account"),
         )
-        by_condition = has_own_means(data) and st.toggle(
+        by_condition = len(data.conditions) > 1 and st.toggle(
             "Group values for each condition", start.by_condition, **address.control("by-condition")
         )
     model = start.but(

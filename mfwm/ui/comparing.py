@@ -31,8 +31,9 @@ def _first_view(own: Selection, agents: Entry | None) -> Compare:
 
 def usual(own: Selection) -> Compare:
     """Its conditions beside the starting agents. A study stands alone, since there may be no Stan."""
-    agents = selection.entries().get(examples.agents_id(own.data.task.name))
-    return _first_view(own, None if own.entry.from_study or agents == own.entry else agents)
+    agents = None if own.entry.from_study else examples.starting_agents(own.data.task.name)
+    suit = agents and agents.id != own.entry.id and agents.subsets == own.data.task.subsets
+    return _first_view(own, agents if suit else None)
 
 
 def open_beside(agents: Entry) -> NoReturn:
@@ -115,9 +116,9 @@ def _subsets(start: Compare, own: Entry, task: TaskForm) -> tuple[tuple[str, ...
     views = {name: (name,) for name in task.subsets} | {TOGETHER: tuple(task.subsets[:-1])}
     wanted = start.subsets or ((ALL,) if own.subsets == [ALL] else ())
     first = next((name for name, subsets in views.items() if subsets == wanted), AS_KEPT)
-    others = {TOGETHER: "All four subsets" if len(views[TOGETHER]) == 4 else "Both subsets"} | (
-        {AS_KEPT: "As it was kept"} if first == AS_KEPT else {}
-    )
+    others = {TOGETHER: {2: "Both subsets", 4: "All four subsets"}.get(len(views[TOGETHER]), "Every subset")}
+    if first == AS_KEPT:
+        others[AS_KEPT] = "As it was kept"
     picked = selection.subset(task, first, others)
     return views.pop(picked, start.subsets), list(views.values())
 
@@ -126,9 +127,8 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
     """The comparison, and the same in its other subsets."""
     start, known = address.start(usual(own)), selection.entries()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        panels = sorted(
-            _panels(start, own, known), key=lambda panel: bool(panel.data_set)
-        )  # its own come first
+        # Its own come first.
+        panels = sorted(_panels(start, own, known), key=lambda panel: bool(panel.data_set))
         moderators = start.regression.moderators
         if in_view := bool(own_names(own.data)):
             moderators = selection.moderators(own.data, moderators)

@@ -60,9 +60,8 @@ def _stay_figure(data: DataSet, missed: MissedRule) -> Figure:
         "stay-pattern",
         "How often people repeated their aim",
         lambda: charts.stays.stay_chart(means, people, height=190, rewards=outcomes(data.task.graded)),
-        f"By the previous trial's reward and {data.task.split.words}. Bars are the participants' mean, "
-        f"with its 95% "
-        "interval.",
+        f"By the previous trial's reward and {data.task.split.words}. Bars are the participants' mean, with "
+        "its 95% interval.",
         width=CHART_WIDTH if len(data.conditions) <= MOST_PANELS else None,
     )
 

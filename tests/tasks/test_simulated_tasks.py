@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import agents, mfwm, printed, shared_with
+from support import agents, data_of, mfwm, printed, shared_with
 
 from mfwm.agents import fitted
 from mfwm.agents.simulate import Population, simulate
@@ -13,6 +13,7 @@ from mfwm.agents.task import own_task
 from mfwm.analysis import reversals, statistics
 from mfwm.analysis.lags import Lags
 from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.values import TrialValues
 from mfwm.analysis.registry import gather
 from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.scores.table import Scores
@@ -22,6 +23,7 @@ from mfwm.engine import fits, programs, results
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.regression import Regression
+from mfwm.models.regression.response_times import timed
 from mfwm.models.request import Request
 from mfwm.report import html
 from mfwm.rules import adapted, rule_named
@@ -32,6 +34,8 @@ from mfwm.store.datasets import NOTHING_LEFT_OUT, About, Held
 from mfwm.tasks import TASKS
 from mfwm.tasks.environment import Blocks
 from mfwm.tasks.task import Points
+from mfwm.trials import exclusions
+from mfwm.trials.exclusions import Exclusions
 from mfwm.trials.moderators import moderators
 from mfwm.trials.pairs import pairs
 from mfwm.trials.sequences import sequences
@@ -252,3 +256,67 @@ def test_results_say_subjects_and_leave_the_users_own_words(home):
         said = " ".join([section.title, *section.findings, *section.notes, *section.methods])
         assert "subject" in said and "articipant" not in said
     assert "people trained" in html.report(shared_with(entry, kept))
+
+
+def test_earlier_trials_judge_the_points_task_against_model_free_agents():
+    free, planning = (
+        Lags(agents=()).section(played(TASKS["points"], 60, agent), {}).findings[0]
+        for agent in ("model-free", "model-based")
+    )
+    assert "not clearly different from theirs" in free and "clearly above theirs" in planning
+
+
+def test_a_rule_that_reads_the_true_transitions_cannot_learn_them(tmp_path):
+    (file := tmp_path / "told.py").write_text("""
+from mfwm.rules import where
+from mfwm.rules.library.model_based import ModelBased
+
+class Told(ModelBased):
+    name = "told"
+
+    def logit(self, p, trial):
+        first, second = self.final_values()
+        return p["beta"] * where(trial.destination, second - first, first - second)
+""")
+    refusal = mfwm("simulate", "--rule", file, "--agent=told+learnt-transitions", expect=2)
+    assert "trial.reach" in refusal.stderr
+
+
+def test_only_fits_that_use_aims_are_outdated_by_reversals():
+    data = played(REVERSING, 2, "model-free")
+    outdated = {
+        name: "reverses" in Learning(name=name).definition(data)
+        for name in ("model-free", "model-free+stickiness")
+    }
+    assert outdated == {"model-free": False, "model-free+stickiness": True}
+
+
+def test_one_key_throughout_is_one_response():
+    data = played(TASKS["points"], 3)
+    first = data.trials["participant"] == data.participants[0]
+    data = changed(data, key=data.trials["key"].mask(first, data.trials["key"].iloc[0]))
+    assert (
+        list(exclusions.apply(data, Exclusions(max_one_response=0.95)).participants)
+        == data.participants[1:]
+    )
+
+
+def test_a_wholly_forced_visit_is_not_scored_and_its_values_say_so():
+    trials = printed("simulate", "--task=daw", "--agent=hybrid", "--agents=2", "--visits=2", "--trials=60")
+    training = (trials["visit"] == 1).astype(int)
+    data = data_of(trials.assign(forced=training, second_forced=training, run=trials["trial"] // 31, rt2=0.5))
+    assert len(pairs(data, "all")) == 2 * 58 and len(timed(data)) == 2 * 60
+    values = TrialValues(model=Learning(name="hybrid"), values={"w": 0.5}).section(data, {}).printed
+    assert values["forced"].sum() == 120 and values["run"].nunique() == 2
+
+
+def test_one_slip_among_certain_transitions_is_named():
+    trials = printed("simulate", "--task=points", "--agent=hybrid", "--agents=4").drop(columns="common")
+    trials.loc[50, "final_state"] = {"blue": "pink", "pink": "blue"}[trials.loc[50, "final_state"]]
+    with pytest.raises(InputError, match=r"row 52.*certain, but for this one"):
+        data_of(trials)
+
+
+def test_numbered_initial_states_are_no_letters():
+    assert TASKS["points"].but(destinations={"S1": 0, "S2": 0, "S3": 1}).form.name == "points"
+    assert TASKS["working-memory"].but(common_probability=1).form.name == "working-memory"

@@ -10,9 +10,9 @@ from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import NO_CONDITION
 
 SLOWING_METHOD = (
-    "Slowing is a participant's mean second-stage response time after rare transitions, minus the mean after "
-    "common ones, in seconds. "
-    f"A time over {times.LONGEST} times that participant's median is left out."
+    "Slowing is a participant's mean second-stage response time after rare transitions, minus the mean "
+    f"after common ones, in seconds. A time over {times.LONGEST} times that participant's median is left "
+    "out."
 )
 
 

@@ -91,8 +91,7 @@ def _coefficients(data: DataSet) -> Table:
         note = (
             "Agents come to favour the better final state, and that alone gives a reward × transition "
             "interaction, even in model-free agents. The regression's control predictors take it out. The "
-            "last "
-            "column shows the interaction without them."
+            "last column shows the interaction without them."
         )
     return Table(
         "pooled-coefficients", "Logistic coefficients, pooled over the agents (simulated)", pooled, note

@@ -57,7 +57,6 @@ def figure(task: Task) -> Figure:
             rows, "row", "Gain per trial (% of the rewards' range)", group="task"
         ),
         "Hybrid agents with the default parameters, less those with w = 0 who meet the same rewards, with "
-        "95% "
-        f"intervals. Pure planning gains {labels.joined(whole)}.",
+        f"95% intervals. Pure planning gains {labels.joined(whole)}.",
         table.reset_index(drop=True),
     )

@@ -30,10 +30,10 @@ def observed(
     found, cells = _pairs(data, subset, missed, within), data.task.cells(subset)
     people = count_stays(found, ["participant", "condition"], cells, observed=True)
     people = people.assign(mean=people["stays"] / people["pairs"])
-    across = statistics.means(people, ["condition", *cells.columns], "mean").drop(columns="se")
+    across = statistics.mean_shares(people, ["condition", *cells.columns], "mean").drop(columns="se")
     table = count_stays(found, ["condition"], cells, observed=False).merge(across, how="left")
     table["participants"] = table["participants"].fillna(0).astype(int)
-    return table.assign(lower=table["lower"].clip(lower=0), upper=table["upper"].clip(upper=1)), people
+    return table, people
 
 
 @lru_cache(maxsize=16)
@@ -47,5 +47,4 @@ def by_amount(
         amount = amount.groupby(pd.cut(amount, MOST_AMOUNTS)).transform("mean")
     found = found.assign(amount=amount, **{split: data.task.cells(subset)[split][found["cell"]].to_numpy()})
     people = found.groupby(["condition", "amount", split, "participant"])["stay"].mean().reset_index()
-    table = statistics.means(people, ["condition", "amount", split], "stay").drop(columns="se")
-    return table.assign(lower=table["lower"].clip(lower=0), upper=table["upper"].clip(upper=1))
+    return statistics.mean_shares(people, ["condition", "amount", split], "stay").drop(columns="se")

@@ -150,7 +150,7 @@ class Learning(Model):
     def definition(self, data: DataSet) -> dict[str, Any]:
         rule, hierarchy = self.rule(data), self.hierarchy(data)
         particular = {
-            "reverses": data.task.reverses,
+            "reverses": data.task.reverses and rule.uses_aims(),
             "moderators": rule.moderators and moderators(data, rule.moderators).digest,
             "keys": issubclass(rule, KeyStickiness) and digest_of_columns([("key", data.trials["key"])]),
         }
@@ -188,9 +188,8 @@ class Learning(Model):
         if (rule := self.rule(data)).shifts:
             shifted = labels.joined(dict.fromkeys(shift.of.name for shift in rule.shifts))
             sentences.append(
-                f"On each trial, {labels.joined(rule.moderators)} shifted {shifted} on the link's scale, "
-                f"by a "
-                "slope that each participant has of their own."
+                f"On each trial, {labels.joined(rule.moderators)} shifted {shifted} on the link's scale, by "
+                "a slope that each participant has of their own."
             )
             sentences += moderators(data, rule.moderators).describe()
         groups = self.design(data)

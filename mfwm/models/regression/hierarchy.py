@@ -132,8 +132,7 @@ class HierarchicalRegression(Model):
             where = f"In {found.conditions[number]}, there" if len(found.conditions) > 1 else "There"
             filled = cells.filled(found.condition[cells.unit] == number)
             sentences.append(
-                f"{where} are {self.lacking(data, pd.DataFrame(filled, columns=terms))}, "
-                f"so "
+                f"{where} are {self.lacking(data, pd.DataFrame(filled, columns=terms))}, so "
                 f"{what or 'some effects of the covariates'} can't be estimated."
             )
         return sentences

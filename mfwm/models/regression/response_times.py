@@ -27,17 +27,22 @@ LONGEST_MEDIAN = 30  # seconds; beyond it the times must be in another unit, and
 LONGEST = 10  # times a participant's median; a longer time is a break, and one could outweigh all the rest
 
 
+def _with_a_time(data: DataSet) -> pd.DataFrame:
+    is_free = ~data.flagged("second_forced")[data.is_scored]
+    return data.scored[is_free & np.isfinite(data.scored["rt2"])]
+
+
 @lru_cache(maxsize=8)
 def timed(data: DataSet) -> pd.DataFrame:
-    """The scored trials that have a second-stage response time, and not an overlong one."""
-    trials = data.scored[np.isfinite(data.scored["rt2"])]
+    """The scored trials whose second choice was free and has a time, and not an overlong one."""
+    trials = _with_a_time(data)
     median = trials.groupby("participant")["rt2"].transform("median")
     return trials[(trials["rt2"] <= LONGEST * median) | (median <= 0)]
 
 
 def overlong(data: DataSet) -> list[str]:
     """A sentence on the times that are left out for their length, if any are."""
-    count = int(np.isfinite(data.scored["rt2"]).sum()) - len(timed(data))
+    count = len(_with_a_time(data)) - len(timed(data))
     times = labels.count(count, "response time")
     return [f"Left out for being over {LONGEST} times that participant's median: {times}."] if count else []
 

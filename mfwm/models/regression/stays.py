@@ -143,8 +143,7 @@ class Regression(HierarchicalRegression):
         if (count := len(self.terms(data))) > MAX_TERMS:
             raise InputError(
                 f"These moderators make {count} terms, past the limit of {MAX_TERMS}. Use fewer, or leave "
-                f"out "
-                "the control predictors."
+                "out the control predictors."
             )
         cells = self.cells(data)
         if not len(cells.unit):

@@ -160,8 +160,8 @@ def report_had_every_fit(written_as: int) -> bool:
 
 
 def stored_agents(data: DataSet, fit: Fit) -> pd.DataFrame | None:
-    """Format 1 kept none. Those of format 2 had constant reward rates wherever the files stated none."""
-    if "pattern" not in fit.tables and states_its_rewards(data):
+    """Format 1 kept none. Format 2's had constant rates if the files stated none, and knew of reversals."""
+    if "pattern" not in fit.tables and states_its_rewards(data) and not data.task.reverses:
         return fit.tables.get(FORMAT_2_PATTERN)
     return fit.tables.get("pattern")
 

@@ -39,7 +39,9 @@ class PointsTask(TaskForm):
     letters = {"reward": "r", "same_state": "s"}
 
     def fits(self) -> bool:
-        return self.certain and (len(self.initial_states) <= 2 or not symbols(self.initial_states))
+        # Letters that both vary, as in AA, AB and BA, make it the working-memory task. S1, S2 and S3 don't.
+        varied = [len(set(place)) > 1 for place in zip(*symbols(self.initial_states) or [], strict=True)]
+        return self.certain and not (len(self.initial_states) > 2 and varied == [True, True])
 
     def is_in(self, subset: str, first: Events, second: Events) -> Bools:
         return (first.state == second.state) == (subset == "same-state")
