@@ -18,6 +18,7 @@ from mfwm.analysis.registry import gather
 from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.scores.table import Scores
 from mfwm.analysis.simulated import payoff
+from mfwm.analysis.stays import each_subject
 from mfwm.analysis.stays.compare import Compare, PanelName
 from mfwm.engine import fits, programs, results
 from mfwm.errors import InputError
@@ -296,8 +297,7 @@ def test_one_key_throughout_is_one_response():
     first = data.trials["participant"] == data.participants[0]
     data = changed(data, key=data.trials["key"].mask(first, data.trials["key"].iloc[0]))
     assert (
-        list(exclusions.apply(data, Exclusions(max_one_response=0.95)).participants)
-        == data.participants[1:]
+        list(exclusions.apply(data, Exclusions(max_one_response=0.95)).participants) == data.participants[1:]
     )
 
 
@@ -320,3 +320,15 @@ def test_one_slip_among_certain_transitions_is_named():
 def test_numbered_initial_states_are_no_letters():
     assert TASKS["points"].but(destinations={"S1": 0, "S2": 0, "S3": 1}).form.name == "points"
     assert TASKS["working-memory"].but(common_probability=1).form.name == "working-memory"
+
+
+def test_each_of_two_subjects_gets_its_own_answer_from_its_visits():
+    kinds = {name: Population(agent=name) for name in ("model-free", "model-based")}
+    data = simulate(kinds, TASKS["daw"].but(visits=40, trials=400), 1)
+    found = each_subject.coefficients(data, Regression()).set_index(["condition", "term"])
+    pooled = statistics.pooled(data, Regression()).set_index(["condition", "term"])
+    assert ((found["mean"] - pooled["estimate"]).abs() < 2 * found["se"]).all() and set(found["visits"]) == {
+        40
+    }
+    assert found.loc[("model-based", "reward_x_transition"), "lower"] > 0.3
+    assert sum("alone, over 40 visits" in each for each in Compare().section(data, {}).findings) == 2

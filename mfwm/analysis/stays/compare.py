@@ -10,6 +10,7 @@ from pydantic import Field, InstanceOf
 
 from mfwm import labels
 from mfwm.analysis.section import Analysis, Fits, Section
+from mfwm.analysis.stays import each_subject
 from mfwm.analysis.stays.figures import Shown
 from mfwm.analysis.stays.panels import ESTIMATE, Comparison, Panel, panels_of, shared_model
 from mfwm.analysis.wording import judged, verdict
@@ -153,14 +154,24 @@ class Compare(Analysis):
         findings = [f"{panel.label}: {_finding(comparisons, panel)}" for panel in shown.panels]
         if len(comparisons) > 1 and len(shown.coefficients):
             findings.append("In the subsets that aren't named, the interval includes zero.")
+        own = [name.condition for name in names if not name.data_set]
+        alone = [
+            each_subject.section(data, each.model, own)
+            for each in comparisons
+            if each_subject.suits(data)
+            and each.model.subset in data.task.subsets
+            and not each.model.covariates
+        ]
+        findings += [sentence for each in alone for sentence in each.findings]
         used = [fits[request] for request in self.requests(data, fits) if request in fits]
+        methods = [*(fit.description for fit in used), *(each.methods for each in alone)]
         summaries = [fit.table().assign(subset=fit.model.model_dump()["subset"]) for fit in used]
         return Section(
             title=self.label(),
             findings=[*findings, *shared_model(self.regression, self.data_sets(data))[1]],
-            parts=shown.parts(),
+            parts=[*shown.parts(), *(part for each in alone for part in each.parts)],
             notes=[*_left_out(comparisons), *self._notes(data)],
-            methods=list(dict.fromkeys(sentence for fit in used for sentence in fit.description)),
+            methods=list(dict.fromkeys(chain(*methods))),
             equations=list(dict.fromkeys(equation for fit in used for equation in fit.equations)),
             printed=pd.concat(summaries, ignore_index=True)[PRINTED] if summaries else None,
         )

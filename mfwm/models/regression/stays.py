@@ -36,11 +36,7 @@ NO_CONTROLS = (
 
 @lru_cache(maxsize=16)
 def _cells(data: DataSet, design: Design, model: "Regression") -> Cells:
-    found, terms = pairs(data, model.subset, model.missed), model.products(data)
-    codes = moderators(data, model.moderators).codes.take(
-        found["first"].to_numpy() + 1
-    )  # those of the second trial
-    found = found.join(codes.add_prefix(MODERATOR).set_axis(found.index))
+    found, terms = model.pairs(data), model.products(data)
     alike = found.groupby(list(dict.fromkeys(name for term in terms for name in term)))
     predictors = term_columns(alike.size().index.to_frame(), terms)
     stays = found["stay"].to_numpy(float)
@@ -106,6 +102,12 @@ class Regression(HierarchicalRegression):
 
     def _plain_terms(self, data: DataSet) -> list[Term]:
         return [*data.task.terms(self.subset), *(CONTROLS if self.has_controls(data) else [])]
+
+    def pairs(self, data: DataSet) -> pd.DataFrame:
+        """With the codes of the moderators on each pair's second trial."""
+        found = pairs(data, self.subset, self.missed)
+        codes = moderators(data, self.moderators).codes.take(found["first"].to_numpy() + 1)
+        return found.join(codes.add_prefix(MODERATOR).set_axis(found.index))
 
     def products(self, data: DataSet) -> list[Term]:
         """Each term, as the predictors that it multiplies.
