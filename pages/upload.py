@@ -4,7 +4,7 @@ from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.sharing import study
 from mfwm.trials.table import MAX_PARTICIPANTS, MAX_ROWS
-from mfwm.ui import address, mapping, understood, upload, widgets
+from mfwm.ui import address, mapping, mapping_events, mapping_people, understood, upload, widgets
 
 widgets.heading("Upload", "Drop in your experiment's folder as it is, check what was understood, and save.")
 count = sum(len(st.session_state.get(key) or []) for key in ("files", "folder"))
@@ -55,6 +55,8 @@ else:
     elif found.refusal:
         widgets.notice(str(found.refusal), "error")
     with st.container():
+        mapping_events.form(files)
+    with st.container():
         if reading:
             understood.summary(reading.data, reading.left_out, "bridge")
     with st.container():
@@ -63,6 +65,7 @@ else:
     with st.container():
         if reading:
             mapping.running_or_blocks(files, reading.data)
+            mapping_people.covariates(files, reading)
             understood.first_trials(reading.data)
             understood.details(reading.data, reading.notes, reading.left_out, "bridge")
     with st.expander(

@@ -8,14 +8,16 @@ import pandas as pd
 
 from mfwm.arrays import Bools, Ints
 from mfwm.errors import InputError, listed
-from mfwm.reading import copies, covariates, identity, moderators, outcomes, rewards, runs, transitions
+from mfwm.reading import copies, covariates, identity, outcomes, rewards, runs, transitions
 from mfwm.reading.cells import Cells, Origin
 from mfwm.reading.fields import Fields
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import NEWER_MEANINGS, Layout, is_reserved
+from mfwm.reading.layout import NEWER_MEANINGS, Layout
+from mfwm.reading.other_columns import other_columns
 from mfwm.reading.rows import Account, Sheet, trial_rows, trial_sheets
+from mfwm.reading.shaping.shape import shaped
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.table import MAX_ROWS, MODERATOR, SEQUENCE, VISIT, codes, names, trial_table
+from mfwm.trials.table import MAX_ROWS, SEQUENCE, VISIT, codes, names, trial_table
 
 RUNNING = {"blocks": False, "running": True, None: None}
 
@@ -34,11 +36,13 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
             f"This layout is a draft. Still undecided: {layout.undecided[0]} Run `mfwm layout` with "
             "--answer, or check the layout and delete its line `undecided`."
         )
-    account = Account()
+    account, grids = Account(), shaped(grids, layout.events, layout.axes)
     people = covariates.participants_table(grids, layout, account)
     beside = [sheet.grid for sheet in people.rows.sheets] if people else []
     sheets = trial_sheets([grid for grid in grids if grid not in beside], layout, account)
-    sheets, equal_files = _without_equal_files(sheets, account)
+    sheets, equal_files = (
+        (sheets, []) if layout.rows.copies == "keep" else _without_equal_files(sheets, account)
+    )
     fields = _narrowed(Fields(trial_rows(sheets, layout, account), layout, people), account)
 
     frame, origin = identity.who(fields, account)
@@ -53,11 +57,12 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
     for meaning in NEWER_MEANINGS:
         if not _add_if_it_suits(meaning, frame, fields, visit, account):
             fields = Fields(fields.rows, fields.layout.but(**{meaning: None}), people)
-    found = _other_columns(frame, fields, visit, account)
+    found = other_columns(frame, fields, visit, account)
 
     is_copy, copied = copies.find(frame, origin, account)
     if (equal_files or copied) and layout.rows.copies == "refuse":
         raise copies.refusal([*equal_files, *copied])
+    is_copy &= layout.rows.copies != "keep"
     account.leave_rows(origin.take(is_copy), "a copy of other trials")
     played = (~frame["missed"]).groupby(frame["participant"]).transform("any").to_numpy()
     account.leave_rows(origin.take(~played), "this participant completed no trial")
@@ -69,7 +74,7 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
     common = cells["common"].take(order) if "common" in cells else None
     _add_common(frame, layout, common, origin.take(order), account)
 
-    trials = trial_table(frame)
+    trials = trial_table(frame.drop(columns="mapping", errors="ignore"))
     simulated = fields.raw("simulated")
     data = DataSet(
         trials,
@@ -137,7 +142,7 @@ def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: 
     meanings, sequence = fields.layout.meanings, frame.groupby(SEQUENCE).ngroup().to_numpy()
     cells = {
         name: fields.decoded(name, raw, skip=missed)  # what a missed row still holds is never read
-        for name in [*outcomes.RESPONSES, "common", "best_state"]
+        for name in [*outcomes.RESPONSES, "common", "mapping", "best_state"]
         if (raw := fields.raw(name)) is not None
     }
     frame["initial_state"] = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([""]))
@@ -165,6 +170,11 @@ def _add_outcomes(frame: pd.DataFrame, fields: Fields, origin: Origin, account: 
         frame["second_choice"] = outcomes.second_choices(
             cells["second_choice"], meanings["second_choice"], final, sequence
         )
+    if "mapping" in cells:
+        cells["mapping"].reject(
+            cells["mapping"].blank & ~missed, "doesn't say which way the transitions ran."
+        )
+        frame["mapping"] = outcomes.two_labels(cells["mapping"], "mapping", meanings["mapping"], sequence)
     if "best_state" in cells:
         frame["best_state"] = outcomes.best_states(cells["best_state"], names(frame["final_state"]))
     return cells
@@ -196,6 +206,9 @@ def _add_common(
     done: Bools = ~frame["missed"].to_numpy()
     played, origin = frame[done], origin.take(done)
     if cells is None:
+        if "mapping" in played:  # under its second value, each choice stands for the other
+            turned = codes(played["choice"]) ^ codes(played["mapping"])
+            played = played.assign(choice=pd.Categorical.from_codes(turned, played["choice"].cat.categories))
         if routes := layout.design.common_routes:
             destination = transitions.stated_destinations(played, routes, names(frame["final_state"]))
             is_common = codes(played["choice"]) ^ codes(played["final_state"]) == destination
@@ -245,44 +258,3 @@ def _add_if_it_suits(name: str, frame: pd.DataFrame, fields: Fields, visit: Ints
         account.notes.append(f"The column {name} is passed over. {error}")
         return False
     return True
-
-
-def _other_columns(frame: pd.DataFrame, fields: Fields, visit: Ints, account: Account) -> pd.DataFrame:
-    """Adds the moderators to `frame`, and returns the covariates, with a row for each participant and visit.
-
-    They come from the layout's moderators, the unused columns and the participants table.
-    """
-    missed, first = frame["missed"].to_numpy(), np.unique(visit, return_index=True)[1]
-    index = pd.MultiIndex.from_frame(frame[VISIT].take(first).astype(str))
-    found, varying = {}, {}
-    for name in fields.layout.moderators:
-        if (raw := fields.raw(MODERATOR + name)) is not None:
-            named = moderators.named(fields.decoded(MODERATOR + name, raw), missed)
-            if moderators.varies(named, missed, visit):
-                varying[name] = named
-            else:
-                found[name] = named.mask(missed).groupby(visit).first()
-                account.notes.append(f"{name} never changes within a visit, so it is no moderator.")
-    for name in fields.unused_columns():
-        if fields.rows.is_ambiguous(name) or name in fields.layout.moderators:
-            continue
-        column = fields.column(name)
-        if cells := covariates.one_a_visit(column, visit, account):
-            if (values := covariates.as_covariate(cells, account)) is not None:
-                found[name] = values
-        elif len(varying) < moderators.MOST_FOUND and not is_reserved(name):
-            values = moderators.found(
-                column, missed, account, any_number=fields.layout.design.numeric_moderators
-            )
-            if values is not None and moderators.varies(values, missed, visit):
-                varying[name] = values
-    for name, values in varying.items():
-        frame[MODERATOR + name] = values
-    if fields.people and (written := fields.raw("participant")) is not None:
-        ids = fields.decoded("participant", written)  # as in the files, before a condition was added to them
-        own = [ids[row] for row in first]
-        found |= covariates.from_table(fields.people, own, list(index.get_level_values("visit")), account)
-    found = {name: values for name, values in found.items() if values.nunique() > 1}
-    if unused := [name for name in fields.unused_columns() if name not in found | varying]:
-        account.notes.append(f"Columns not used: {listed(unused, 20)}.")
-    return pd.DataFrame(found, index=range(len(index))).set_axis(index)

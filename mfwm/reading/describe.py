@@ -16,6 +16,7 @@ WORDS = {
     "forced": "forced first choices",
     "final_state": "the final state",
     "common": "the transition",
+    "mapping": "which way the transitions run",
     "second_choice": "the second-stage choice",
     "second_forced": "forced second choices",
     "reward": "the reward",

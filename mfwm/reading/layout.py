@@ -9,27 +9,16 @@ from typing import Annotated, Any, Literal, Self
 
 import regex
 import tomli_w
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from mfwm.errors import InputError, listed
-from mfwm.settings import Settings
+from mfwm.reading.layout_part import Part, Texts
+from mfwm.reading.shaping.settings import Axes, Events
 from mfwm.trials.table import COLUMNS, MODERATOR
 
 FORMAT = 3
 # Tables from before format 3 may have columns of these names that hold something else.
 NEWER_MEANINGS = ("run", "forced", "second_forced", "key")
-
-
-def _as_texts(value: Any) -> Any:
-    """One value may stand for a list of one, and -1 for "-1"."""
-    return [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
-
-
-Texts = Annotated[list[str], BeforeValidator(_as_texts)]
-
-
-class Part(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 class Meaning(Part):
@@ -94,7 +83,7 @@ class Rows(Part):
     drop: dict[str, Texts] = Field(default_factory=dict)
     without: Texts = Field(default_factory=list)  # participants to leave out
     practice: Literal["before-restart"] | None = None  # the rows before the trial numbers first start again
-    copies: Literal["refuse", "drop"] = "refuse"
+    copies: Literal["refuse", "drop", "keep"] = "refuse"
 
 
 class Stages(Part):
@@ -141,6 +130,8 @@ class Layout(Part):
     format: int = FORMAT
     name: str = "my layout"
     undecided: Texts = Field(default_factory=list)  # a draft's open questions; it can't be used until none
+    events: Events | None = None
+    axes: Axes | None = None
     files: Files = Files()
     rows: Rows = Rows()
     stages: Stages | None = None
@@ -157,6 +148,7 @@ class Layout(Part):
     forced: Meaning | None = None
     final_state: Meaning | None = None
     common: Meaning | None = None
+    mapping: Meaning | None = None  # which way the transitions run, where they reverse and `common` is absent
     second_choice: Meaning | None = None
     second_forced: Meaning | None = None
     reward: Meaning

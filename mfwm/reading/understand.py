@@ -5,16 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mfwm.errors import InputError, listed
+from mfwm.errors import InputError
 from mfwm.reading.assemble import Reading, assemble
 from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import NEWER_MEANINGS, Layout, built_in, from_values, heading, name_matches
+from mfwm.reading.known import lacking, recognise, samples, saved_that_fit
+from mfwm.reading.layout import NEWER_MEANINGS, Layout, built_in, from_values, heading
 from mfwm.reading.proposal import roster, run_names, screens, tables, words
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.propose import propose
 from mfwm.reading.questions import Interview, NeedsDecision, Question, merge
-from mfwm.reading.rows import find_header
+from mfwm.reading.shaping import shape as shaping
+from mfwm.reading.shaping.settings import Axes, Events
 
 MOST_DECISIONS = 6
 GENERAL = ("trial-table", "hbayesdm")  # layouts that many labs write, with columns of their own beside
@@ -54,24 +56,19 @@ def understand(
     name: str = "",
 ) -> Understanding:
     """`answers` maps a question's key to the number of its option, counted from 1."""
+    interview = Interview(answers)
     try:
         known = recognise(grids)
     except InputError as error:
         return Understanding(None, None, [], [], error)
-    for layout in saved:
-        # Whom to leave out, and that copies may go, was decided for those files and not for these.
-        general = layout.but(rows=layout.rows.but(without=[], copies="refuse"))
-        # Many studies share a built-in layout's columns, so those alone don't show that this is the same one.
-        is_particular = not known or layout.participants or set(layout.columns()) - set(known.columns())
-        if is_particular and _fits(grids, general):
-            found = by_known(grids, general, "saved", answers, name)
-            if found.reading:
-                return found
+    for layout in saved_that_fit(grids, saved, known):
+        if (found := by_known(grids, layout, "saved", answers, name)).reading:
+            return found
     first = by_known(grids, known, "built-in", answers, name) if known else None
     if first and first.reading:
         return first
     is_own_table = known is built_in()["trial-table"]
-    proposed = _by_proposal(grids, Interview(answers), name, is_own_table=is_own_table)
+    proposed = _by_proposal(grids, interview, name, is_own_table=is_own_table)
     if known is None or first is None:
         return proposed
     if is_own_table and proposed.layout and proposed.layout.run != known.run and not proposed.open:
@@ -94,12 +91,17 @@ def _by_proposal(
     grids: Sequence[Grid], interview: Interview, name: str, *, is_own_table: bool
 ) -> Understanding:
     try:
-        values = propose(grids, interview)
+        shape = shaping.propose(grids, interview)
+        events, axes = (
+            kind.model_validate(shape[key]) if key in shape else None
+            for key, kind in (("events", Events), ("axes", Axes))
+        )
+        values = shape | propose(shaping.shaped(grids, events, axes), interview)
     except InputError as error:
         return Understanding(None, None, interview.asked, interview.open, error)
     if is_own_table:  # a proposal doesn't look for these
         values |= {meaning: built_in()["trial-table"].values()[meaning] for meaning in NEWER_MEANINGS}
-    found = _read(grids, values, interview, name, adds_table=False)
+    found = _read(grids, values, interview, name, adds_table=True)
     if not found.reading or not found.reading.layout.visit:
         return found
     left_out = found.reading.left_out
@@ -138,7 +140,7 @@ def by_known(
 def _leave_out_practice(
     grids: Sequence[Grid], layout: Layout, values: dict[str, Any], interview: Interview
 ) -> None:
-    own = [grid for grid in grids if grid.header and not _lacking(grid, layout)]
+    own = [grid for grid in grids if grid.header and not lacking(grid, layout)]
     if practice := tables.practice_tables(own, interview):
         own = [grid for grid in own if grid not in practice]
         merge(values, {"files": {"exclude": tables.wildcards(practice, own)}})
@@ -154,7 +156,7 @@ def _add_visits_and_flags(
     grids: Sequence[Grid], layout: Layout, values: dict[str, Any], interview: Interview
 ) -> None:
     """Takes from a proposal what a lab has put under other names than the layout's."""
-    header = [name for grid in _samples(grids) if not _lacking(grid, layout) for name in grid.header]
+    header = [name for grid in samples(grids) if not lacking(grid, layout) for name in grid.header]
     present, ours = set(map(heading, header)), set(map(heading, layout.columns()))
     others = [words.words_of(name) for name in header if heading(name) not in ours]
     hinted = {
@@ -188,73 +190,9 @@ def _read(
             refusal = error
             break
         else:
-            if not has_looked and (table := _participants_table(grids, reading)):
-                values["participants"], has_looked = table, True
+            if not has_looked and (joined := roster.tables_beside(grids, reading)):
+                values, has_looked = values | joined, True
                 continue
             reading = replace(reading, notes=[*interview.notes, *reading.notes])
             return Understanding(layout, reading, interview.asked, interview.open)
     return Understanding(layout, None, interview.asked, interview.open, refusal)
-
-
-def _participants_table(grids: Sequence[Grid], reading: Reading) -> dict[str, Any] | None:
-    whole = reading.left_out[reading.left_out["reason"].str.contains("holds no trials|no header|leaves out")]
-    unread = set(whole["file"][whole["rows"] == "whole file"])
-    spare = [
-        grid
-        for grid in grids
-        if grid.name in unread and not name_matches(grid.name, ["*prac*", "*tutorial*"])
-    ]
-    return roster.participants_table(spare, reading.data.participants, bool(reading.layout.visit))
-
-
-def _lacking(grid: Grid, layout: Layout) -> list[str]:
-    return find_header(grid, layout.files, layout.columns(needed_only=True))[1]
-
-
-def _samples(grids: Sequence[Grid]) -> list[Grid]:
-    """One file of each width and first row stands for the rest, so that thousands are quick too."""
-    by_width = {len(grid.columns): grid for grid in sorted(grids, key=lambda grid: grid.height)}
-    by_first_row = {tuple(next(grid.rows(1), [])): grid for grid in grids}
-    return [
-        grid
-        for grid in dict.fromkeys([*by_width.values(), *list(by_first_row.values())[:30]])
-        if grid.columns
-    ]
-
-
-def _headings(grids: Iterable[Grid]) -> set[str]:
-    return {heading(name) for grid in grids for name in grid.header if name}
-
-
-def for_next_batch(reading: Reading, grids: Sequence[Grid], name: str) -> Layout:
-    """The layout as it is saved: under the data set's name, and knowing the files' columns."""
-    layout = reading.layout
-    own = [grid for grid in grids if layout.files.header and grid.header and not _lacking(grid, layout)]
-    return layout.but(name=name, files=layout.files.but(seen=sorted(_headings(own))))
-
-
-def _fits(grids: Sequence[Grid], layout: Layout) -> bool:
-    if layout.files.header:
-        fitting = [grid for grid in _samples(grids) if not _lacking(grid, layout)]
-        # A column that it has never met may mark practice or misses, so such files are looked at afresh.
-        new = _headings(fitting) - set(map(heading, layout.files.seen)) if layout.files.seen else set()
-        return bool(fitting) and not new
-    # Numbered columns fit any table, so only the width can tell. Format 1 didn't record it.
-    return layout.format > 1 and any(
-        not grid.header and grid.width == layout.files.width for grid in _samples(grids)
-    )
-
-
-def recognise(grids: Sequence[Grid]) -> Layout | None:
-    """The built-in layout whose columns the files have."""
-    samples = _samples(grids)
-    fitting = {
-        name: grid for grid in samples for name, layout in built_in().items() if not _lacking(grid, layout)
-    }
-    if len({grid.file.content for grid in fitting.values()}) > 1:
-        found = listed(f"{grid.name} ({name})" for name, grid in fitting.items())
-        raise InputError(f"These files are in different layouts: {found}. Load them as separate data sets.")
-    # A lab's layout names more columns than the trial table needs, so it wins if a file fits both.
-    return max(
-        (built_in()[name] for name in fitting), key=lambda layout: len(layout.columns(True)), default=None
-    )

@@ -8,11 +8,11 @@ import tomli_w
 
 from mfwm.errors import InputError
 from mfwm.reading import layout as layouts
-from mfwm.reading.layout import Files, heading, name_matches
+from mfwm.reading.layout import Files, heading
 from mfwm.reading.proposal import tables
 from mfwm.reading.rows import Rows, find_header, reason_to_skip
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import mapping_columns, widgets
+from mfwm.ui import mapping_columns, mapping_people, widgets
 from mfwm.ui.mapping_form import Form, stage_names, values_in
 from mfwm.ui.upload import AUTOMATIC, Upload
 
@@ -104,42 +104,6 @@ def _stages(form: Form, rows: Rows) -> None:
         right.multiselect(
             "A trial's rows, in their order", choices, accept_new_options=True, select_all=False, **bound
         )
-
-
-def _participants(form: Form, rows: Rows) -> list[str]:
-    """Returns the participants table's columns."""
-    used = {sheet.grid for sheet in rows.sheets}
-    others = [grid for grid in form.upload.grids if grid.header and grid not in used][:300]
-    file = form.get(("participants", "file"), "")
-    chosen = next((grid for grid in others if name_matches(grid.name, [file])), None)
-    options: dict[str, Any] = {"(none)": None}
-    for grid in others:
-        columns = [name for name in grid.header if name]
-        name = grid.name.rpartition("/")[2]
-        options[name] = {
-            "file": glob.escape(name),
-            "id": columns[0],
-            "columns": columns[1:5],
-            "optional": True,
-        }
-    if not others:
-        return []
-    columns = [name for name in chosen.header if name] if chosen else []
-    with st.container(horizontal=True):
-        form.one_of(
-            "A table of participants, with groups or covariates",
-            ("participants",),
-            options,
-            chosen.name.rpartition("/")[2] if chosen else None,
-        )
-        if chosen:
-            form.one_of("Its column of ids", ("participants", "id"), {name: name for name in columns})
-            form.one_of(
-                "Its column of visits",
-                ("participants", "visit"),
-                {"(none)": None} | {name: name for name in columns},
-            )
-    return columns
 
 
 def _parsed_routes(text: str) -> list[list[str]] | None:
@@ -236,7 +200,7 @@ def form(upload: Upload, data: DataSet | None) -> None:
         if rows:
             _row_choices(editing, rows, data)
             _stages(editing, rows)
-        in_table = _participants(editing, rows) if rows else []
+        in_table = mapping_people.tables(editing, rows) if rows else []
     if rows is None:
         with columns:
             widgets.notice(

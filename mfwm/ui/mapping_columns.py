@@ -24,6 +24,7 @@ MEANINGS = {
     "final_state": "Final state",
     "reward": "Reward",
     "common": "Transition",
+    "mapping": "Which way the transitions run, if they reverse",
     "second_choice": "Second-stage choice",
     "trial": "Trial number",
     "condition": "Condition",

@@ -10,20 +10,21 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from mfwm import labels
-from mfwm.errors import InputError, listed
+from mfwm.errors import InputError
 from mfwm.reading import layout as layouts
 from mfwm.reading import published
 from mfwm.reading.assemble import Reading
 from mfwm.reading.files import File
 from mfwm.reading.grids import Grid, to_grids
+from mfwm.reading.known import for_next_batch
 from mfwm.reading.layout import Layout
 from mfwm.reading.questions import Question
-from mfwm.reading.understand import Understanding, by_known, for_next_batch, understand
+from mfwm.reading.understand import Understanding, by_known, understand
 from mfwm.settings import digest_of
 from mfwm.store import datasets
 from mfwm.store import layouts as stored_layouts
 from mfwm.store.datasets import Entry
-from mfwm.ui import address, downloads, widgets
+from mfwm.ui import address, downloads, joining, widgets
 
 AUTOMATIC = "What the files show"
 NEW = "A new data set"
@@ -119,7 +120,7 @@ class Upload:
         found = replace(
             found, open=[question for question in found.open if question.key not in self.dismissed]
         )
-        if self.target and found.reading and (problem := _cannot_join(self.target, found.reading)):
+        if self.target and found.reading and (problem := joining.cannot_join(self.target, found.reading)):
             return replace(found, reading=None, refusal=InputError(problem))
         return found
 
@@ -131,18 +132,6 @@ def _complete(values: dict[str, Any]) -> Layout:
     return layouts.from_values(values, "The mapping")
 
 
-def _cannot_join(target: Entry, reading: Reading) -> str:
-    before = target.stored()
-    if lost := set(before.participants) - set(reading.data.participants):
-        return (
-            f"Read this way, {target.label} would lose {listed(sorted(lost))}. Save these files as a new "
-            "data set."
-        )
-    if len(reading.data.trials) <= len(before.trials):
-        return f"Read by its layout, these files add no trials to {target.label}."
-    return ""
-
-
 def opened(uploaded: Sequence[UploadedFile]) -> Upload:
     key = digest_of(*(file.file_id for file in uploaded))[:8]
     target = datasets.find(st.session_state.get(f"target-{key}", ""))
@@ -151,8 +140,7 @@ def opened(uploaded: Sequence[UploadedFile]) -> Upload:
         with st.spinner("Opening the files"):
             new = [File(file.name, file.getvalue()) for file in uploaded]
             old = target.original_files() if target else []
-            have = {file.content for file in old}  # a lab may well drop in its whole folder again
-            files = [*old, *(file for file in new if file.content not in have)]
+            files = joining.files_together(old, new)
             kept = Upload(key, new, files, to_grids(files), target)
             kept.restart()
             st.session_state["upload"] = kept

@@ -10,7 +10,8 @@ from support import counts, data_of, grids_of, read_files, table
 
 from mfwm.errors import InputError
 from mfwm.reading import layout as layouts
-from mfwm.reading.understand import for_next_batch, understand
+from mfwm.reading.known import for_next_batch
+from mfwm.reading.understand import understand
 from mfwm.store import layouts as stored
 from mfwm.trials import overview
 from mfwm.trials.pairs import stay_counts

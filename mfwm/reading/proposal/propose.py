@@ -19,7 +19,6 @@ from mfwm.reading.proposal import (
     numbering,
     outcome,
     people,
-    roster,
     screens,
     tables,
     transition,
@@ -91,8 +90,6 @@ def _propose(grids: Sequence[Grid], aside: list[Grid], interview: Interview) -> 
     _ask_about_lookalikes(spare, chosen.family, layout, interview)
     if unwanted := [*aside, *rivals, *_in_the_way(grids, chosen.family, layout)]:
         merge(values, {"files": {"exclude": tables.wildcards(unwanted, chosen.family.grids)}})
-    if table := roster.participants_table(spare, chosen.draft.ids(), "visit" in values):
-        values["participants"] = table
     interview.notes.insert(0, what_it_takes(from_values(values, "The proposal")))
     return values
 

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mfwm.reading.assemble import Reading
 from mfwm.reading.cells import NO_VALUE
 from mfwm.reading.covariates import matching_rows
 from mfwm.reading.grids import Grid
+from mfwm.reading.layout import name_matches
 from mfwm.reading.proposal.columns import tidied
 from mfwm.reading.proposal.words import suggests, words_of
 from mfwm.reading.rows import Rows, Sheet
@@ -59,3 +61,16 @@ def _ways_to_read(grid: Grid, ids: list[str], has_visits: bool) -> Iterator[tupl
 
 def _is_once_each(rows: Rows, keys: list[str]) -> bool:
     return not pd.MultiIndex.from_arrays([rows.column(key).code for key in keys]).has_duplicates
+
+
+def tables_beside(grids: Sequence[Grid], reading: Reading) -> dict[str, Any]:
+    """What a layout gains from the tables that this reading left out."""
+    whole = reading.left_out[reading.left_out["reason"].str.contains("holds no trials|no header|leaves out")]
+    unread = set(whole["file"][whole["rows"] == "whole file"])
+    spare = [
+        grid
+        for grid in grids
+        if grid.name in unread and not name_matches(grid.name, ["*prac*", "*tutorial*"])
+    ]
+    table = participants_table(spare, reading.data.participants, bool(reading.layout.visit))
+    return {"participants": table} if table else {}
