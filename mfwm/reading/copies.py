@@ -19,7 +19,10 @@ def refusal(copies: list[str]) -> NeedsDecision:
         Question(
             "copies",
             f"These trials would count twice: {'; '.join(copies[:50])}.",
-            [Option("Drop the copies, and keep the first of each", changes={"rows": {"copies": "drop"}})],
+            [
+                Option("Drop the copies, and keep the first of each", changes={"rows": {"copies": "drop"}}),
+                Option("They are different people or visits: keep all", changes={"rows": {"copies": "keep"}}),
+            ],
         ),
         'Remove the copies, or set copies = "drop" under [rows] in a layout.',
     )

@@ -21,6 +21,8 @@ OWN_WORDS = {
     "forced": (["forced"], ["free"]),
     "second_forced": (["forced"], ["free"]),
 }
+# No median response takes over a minute, or under 10 ms. A handful of times can't show their unit.
+LONGEST_SECONDS, SHORTEST_MS, FEWEST_TIMES = 60, 10, 5
 RESPONSES = ["choice", "final_state", "second_choice", "reward"]  # a trial that lacks one of these was missed
 
 
@@ -39,6 +41,26 @@ def flags(fields: Fields, name: str, cells: Cells) -> Floats:
     yes, no = spellings(name, fields.layout.meanings[name])
     advice = f"If it has a meaning, list it as yes, no or missing under [{name}] in a layout."
     return cells.flags(yes, no, advice)
+
+
+def _in_seconds(fields: Fields, name: str, cells: Cells, account: Account) -> Floats:
+    """The unit is judged for each file and participant, since a task's versions may differ in it."""
+    times, who = cells.numbers(), fields.raw("participant")
+    by_source = (
+        pd.Series(times).where(times > 0).groupby([cells.origin.file, who.code if who else cells.origin.file])
+    )
+    stated_ms = fields.layout.meanings[name].unit == "ms"
+    usual_ms = stated_ms or np.mean(times > LONGEST_SECONDS) > 0.5
+    typical = by_source.transform("median").where(by_source.transform("count") >= FEWEST_TIMES)
+    in_ms = np.where(typical > LONGEST_SECONDS, True, np.where(typical < SHORTEST_MS, False, usual_ms))
+    if (differs := (in_ms != stated_ms) & (times > 0)).any():
+        files = [cells.origin.files[file] for file in np.unique(cells.origin.file[differs])]
+        where = "" if differs[times > 0].all() else f" in {listed(files, 3)}"
+        size, unit = (
+            (f"below {SHORTEST_MS}", "seconds") if stated_ms else (f"above {LONGEST_SECONDS}", "milliseconds")
+        )
+        account.notes.append(f"Most values in {cells.source} are {size}{where}, so they were read as {unit}.")
+    return np.where(in_ms, times / 1000, times)
 
 
 def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Floats]]:
@@ -66,14 +88,9 @@ def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Fl
     for name in ("rt1", "rt2"):
         if (cells := fields.raw(name)) is not None:
             meaning = fields.layout.meanings[name]
-            seconds = fields.decoded(name, cells).numbers() / (1000 if meaning.unit == "ms" else 1)
+            seconds = _in_seconds(fields, name, fields.decoded(name, cells), account)
             reasons[f"with a negative or missed {name}"] = (seconds < 0) | cells.among(meaning.missing)
             times[name] = np.where(seconds < 0, np.nan, seconds)
-            if np.mean(seconds > 60) > 0.5:
-                account.notes.append(
-                    f"Most values in {cells.source} are above 60, so they were read as milliseconds."
-                )
-                times[name] /= 1000
     missed, counts = np.zeros_like(reasons["with no choice"]), []
     for reason, rows in reasons.items():
         if new := (rows & ~missed).sum():

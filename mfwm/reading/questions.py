@@ -15,6 +15,9 @@ class Option:
     changes: dict[str, Any] = field(default_factory=dict)  # what it adds to a layout
 
 
+STOP = Option("No: stop, so that I can correct the files or the layout")
+
+
 @dataclass(frozen=True)
 class Question:
     key: str
@@ -37,6 +40,10 @@ class NeedsDecision(InputError):
         self.question = question
 
 
+class Stopped(InputError):
+    """The user has answered STOP."""
+
+
 class Interview:
     """The questions of one proposal, the answers given so far, and the notes on what was taken."""
 
@@ -50,7 +57,10 @@ class Interview:
         key = re.sub(r"[^\w.]+", "-", key).strip("-")  # as it is typed on a command line
         question = Question(key, text, list(options))
         self.asked.append(question)
-        return self.answers[key] - 1 if self._is_answered(question) else 0
+        position = self.answers[key] - 1 if self._is_answered(question) else 0
+        if question.options[position] is STOP:
+            raise Stopped(f"The reading was stopped at this question. {text}")
+        return position
 
     def choose(self, key: str, text: str, options: list[Option]) -> dict[str, Any]:
         """As `ask`, but gives what the chosen option adds to the layout."""

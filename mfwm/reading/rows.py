@@ -17,7 +17,7 @@ from mfwm.reading.cells import NO_VALUE, Cells, Origin
 from mfwm.reading.files import JSON, TEXT, WORKBOOKS
 from mfwm.reading.grids import HEAD_ROWS, Grid
 from mfwm.reading.layout import Files, Layout, heading, name_matches
-from mfwm.reading.questions import NeedsDecision, Option, Question
+from mfwm.reading.questions import STOP, NeedsDecision, Option, Question
 
 FORMAT_1_KINDS = TEXT | WORKBOOKS | JSON
 
@@ -107,7 +107,7 @@ def _faulty_files(faults: dict[Grid, str]) -> NeedsDecision:
     if len(faults) > 5:
         text += f" {len(faults) - 5:,} more files can't be read either."
     label = f"Leave out {listed((grid.name for grid in faults), 5)}"
-    question = Question("faulty-files", text, [Option(label, changes={"files": {"exclude": names}})])
+    question = Question("faulty-files", text, [Option(label, changes={"files": {"exclude": names}}), STOP])
     return NeedsDecision(question, "Mend such a file, or leave it out.")
 
 

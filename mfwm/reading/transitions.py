@@ -7,7 +7,7 @@ from scipy.special import bdtr, logit
 from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, Origin, folded
-from mfwm.reading.questions import NeedsDecision, Option, Question
+from mfwm.reading.questions import STOP, NeedsDecision, Option, Question
 from mfwm.reading.rows import Account
 from mfwm.trials.table import REWARD_PROBS, SEQUENCE, codes, names
 
@@ -142,12 +142,23 @@ def infer_common(done: pd.DataFrame, origin: Origin, account: Account) -> Bools:
             f"{(size[unsure] - lead[unsure]) // 2} the other)."
         )
         options = [Option(f"Leave out {listed(ids)}", changes={"rows": {"without": ids}})]
-        if decided.any() and done["initial_state"].nunique() == 1 and np.ptp(destination[decided]) == 0:
-            choice, final = names(done["choice"])[0], names(done["final_state"])[destination[decided][0]]
-            shared = {"design": {"common_routes": [[choice, final]]}}
-            options.insert(0, Option(f"For everyone, {choice} commonly leads to {final}", changes=shared))
+        if done["initial_state"].nunique() == 1:
+            choice, usual = (
+                names(done["choice"])[0],
+                round(destination[decided].mean()) if decided.any() else 0,
+            )
+            finals = names(done["final_state"])[:: -1 if usual else 1]
+            shared = [
+                Option(
+                    f"For everyone, {choice} commonly leads to {final}",
+                    changes={"design": {"common_routes": [[choice, final]]}},
+                )
+                for final in finals
+            ]
+            all_agree = decided.any() and np.ptp(destination[decided]) == 0
+            options = [shared[0], *options, *shared[1:]] if all_agree else [*options, *shared]
         raise NeedsDecision(
-            Question("mapping", text, options),
+            Question("mapping", text, [*options, STOP]),
             "Add a column 'common', give common_routes under [design] in a layout, or leave them out.",
         )
     account.notes.append(

@@ -5,18 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from mfwm.errors import InputError
 from mfwm.reading.assemble import Reading, assemble
 from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
 from mfwm.reading.known import lacking, recognise, samples, saved_that_fit
 from mfwm.reading.layout import NEWER_MEANINGS, Layout, built_in, from_values, heading
-from mfwm.reading.proposal import roster, run_names, screens, tables, words
+from mfwm.reading.proposal import names, people, roster, run_names, screens, tables, words
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.propose import propose
-from mfwm.reading.questions import Interview, NeedsDecision, Question, merge
+from mfwm.reading.questions import Interview, NeedsDecision, Question, Stopped, merge
 from mfwm.reading.shaping import shape as shaping
 from mfwm.reading.shaping.settings import Axes, Events
+from mfwm.trials.table import NO_CONDITION
 
 MOST_DECISIONS = 6
 GENERAL = ("trial-table", "hbayesdm")  # layouts that many labs write, with columns of their own beside
@@ -92,10 +95,8 @@ def _by_proposal(
 ) -> Understanding:
     try:
         shape = shaping.propose(grids, interview)
-        events, axes = (
-            kind.model_validate(shape[key]) if key in shape else None
-            for key, kind in (("events", Events), ("axes", Axes))
-        )
+        events = Events.model_validate(shape["events"]) if "events" in shape else None
+        axes = Axes.model_validate(shape["axes"]) if "axes" in shape else None
         values = shape | propose(shaping.shaped(grids, events, axes), interview)
     except InputError as error:
         return Understanding(None, None, interview.asked, interview.open, error)
@@ -134,7 +135,26 @@ def by_known(
         interview.notes.append(f"The files have the columns of the built-in layout {layout.name!r}.")
     if known_as == "saved":
         interview.notes.append(f"The files were read by your saved layout {layout.name!r}.")
-    return replace(_read(grids, values, interview, name, adds_table=bool(known_as)), known_as=known_as)
+    found = _read(grids, values, interview, name, adds_table=bool(known_as))
+    if known_as == "built-in" and found.reading and (groups := _groups_in_names(grids, found.reading)):
+        interview = Interview(answers)
+        found = _read(
+            grids,
+            found.reading.layout.values() | {"condition": groups.entry},
+            interview,
+            name,
+            adds_table=False,
+        )
+    return replace(found, known_as=known_as)
+
+
+def _groups_in_names(grids: Sequence[Grid], reading: Reading) -> names.Part | None:
+    """A built-in layout knows the columns, but not what a lab puts in its files' names."""
+    unread = set(reading.left_out.query("rows == 'whole file'")["file"])
+    own = [grid for grid in grids if grid.name not in unread]
+    if reading.data.conditions != [NO_CONDITION] or len(own) != len(reading.data.participants):
+        return None
+    return people.groups_in_names(names.parts(own), np.arange(len(own)), np.arange(len(own)))
 
 
 def _leave_out_practice(
@@ -185,7 +205,10 @@ def _read(
             refusal, question = error, error.question
             if any(asked.key == question.key for asked in interview.asked):
                 break
-            merge(values, interview.choose(question.key, question.text, question.options))
+            try:
+                merge(values, interview.choose(question.key, question.text, question.options))
+            except Stopped:
+                break
         except InputError as error:
             refusal = error
             break

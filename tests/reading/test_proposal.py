@@ -9,10 +9,11 @@ import pytest
 from reading import labs
 from reading.labs import STUDY, plain
 from reading.shapes import Shape, expected
-from support import counts, grids_of, table
+from support import agents, counts, grids_of, table
 
 from mfwm.reading import layout as layouts
 from mfwm.reading.understand import understand
+from mfwm.trials.pairs import stay_counts
 
 EXPECTED = expected(STUDY)
 PLAIN = plain()
@@ -209,7 +210,7 @@ def test_what_only_the_user_knows_is_asked(name):
     files, key, wanted = ASKED[name]
     grids = grids_of(files)
     question = understand(grids).open[0]
-    assert question.key == key
+    assert question.key == key and len(question.options) > 1
     number = next(number for number, option in enumerate(question.options, 1) if wanted in option.label)
     assert counts(understand(grids, answers={key: number}).settled().data) == EXPECTED
 
@@ -228,9 +229,11 @@ NEVER_FINISHED = {
     "no reward": PLAIN.drop(columns="reward"),
     "a win coded as 0": PLAIN.assign(reward=1 - PLAIN["reward"]),
     "wins, losses and neither": PLAIN.assign(reward=PLAIN["reward"].mask((RANDOM[0] < 0.1), -1)),
-    "graded rewards without a name": PLAIN.assign(x=PLAIN["reward"] * np.ceil(9 * RANDOM[0])).drop(
-        columns="reward"
-    ),
+    "only the last trial's points": PLAIN.assign(
+        x=PLAIN.groupby("subj")["reward"].shift() * np.ceil(9 * RANDOM[0])
+    ).drop(columns="reward"),
+    "only a column that alternates": PLAIN.assign(seat=PLAIN["trial"] % 2).drop(columns="reward"),
+    "only whether the choice was right": PLAIN.assign(acc=PLAIN["choice1"]).drop(columns="choice1"),
     "no id": PLAIN.drop(columns="subj"),
     "each row twice": pd.concat([PLAIN, PLAIN]).sort_index().drop(columns="trial"),
     "stays only": PLAIN[["subj", "trial"]].assign(
@@ -243,3 +246,94 @@ NEVER_FINISHED = {
 def test_what_cannot_be_right_never_looks_finished(name):
     found = understand(grids_of({"t.csv": NEVER_FINISHED[name]}))
     assert found.open or found.refusal
+
+
+def answered(files, *wanted):
+    """The reading when each question in turn gets the option with these words."""
+    grids, answers = grids_of(files), {}
+    for words in wanted:
+        question = understand(grids, answers=answers).open[0]
+        answers[question.key] = next(
+            n for n, option in enumerate(question.options, 1) if words in option.label
+        )
+    return understand(grids, answers=answers)
+
+
+def test_any_column_can_be_the_answer_and_a_wrong_one_can_be_taken_back():
+    files = {"t.csv": PLAIN.assign(acc=PLAIN["choice1"], noise=RANDOM[0]).drop(columns="choice1")}
+    assert counts(answered(files, "Other columns", "acc", "state2", "None").settled().data) == EXPECTED
+    wrong = answered(files, "Other columns", "noise", "state2", "None")
+    assert "a first-stage choice has two" in str(wrong.refusal) and len(wrong.questions) == 4
+
+
+def test_files_in_two_forms_can_all_be_read():
+    first, second = (rows for _, rows in PLAIN.groupby(PLAIN["subj"] > 103))
+    files = {"a.csv": first, "b.txt": second.assign(**{f"note{n}": "x" for n in range(9)})}
+    assert counts(understand(grids_of(files)).settled().data) == EXPECTED
+    files = {
+        "a.csv": first.to_csv(header=False, index=False),
+        "b.csv": second.assign(x=7).to_csv(header=False, index=False),
+    }
+    found = understand(grids_of(files))
+    assert found.open[0].options[0].label == "All of these files" and counts(found.reading.data) == EXPECTED
+
+
+def test_one_persons_blocks_are_not_people():
+    files = each(PLAIN.assign(stretch=(PLAIN["trial"] - 1) // 20), "p{}.csv")
+    found = understand(grids_of(dict(list(files.items())[:2])))
+    assert len(found.reading.data.participants) == 2
+
+
+def test_ids_inside_that_are_wrong_give_way_to_the_files_names():
+    files = {
+        name: rows.assign(subject=min(int(name[:3]), 105)) for name, rows in each(PLAIN, "{}.csv").items()
+    }
+    found = understand(grids_of(files))
+    assert "Different people" in found.open[0].options[0].label and counts(found.reading.data) == EXPECTED
+
+
+def test_instructions_are_not_missed_trials():
+    pages = pd.DataFrame({"subj": np.repeat(PLAIN["subj"].unique(), 3), "shown": "welcome.png"})
+    rows = pd.concat([pages, PLAIN.drop(columns="trial").assign(shown="rockets.png")])
+    data = understand(grids_of({"t.csv": rows.sort_values("subj", kind="stable")})).settled().data
+    assert (data.trials["missed"].sum(), counts(data)) == (MISSED.sum(), EXPECTED)
+
+
+@pytest.mark.parametrize("in_ms", [2, 5])
+def test_each_files_times_have_their_own_unit(in_ms):
+    seconds = (0.3 + RANDOM[0] ** 2).round(3)
+    files = each(PLAIN.assign(rt2=seconds * np.where(PLAIN["subj"] <= 100 + in_ms, 1000, 1)), "p{}.csv")
+    np.testing.assert_allclose(understand(grids_of(files)).settled().data.trials["rt2"], seconds)
+
+
+def test_runs_keys_and_forced_choices_are_found():
+    side, forced = RANDOM[0] < 0.5, RANDOM[1] < 0.1
+    key = np.where((PLAIN["choice1"] == 1) == side, "f", "j")
+    data = understand(grids_of({"t.csv": PLAIN.assign(run=HALF, key1=key, is_forced=forced)})).settled().data
+    assert data.task.keys and data.trials["run"].nunique() == 2
+    assert np.array_equal(data.flagged("forced"), forced[~MISSED])
+
+
+def test_a_column_that_says_when_the_transitions_reverse_is_found():
+    phase = (PLAIN["trial"] - 1) // 40 % 2
+    state = PLAIN["state2"].where(phase == 0, 3 - PLAIN["state2"])
+    data = understand(grids_of({"t.csv": PLAIN.assign(state2=state, phase=phase)})).settled().data
+    assert data.task.reverses and counts(data) == EXPECTED
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_the_points_task_is_read_unaided(named):
+    played = agents("points", count=12, trials=125).trials
+    start, choice = played["initial_state"].cat.codes, played["choice"].cat.codes
+    frame = pd.DataFrame(
+        {
+            "subject": played["participant"],
+            "state1": start + 1,
+            "choice1": 1 + choice + 2 * start * (not named),
+            "state2": played["final_state"],
+            "points": played["reward"],
+        }
+    )
+    data = understand(grids_of({"t.csv": frame.to_csv(index=False, header=named)})).reading.data
+    assert (data.task.name, data.task.second_choice, data.reward_range) == ("points", False, (-4, 5))
+    assert stay_counts(data).equals(stay_counts(agents("points", count=12, trials=125)))

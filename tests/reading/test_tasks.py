@@ -52,8 +52,8 @@ SLIPS = {
         STUDY.assign(reward=25 * STUDY["reward"]), -1
     ),
     r"row \d+, column 'reward': '2' .* only 1, 2": STUDY.assign(reward=STUDY["reward"] + 1),
-    "row 7, column 'reward': '-999' is far from .* -4 to 5": slipped(POINTS, -999),
-    "row 7, column 'reward': '999' is far": slipped(slipped(POINTS, 999), -999, rows=[9]),
+    "row 7, column 'reward': '-444' is far from .* -4 to 5": slipped(POINTS, -444),
+    "row 7, column 'reward': '555' is far": slipped(slipped(POINTS, 555), -444, rows=[9]),
     "row 7, column 'reward': 'lost' is not a number": slipped(POINTS, "lost"),
     "row 7, column 'forced': '2' is neither 1 nor 0": slipped(STUDY.assign(forced=RUN % 2), 2, "forced"),
 }
@@ -87,10 +87,8 @@ def test_a_layout_without_amounts_says_how_to_have_them():
         read_files({"t.csv": POINTS}, "format = 2\n" + WINS)
 
 
-def test_a_proposal_offers_amounts_first():
-    grids = grids_of({"t.csv": POINTS.rename(columns={"reward": "points"})})
-    assert [question.key for question in understand(grids).open] == ["amounts"]
-    assert understand(grids, answers={"amounts": 1}).settled().data.digest == data_of(POINTS).digest
+def test_a_proposal_reads_amounts_unaided():
+    assert data_of(POINTS.rename(columns={"reward": "points"})).digest == data_of(POINTS).digest
 
 
 def test_copies_are_found_among_amounts():

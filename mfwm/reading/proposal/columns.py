@@ -1,6 +1,6 @@
 """The files' columns with one cell a trial, and the ways in which a column can have two values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -106,6 +106,7 @@ class View:
     missing: list[str] = field(default_factory=list)  # its codes for no response
     odd: list[str] = field(default_factory=list)  # rare values that nothing explains
     per_participant: bool = False
+    graded: bool = False  # it holds amounts, and its code is 1 for the higher ones
 
     @cached_property
     def valid(self) -> Bools:
@@ -187,7 +188,7 @@ def labels_and_codes(column: Column, wanted: int) -> tuple[list[str], list[str],
     return sorted(labels, key=natural_order), codes, odd
 
 
-def _coded(column: Column, sides: tuple[list[str], list[str]]) -> Ints:
+def coded(column: Column, sides: tuple[list[str], list[str]]) -> Ints:
     lookup = [0 if v in sides[0] else 1 if v in sides[1] else -1 for v in column.cells.values.tolist()]
     return np.array(lookup)[column.cells.code]
 
@@ -196,7 +197,7 @@ def two_valued(column: Column) -> View | None:
     if not (found := labels_and_codes(column, 2)):
         return None
     sides = found[0][:1], found[0][1:]
-    return View(column, _coded(column, sides), sides, found[1], found[2])
+    return View(column, coded(column, sides), sides, found[1], found[2])
 
 
 def ranked_within(column: Column, group: Ints, codes: list[str]) -> Ints | None:
@@ -225,4 +226,15 @@ def views_of(column: Column, unit: Ints) -> Iterator[View]:
         labels, codes, odd = found
         for partner in labels[1:]:
             sides = [labels[0], partner], [value for value in labels[1:] if value != partner]
-            yield View(column, _coded(column, sides), sides, codes, odd)
+            yield View(column, coded(column, sides), sides, codes, odd)
+
+
+def view_of(column: Column, known: Iterable[View], meaning: str) -> View:
+    """The reading of a column that the user has chosen."""
+    if view := next((view for view in known if view.column is column), None) or two_valued(column):
+        return view
+    raise InputError(
+        f"{column.label} has {column.levels:,} different values ({listed(column.counts, 5)}), and a "
+        f"{meaning} has "
+        "two. Say what each value means on the Upload page, or with labels in a layout."
+    )

@@ -4,12 +4,11 @@ import numpy as np
 
 from mfwm.arrays import Bools
 from mfwm.reading.proposal import evidence
-from mfwm.reading.proposal.columns import Column, Trials
+from mfwm.reading.proposal.columns import Column
 from mfwm.reading.proposal.draft import Draft
-from mfwm.reading.questions import Option
+from mfwm.reading.questions import STOP, Option
 
 FEWEST_COMPLETED = 0.65  # of all trials
-LONGEST_VISIT = 1_000  # trials
 
 
 def unnumbered_responses(draft: Draft, number: Column, silent: Bools) -> None:
@@ -31,7 +30,7 @@ def unnumbered_responses(draft: Draft, number: Column, silent: Bools) -> None:
 def many_misses(draft: Draft, complete: Bools) -> None:
     if complete.mean() < FEWEST_COMPLETED:
         text = f"Read this way, {1 - complete.mean():.0%} of the trials were missed. Is that right?"
-        draft.interview.ask("many-missed", text, [Option("Yes, they were missed")])
+        draft.interview.ask("many-missed", text, [Option("Yes, they were missed"), STOP])
 
 
 def repeated_rows(draft: Draft, common: Bools) -> None:
@@ -40,11 +39,4 @@ def repeated_rows(draft: Draft, common: Bools) -> None:
         text = (
             "Many rows repeat the row above, as if a trial had several rows. Is each row a trial of its own?"
         )
-        draft.interview.ask("repeated-rows", text, [Option("Yes, each row is a trial")])
-
-
-def one_long_visit(draft: Draft, trials: Trials) -> None:
-    longest = np.bincount(trials.unit).max()
-    if "column" not in draft.values["participant"] and longest > LONGEST_VISIT:
-        text = f"No column names the participant. Are all {longest:,} trials of a file one person's?"
-        draft.interview.ask("one-person", text, [Option("Yes, they are one person's")])
+        draft.interview.ask("repeated-rows", text, [Option("Yes, each row is a trial"), STOP])

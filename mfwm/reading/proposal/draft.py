@@ -1,6 +1,6 @@
 """A layout while it is being worked out for one set of tables."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from mfwm.reading.fields import decoded, row_cells
 from mfwm.reading.layout import Meaning, heading
 from mfwm.reading.proposal.columns import FEW, Column, tidied
 from mfwm.reading.proposal.words import words_of
-from mfwm.reading.questions import Interview, merge
+from mfwm.reading.questions import Interview, Option, merge
 from mfwm.reading.rows import Rows
 
 
@@ -39,6 +39,14 @@ class Draft:
 
     def add(self, changes: Mapping[str, Any]) -> None:
         merge(self.values, changes)
+
+    def pick(
+        self, key: str, text: str, likely: Iterable[Column | None], among: Iterable[Column], none: str
+    ) -> Column | None:
+        """Asks for a column. Every one is offered, with the `likely` ones first. None stands for `none`."""
+        offered = list(dict.fromkeys([*likely, None, *among]))
+        options = [column.option() if column else Option(none) for column in offered]
+        return offered[self.interview.ask(key, text, options)]
 
     def keep(self, where: Bools | Ints) -> None:
         self.rows = self.rows.take(where)

@@ -132,7 +132,8 @@ class Bearing:
 
     evidence: float  # that it bears on whether the next trial repeats this one's aim
     z: float  # above 0 if its 1 is followed by more repeats, after a common transition
-    is_fresh: bool  # as an outcome is: no habit, and no news of the trial before
+    is_habit: bool  # it repeats within a final state, as a second choice does
+    comes_first: bool  # it bears on the next choice, and is no news of the trial before
 
 
 def bearing(reward: Ints, aim: Ints, state: Ints, unit: Ints) -> Bearing:
@@ -147,7 +148,7 @@ def bearing(reward: Ints, aim: Ints, state: Ints, unit: Ints) -> Bearing:
     deviation = reward - _unit_means(reward, valid, unit)
     is_habit = correlation(deviation[earlier], deviation[later]) > 0.35
     z = z_score(reward[before][common[before] == 1], stay[common[before] == 1])
-    return Bearing(evidence, z, not is_habit and backwards < max(evidence, 0) + 5)
+    return Bearing(evidence, z, is_habit, backwards < max(evidence, 0) + 5)
 
 
 def _unit_means(code: Ints, valid: Bools, unit: Ints) -> Floats:

@@ -1,35 +1,36 @@
-"""Finds what a study can do without: response times, reward probabilities and the better state."""
-
-from itertools import permutations
+"""Finds what a study can do without: response times, runs, forced choices and the better state."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from mfwm.arrays import Bools
 from mfwm.errors import listed
 from mfwm.reading.cells import fold
-from mfwm.reading.outcomes import YES
+from mfwm.reading.outcomes import NO, YES
 from mfwm.reading.proposal import evidence, words
-from mfwm.reading.proposal.columns import FEW, Column, Trials, View, two_valued
+from mfwm.reading.proposal.columns import FEW, Column, Trials, two_valued
 from mfwm.reading.proposal.draft import Draft
+from mfwm.reading.proposal.people import SHORTEST_RUN
 from mfwm.reading.proposal.transition import Transition
 from mfwm.reading.questions import Option
 
 
 def _is_time(column: Column, trials: Trials, complete: Bools) -> bool:
-    """Positive, of a likely size, and neither rising nor drifting."""
+    """Positive, of a likely size, and not rising. Without a name it must also look like nothing else."""
     if column.levels < min(FEW, complete.sum() // 2) or np.isnan(column.numbers[complete]).mean() > 0.3:
         return False
-    times = column.numbers
-    before, after = evidence.successive(complete & (times > 0), trials.unit)
+    before, after = evidence.successive(complete & (column.numbers > 0), trials.unit)
     if len(before) < 0.6 * complete.sum() - trials.starts.sum():
         return False
-    typical = np.median(times[before])
-    jumps = np.median(np.abs(times[after] - times[before])) / typical
-    falls = np.mean(times[after] < times[before])
-    is_probability = times[before].max() <= 1 and jumps < 0.15 and not column.words & words.TIME
-    is_random = 0.3 < falls < 0.7 or (bool(column.words & words.TIME) and falls > 0.05)
-    return bool((0.1 < typical < 10 or 100 < typical < 10_000) and is_random and not is_probability)
+    earlier, later = column.numbers[before], column.numbers[after]
+    low, typical, high = np.quantile(later, [0.1, 0.5, 0.9])
+    falls = np.mean(later < earlier)
+    if not (0.1 < typical < 10 or 100 < typical < 10_000):  # in seconds or in milliseconds
+        return False
+    if column.words & words.TIME:
+        return bool(falls > 0.05)
+    # A score creeps, and a model's values stay under 1 or lean towards it. Times jump, and tail off slowly.
+    jumps = np.median(np.abs(later - earlier)) > 0.1 * typical
+    return bool(0.3 < falls < 0.7 and jumps and later.max() > 1 and high - typical > 0.6 * (typical - low))
 
 
 def find_times(draft: Draft, trials: Trials, transition: Transition, complete: Bools) -> list[Column]:
@@ -40,7 +41,7 @@ def find_times(draft: Draft, trials: Trials, transition: Transition, complete: B
         if (
             column.words & words.TIME
             if is_named
-            else not column.words & (words.CLOCK | words.PROBABILITY | {"iti", "isi", "jitter"})
+            else not column.words & (words.CLOCK | words.PROBABILITY | words.NO_TIME)
         )
         and _is_time(column, trials, complete)
     ]
@@ -62,7 +63,12 @@ def find_times(draft: Draft, trials: Trials, transition: Transition, complete: B
         if not any((time.numbers < 0)[column.numbers < 0].all() for time in found.values())
     ]
     for column in telling[:2]:  # a negative time marks a missed trial, so it can't just be passed over
-        free = [name for name in ("rt1", "rt2") if name not in found]
+        follows_a_choice = transition.views["choice"].valid[column.numbers < 0].any()
+        free = [
+            name for name in (("rt2", "rt1") if follows_a_choice else ("rt1", "rt2")) if name not in found
+        ]
+        if not free:
+            break
         labels = {"rt1": "The first-stage response time", "rt2": "The second-stage response time"}
         text = f"{column.label} is below 0 in some trials, which would mark them as missed. What is it?"
         answer = draft.interview.ask(
@@ -103,65 +109,43 @@ def _by_behaviour(times: list[Column], transition: Transition, complete: Bools) 
         )
         absent.append(~(column.numbers > 0))
     for first, second in ((0, 1), (1, 0)):
-        is_later = absent[second][absent[first]].all() and absent[second].sum() > absent[first].sum()
+        is_later = (absent[first] & ~absent[second]).sum() < 0.1 * (absent[second] & ~absent[first]).sum()
         in_stages = times[first].filled_in and max(times[first].filled_in) < min(times[second].filled_in)
         if in_stages or is_later or (slowing[second] > 4 and slowing[first] < slowing[second] / 2):
             return {"rt1": times[first], "rt2": times[second]}
     return {}
 
 
-def _probability(column: Column, trials: Trials, complete: Bools) -> np.ndarray | None:
-    """Its values, if they lie within 0 and 1 and stay put or drift."""
-    values = column.numbers
-    if (
-        (column.levels < 2 and not column.words & words.PROBABILITY)
-        or np.isnan(values[complete]).any()
-        or column.stage is not None
-    ):
-        return None
-    if column.words & words.PROBABILITY and 1 < np.median(values[complete]) <= 100:
-        values = values / 100
-    inside = values[complete]
-    if inside.min() < 0 or inside.max() > 1 or np.mean((inside > 0) & (inside < 1)) < 0.8:
-        return None
-    before, after = evidence.successive(complete, trials.unit)
-    is_model_value = column.words & {"q", "value", "v", "choice", "stay", "rt"}
-    return values if np.median(np.abs(values[after] - values[before])) < 0.06 and not is_model_value else None
+def _cuts_visits(draft: Draft, column: Column, trials: Trials) -> bool:
+    changes = np.count_nonzero((np.diff(column.cells.code, prepend=-1) != 0) & ~trials.starts)
+    is_taken = any(
+        draft.values.get(name, {}).get("column") == [column.name] for name in ("participant", "visit")
+    )
+    return not is_taken and not column.blank.any() and 0 < changes < len(trials) / SHORTEST_RUN
 
 
-def find_probabilities(
-    draft: Draft, trials: Trials, transition: Transition, reward: View, option: View | None, complete: Bools
-) -> list[Column]:
-    """Gives each state and option the column that its rewards follow, if the rewards show that clearly."""
-    found: dict[Column, np.ndarray] = {}
+def find_forced(draft: Draft, trials: Trials) -> list[Column]:
+    """A column says "forced" in its values, or says it or "free" in its name over a yes and a no."""
+    found = []
     for column in trials.columns:
-        values = _probability(column, trials, complete)
-        if values is not None and not any(
-            np.array_equal(values[complete], v[complete]) for v in found.values()
-        ):
-            found[column] = values
-    view = transition.views.get("final_state", transition.views["choice"])
-    wanted = 4 if option else 2
-    if not wanted <= len(found) <= 6 or view.per_participant or (option and option.per_participant):
-        return []
-    columns, won = list(found), reward.code[complete]
-    cell = (2 * transition.state + option.code if option else transition.state)[complete]
-    chances = [np.clip(found[column][complete], 0.02, 0.98) for column in columns]
-    fits = np.array([np.bincount(cell, xlogy(won, p) + xlogy(1 - won, 1 - p), wanted) for p in chances])
-    totals = {order: fits[order, range(wanted)].sum() for order in permutations(range(len(columns)), wanted)}
-    best, runner_up = sorted(totals, key=totals.__getitem__, reverse=True)[:2]
-    flat = np.sum(xlogy(won, won.mean()) + xlogy(1 - won, 1 - won.mean()))
-    in_order = list(best) == list(range(best[0], best[0] + wanted))  # as most labs write them
-    if totals[best] < flat or totals[best] - totals[runner_up] < (1 if in_order else 5):
-        names = listed(column.label for column in columns)
-        draft.interview.notes.append(
-            f"{names} may be reward probabilities, but the rewards don't show of which state and option."
-        )
-        return []
-    states = ["A", "B"] if view.is_halved else [side[0] for side in view.sides]
-    taken = [columns[place].name for place in best]
-    draft.add({"reward_probabilities": {states[0]: taken[: wanted // 2], states[1]: taken[wanted // 2 :]}})
-    return [columns[place] for place in best]
+        values = list(column.counts)
+        if not 2 <= column.levels <= 4 or column.words & words.DERIVED:
+            continue
+        forced = [value for value in values if words.FORCED.search(value.lower())]
+        if set(map(fold, values)) <= {*YES, *NO}:
+            marks = YES if words.FORCED.search(column.name.lower()) else NO if "free" in column.words else []
+            forced = [value for value in values if fold(value) in marks]
+        for value in forced if len(forced) < len(values) else []:
+            is_second = column.words & words.SECOND or (
+                not fold(value).isdecimal() and words.words_of(value) & words.SECOND
+            )
+            entry = draft.values.setdefault(
+                "second_forced" if is_second else "forced", column.entry | {"yes": [], "no": ["*"]}
+            )
+            if entry["column"] == [column.name]:
+                entry["yes"].append(value)
+                found.append(column)
+    return found
 
 
 def find_labels(draft: Draft, trials: Trials, transition: Transition, used: list[Column]) -> list[Column]:
@@ -174,6 +158,9 @@ def find_labels(draft: Draft, trials: Trials, transition: Transition, used: list
                 found.append(column)
         elif column.words == {"simulated"} and any(fold(value) in YES for value in column.counts):
             draft.add({"simulated": column.entry})
+        elif column.suggests("run") and _cuts_visits(draft, column, trials):
+            draft.add({"run": column.entry})
+            found.append(column)
         elif column.suggests("condition") and "condition" not in draft.values and 2 <= column.levels <= 6:
             view, codes = two_valued(column), [transition.state, transition.aim ^ transition.state]
             codes += [other.code for one in used if (other := two_valued(one))]

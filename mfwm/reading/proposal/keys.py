@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mfwm.arrays import Ints
+from mfwm.arrays import Bools, Ints
 from mfwm.reading.fields import joined_cells
 from mfwm.reading.proposal import evidence, words
 from mfwm.reading.proposal.columns import Column, Trials, View
@@ -43,3 +43,30 @@ def sides_behind(key: View, trials: Trials) -> Column | None:
         if swaps and repeating(chosen(key, column), trials.unit) > CLEAR_Z:
             return column
     return None
+
+
+def find_key(
+    draft: Draft, trials: Trials, views: list[View], choice: View, complete: Bools, used: list[Column]
+) -> list[Column]:
+    """The key of the first choice, where the stimuli swap sides."""
+    if len(draft.values["choice"]["column"]) > 1:  # the choice was worked out from it
+        draft.add({"key": choice.entry})
+        return []
+    plain = [view for view in views if not view.is_halved and not view.odd and view.valid[complete].all()]
+    found: list[View] = []
+    for view in plain:
+        sides = np.where(complete, view.code ^ choice.code, -1)
+        if view.column in used or evidence.switch_rate(sides, trials.unit) < 0.3:
+            continue
+        said = view.column.words
+        is_named = said & words.KEY and not said & (words.SECOND | words.DERIVED) and view.suggests("choice")
+        # The key and the sides give each other, but only the key is absent when the choice is.
+        goes_with_the_choice = not choice.valid.all() and (view.valid == choice.valid).all()
+        has_sides = goes_with_the_choice and any(
+            evidence.agreement(sides, other.code, trials.unit) == 1 for other in plain
+        )
+        if is_named or has_sides:
+            found.append(view)
+    if len(found) == 1:
+        draft.add({"key": found[0].entry})
+    return [found[0].column] if len(found) == 1 else []

@@ -6,50 +6,77 @@ from typing import Any
 import numpy as np
 
 from mfwm.arrays import Bools
-from mfwm.errors import listed
+from mfwm.errors import InputError, listed
 from mfwm.reading.cells import fold
 from mfwm.reading.fields import joined_cells
+from mfwm.reading.files import natural_order
 from mfwm.reading.outcomes import NO, YES
 from mfwm.reading.proposal import words
-from mfwm.reading.proposal.columns import FEW, Column, Trials, View, is_code
+from mfwm.reading.proposal.columns import CODES_OR_VALUES, FEW, Column, Trials, View, is_code
 from mfwm.reading.proposal.draft import Draft
-from mfwm.reading.questions import Option
+from mfwm.reading.questions import STOP, Option
 
+MOST_CODES = 0.1  # codes for no response are rarer than this, or else hardly ever rewarded
 MISSED_OR_NOT = ["They are missed trials", "They are completed trials"]
 
 
-def settle_codes(draft: Draft, responses: dict[str, View]) -> Bools:
+def settle_codes(draft: Draft, trials: Trials, responses: dict[str, View]) -> Bools:
     """Decides what odd values in the responses mean. Returns which trials are complete by the responses."""
+    flagged = [flag.rows for flag in map(_flag_in, trials.columns) if flag and flag.is_plain]
     for name, view in responses.items():
-        others = np.all(
-            [other.valid for other in responses.values() if other.column is not view.column], axis=0
-        )
-        doubtful = [
-            *view.odd,
-            *(value for value in view.missing if name == "reward" and fold(value) in ("0", "-1")),
-        ]
-        for value in doubtful:
-            rows = view.column.cells.among([value])
-            if "labels" in draft.values[name] and len(draft.values[name]["column"]) > 1:
-                continue
-            options = [Option(MISSED_OR_NOT[0], changes={"missing": [value]})]
-            if name == "reward":
-                options += [
-                    Option("They are unrewarded", changes={"no": [value]}),
-                    Option("They are rewarded", changes={"yes": [value]}),
-                ]
-            changes = options[0].changes
-            if (rows & others).any():
-                place = view.column.cells.origin.place(int((rows & others).argmax()))
-                text = (
-                    f"{view.column.label} is {value!r} in {(rows & others).sum():,} of the trials that look "
-                    f"complete otherwise ({place}). What are they?"
-                )
-                changes = draft.interview.choose(f"odd-{name}-{value}", text, options)
-            entry = draft.values[name]
+        others = [other.valid for other in responses.values() if other.column is not view.column]
+        looks_complete = np.all(others, axis=0) & ~np.any(flagged, axis=0)
+        zeros = [value for value in view.missing if fold(value) in CODES_OR_VALUES]
+        if name != "reward":
+            _refuse_a_third(name, view, [*view.odd, *zeros], looks_complete, responses["reward"])
+        if len(draft.values[name]["column"]) > 1:  # a key with its sides, whose every value has a label
+            continue
+        for value in [*view.odd, *(zeros if name == "reward" else [])]:
+            entry, rows = draft.values[name], view.column.cells.among([value]) & looks_complete
+            if entry.get("amounts"):
+                break
             entry["missing"] = [code for code in entry["missing"] if code != value]
+            changes = _what_it_is(draft, name, view, value, rows) if rows.any() else {"missing": [value]}
+            if "amounts" in changes:
+                del entry["yes"], entry["no"]
             draft.add({name: changes})
     return np.all([view.valid for view in responses.values()], axis=0)
+
+
+def _refuse_a_third(name: str, view: View, values: list[str], looks_complete: Bools, reward: View) -> None:
+    """A frequent value, after which the trial goes on and is sometimes won, is no code for a miss."""
+    for value in values if name != "second_choice" and not view.is_halved else []:
+        rows = view.column.cells.among([value]) & looks_complete
+        if rows.mean() > MOST_CODES and reward.code[rows].mean() > MOST_CODES:
+            three = sorted([*view.sides[0], *view.sides[1], value], key=natural_order)
+            raise InputError(
+                f"{view.column.cells.origin.place(int(rows.argmax()))}: {view.column.label} has three "
+                f"{name.replace('_', ' ')}s, {listed(three)}, and trials go on after each. mfwm takes tasks "
+                "with two."
+            )
+
+
+def _what_it_is(draft: Draft, name: str, view: View, value: str, rows: Bools) -> dict[str, Any]:
+    options = [Option(MISSED_OR_NOT[0], changes={"missing": [value]})]
+    amounts = view.column.numbers
+    if name == "reward":
+        options += [
+            Option("They are unrewarded", changes={"no": [value]}),
+            Option("They are rewarded", changes={"yes": [value]}),
+        ]
+        if not np.isnan(amounts[~view.column.blank]).any():
+            ends = [float(np.nanmin(amounts)), float(np.nanmax(amounts))]
+            options.append(Option("Every value is an amount", changes={"amounts": True, "range": ends}))
+    elif not view.is_halved and view.sides[0]:
+        known = {label: label for side in view.sides for label in side}
+        options += [
+            Option(f"They stand for {label}", changes={"labels": known | {value: label}}) for label in known
+        ]
+    text = (
+        f"{view.column.label} is {value!r} in {rows.sum():,} of the trials that look complete otherwise "
+        f"({view.column.cells.origin.place(int(rows.argmax()))}). What are they?"
+    )
+    return draft.interview.choose(f"odd-{name}-{value}", text, [*options, STOP])
 
 
 @dataclass(frozen=True)

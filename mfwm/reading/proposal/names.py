@@ -74,7 +74,11 @@ def parts(grids: Sequence[Grid]) -> list[Part]:
         found.append(part(grids, "file", rf"(?:^|[_ -])((?:{SESSION_WORD})[-_ ]?[0-9]+)", is_session=True))
     found.append(part(grids, "folder"))
     found += [part(grids, "path", rf"([^/]+)/(?:[^/]+/){{{up}}}[^/]*$") for up in (1, 2)]
-    found.append(part(grids, "sheet"))
+    # A MATLAB array of arrays, as in data(2)(14), has people and then their visits.
+    if visits := part(grids, "sheet", r"\)\((\d+)\)$", is_session=True):
+        found += [part(grids, "sheet", r"\((\d+)\)\(\d+\)$"), visits]
+    else:
+        found.append(part(grids, "sheet"))
     varying = [found for found in found if found and found.levels > 1]
     stamps = [one for one in varying if all(re.fullmatch(r"[0-9.]{8,}", value) for value in one.values)]
     if any(

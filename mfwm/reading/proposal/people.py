@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ import pandas as pd
 from mfwm.arrays import Ints
 from mfwm.errors import listed
 from mfwm.reading.proposal import names, words
-from mfwm.reading.proposal.columns import Column
+from mfwm.reading.proposal.columns import Column, Trials
 from mfwm.reading.proposal.draft import Draft
-from mfwm.reading.proposal.names import Part
+from mfwm.reading.proposal.names import DATE, Part
 from mfwm.reading.questions import Option
 
 SHORTEST_RUN = 10  # rows that a participant, visit or block has at the least, on average
 MOST_GROUPS = 6
+MOST_BLOCKS = 8  # that one person plays
+LONGEST_VISIT = 1_000  # trials
 OCCASION = r"(?i:(?:19|20)\d\d-?[01]\d-?[0-3]\d|(?:session|ses|visit|day|wave|time|t|v)-?\d\d?|pre|post)"
 REPEATED_IDS = {
     "same-person": "Conditions that one person did",
@@ -50,11 +53,11 @@ def find_people(draft: Draft) -> None:
     varying = names.parts(grids)
     from_name = names.identity(grids, varying)
     column = _named_id(draft)
-    if not column and from_name.pattern not in (names.BIDS_PERSON, names.PERSON):
+    if not (column or _was_asked(draft)) and from_name.pattern not in (names.BIDS_PERSON, names.PERSON):
         column = _unnamed_id(draft)
     if column and column.levels == 1 and from_name.levels > 1:  # a default that nobody changed
         column = None
-    draft.add({"participant": _entry(draft, column) if column else from_name.entry})
+    draft.add({"participant": (_entry(draft, column) or column.entry) if column else from_name.entry})
     _split_dated_ids(draft, list(column.counts) if column else from_name.values)
     person = draft.numbered("participant")
     for one in draft.columns:
@@ -67,8 +70,10 @@ def find_people(draft: Draft) -> None:
                 draft.values.setdefault("condition", entry)
     others = [one for one in varying if column or not _same_split(one.values, from_name.values)]
     _settle_repeats(draft, others, from_name if column else None)
-    if "condition" not in draft.values:
-        _groups_in_names(draft, others, person)
+    if "condition" not in draft.values and (
+        groups := groups_in_names(others, person, draft.rows.origin.file)
+    ):
+        draft.add({"condition": groups.entry})
 
 
 def _split_dated_ids(draft: Draft, ids: list[str]) -> None:
@@ -92,6 +97,36 @@ def _same_split(first: list[str], second: list[str]) -> bool:
     return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
 
 
+def _was_asked(draft: Draft) -> bool:
+    return any(question.key == "participant" for question in draft.interview.asked)
+
+
+def ask_about_long_files(draft: Draft, trials: Trials) -> None:
+    longest = np.bincount(trials.unit).max()
+    if "column" not in draft.values["participant"] and longest > LONGEST_VISIT and not _was_asked(draft):
+        text = f"A file has {longest:,} trials. Which column is the participant?"
+        if column := draft.pick("participant", text, [None], draft.columns, "None: each file is one person"):
+            draft.values["participant"] = column.entry
+
+
+def _asked_id(draft: Draft, likely: Sequence[Column | None]) -> Column | None:
+    text = "Which column is the participant?"
+    return draft.pick("participant", text, likely, draft.columns, "None: each file is one person")
+
+
+def _are_blocks(draft: Draft, column: Column) -> bool:
+    """Whether its values come again in other files, or a trial number runs on where it changes."""
+    file, changes = draft.rows.origin.file, np.diff(column.cells.code) != 0
+    if pd.Series(file).groupby(column.cells.code).nunique().median() > 1:
+        return True
+    changes &= np.diff(file) == 0
+    counters = [
+        np.diff(other.numbers) for other in draft.columns if other.suggests("trial") or not other.words
+    ]
+    ends_soon = len(file) / len(draft.rows.sheets) <= LONGEST_VISIT  # a count of all rows runs on too
+    return ends_soon and any(np.mean(step == 1) > 0.9 and (step[changes] == 1).all() for step in counters)
+
+
 def _named_id(draft: Draft) -> Column | None:
     found = [column for column in draft.columns if column.suggests("participant") and _entry(draft, column)]
     found = [column for column in found if column.levels <= len(column.blank) / 5]
@@ -99,24 +134,22 @@ def _named_id(draft: Draft) -> Column | None:
     found = [column for column in found if column.suggests("participant") >= strongest]
     found.sort(key=lambda column: (-column.levels, "private" not in column.words))
     if len(found) > 1 and 1 < found[1].levels < 0.7 * found[0].levels and "private" not in found[0].words:
-        options = [column.option() for column in found]
-        return found[draft.interview.ask("participant", "Which column is the participant?", options)]
+        return _asked_id(draft, found)
     return found[0] if found else None
 
 
 def _unnamed_id(draft: Draft) -> Column | None:
     """A column that cuts the tables into long stretches, each with a value of its own."""
     rows, tables = len(draft.rows.index), len(draft.rows.sheets)
-    other_things = (
-        words.VISIT | words.BLOCK | words.SCREEN | words.PROBABILITY | {"condition", "group", "age"}
-    )
+    other_things = words.VISIT | words.SCREEN | words.PROBABILITY | {"condition", "group", "age"}
     long = [
         column
         for column in draft.columns
-        if tables < column.levels <= _stretches(column) <= rows / 20
+        if tables < column.levels <= _stretches(column) <= rows / SHORTEST_RUN
         and _stretches(column) <= 4 * column.levels
         and column.blank.mean() < 0.02
         and not column.words & other_things
+        and not (column.words & words.BLOCK and column.levels <= MOST_BLOCKS * tables)
         and column.tally.max() <= 0.6 * rows
     ]
     # Of columns that cut alike, an id is text or a whole number, where an age or a score may be neither.
@@ -130,20 +163,22 @@ def _unnamed_id(draft: Draft) -> Column | None:
     if not long:
         return None
     best = long[0]
+    if all(
+        words.suggests(words.words_of(value), "participant") or re.match(r"(?i)sub", value)
+        for value in list(best.counts)[:3]
+    ):
+        return best  # its values say so, as subject_1 does
     rivals = [
         column
         for column in long
         if max(3, best.levels / 4) <= column.levels < best.levels and _stretches(column) == column.levels
     ]
-    may_be_blocks = best.levels <= 8 * tables and (tables > 1 or rows / best.levels < 100)
-    if _stretches(best) == best.levels and not rivals and not may_be_blocks:
+    if _are_blocks(draft, best):
+        return _asked_id(draft, [*rivals, None, best])
+    may_be_blocks = best.levels <= MOST_BLOCKS * tables and (tables > 1 or rows / best.levels < 100)
+    if _stretches(best) == best.levels and not (rivals or may_be_blocks or best.words & words.BLOCK):
         return best
-    candidates = [best, *rivals][:4]
-    options = [Option(column.label, listed(column.counts, 6)) for column in candidates]
-    answer = draft.interview.ask(
-        "participant", "Which column is the participant?", [*options, Option("None: each file is one person")]
-    )
-    return candidates[answer] if answer < len(candidates) else None
+    return _asked_id(draft, [best, *rivals])
 
 
 def _settle_repeats(draft: Draft, varying: list[Part], from_name: Part | None) -> None:
@@ -180,7 +215,11 @@ def _ask_about_repeats(
     """`repeats` has a row for each id (who) and each of the tables that it is in."""
     grids, file = [sheet.grid for sheet in draft.rows.sheets], draft.rows.origin.file
     whole_name = {"source": "file" if len({grid.path.stem for grid in grids}) == len(grids) else "path"}
-    options = [Option("Visits of one person", changes={"visit": telling.entry if telling else whole_name})]
+    apart = telling.entry if telling else whole_name
+    options = [
+        Option("Visits of one person", changes={"visit": apart}),
+        Option("Runs of one visit, in which learning carries on", changes={"run": apart}),
+    ]
     if telling and telling.levels <= MOST_GROUPS and "condition" not in draft.values:
         levels = listed(sorted(set(telling.values)))
         for rule, label in REPEATED_IDS.items():
@@ -192,7 +231,17 @@ def _ask_about_repeats(
     shorter = longest_first[longest_first["who"].duplicated()]
     if one_id_a_table:
         own = from_name.entry if from_name and from_name.levels == len(grids) else whole_name
-        options.append(Option("Different people: each file is one person", changes={"participant": own}))
+        # Where the files' names are ids too, and nothing else sets them apart, the ids inside are wrong.
+        is_likely = (
+            from_name
+            and from_name.levels == len(grids)
+            and len(repeats) < 0.8 * len(grids)
+            and not DATE.search(grids[0].name)
+        )
+        options.insert(
+            0 if is_likely else len(options),
+            Option("Different people: each file is one person", changes={"participant": own}),
+        )
         exclude = [glob.escape(grids[table].name) for table in shorter["table"]]
         false_starts = Option(
             "False starts: keep each person's longest file", changes={"files": {"exclude": exclude}}
@@ -200,6 +249,9 @@ def _ask_about_repeats(
         are_likely = shorter["height"].median() < 0.6 * heights.max()
         options.insert(0 if are_likely else len(options), false_starts)
 
+    elif not any("repeated_ids" in option.changes.get("design", {}) for option in options):
+        afresh = {"condition": whole_name, "design": {"repeated_ids": "different-people"}}
+        options.append(Option("Different people, numbered afresh in each file", changes=afresh))
     example = repeats.loc[repeats["who"] == repeats["who"].iloc[0], "table"]
     text = (
         f"One id is in several files, such as {listed((grids[n].name for n in example), 3)}. What are they?"
@@ -221,13 +273,16 @@ def _numbers_run_on(draft: Draft, who: Ints) -> bool:
     return False
 
 
-def _groups_in_names(draft: Draft, varying: list[Part], person: Ints) -> None:
-    """Such as 12_Control.csv and 13_Experimental.csv, or folders of patients and controls."""
+def groups_in_names(varying: list[Part], person: Ints, table: Ints) -> Part | None:
+    """Such as 12_Control.csv and 13_Experimental.csv, or folders of patients and controls.
+
+    `person` and `table` number them for each row.
+    """
     for one in varying:
         sizes = pd.Series(one.values).value_counts()
         is_words = all(re.search(r"[^\W\d_]{2}", value) for value in sizes.index)
         if is_words and not one.is_session and len(sizes) <= 4 and sizes.min() >= 2:
-            group = pd.factorize(np.array(one.values))[0][draft.rows.origin.file]
+            group = pd.factorize(np.array(one.values))[0][table]
             if pd.Series(group).groupby(person).nunique().max() == 1 and person.max() + 1 >= 2 * len(sizes):
-                draft.add({"condition": one.entry})
-                return
+                return one
+    return None

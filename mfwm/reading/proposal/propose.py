@@ -12,14 +12,18 @@ from mfwm.reading import text
 from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, from_values
+from mfwm.reading.outcomes import RESPONSES
 from mfwm.reading.proposal import (
     doubts,
     extras,
+    keys,
     misses,
     numbering,
     outcome,
+    payoffs,
     people,
     screens,
+    second_choice,
     tables,
     transition,
     words,
@@ -27,7 +31,7 @@ from mfwm.reading.proposal import (
 from mfwm.reading.proposal.columns import Column, NoTrials, Trials
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.tables import Family
-from mfwm.reading.questions import Interview, Option, merge
+from mfwm.reading.questions import STOP, Interview, Option, Stopped, merge
 from mfwm.reading.rows import find_header, reason_to_skip
 
 MOST_FAMILIES = 8
@@ -45,7 +49,9 @@ class Candidate:
 
     @property
     def is_in_doubt(self) -> bool:
-        return any(question.key in ("choice", "by-values") for question in self.draft.interview.asked)
+        return any(
+            question.key in ("choice", "stimulus", "by-values") for question in self.draft.interview.asked
+        )
 
 
 def propose(grids: Sequence[Grid], interview: Interview) -> dict[str, Any]:
@@ -68,9 +74,11 @@ def _propose(grids: Sequence[Grid], aside: list[Grid], interview: Interview) -> 
     for family in families[:MOST_FAMILIES]:
         if not any(_reads_too(candidate, family) for candidate in found):
             try:
-                found.append(_candidate(family, interview.answers))
+                found.append(_candidate(family, interview))
             except NoTrials as error:
                 refusals.append(NoTrials(f"{family.grids[0].name}: {error}"))
+            except Stopped:
+                raise
             except InputError as error:
                 refusals.append(error)
     # A set of tables whose very choice is in doubt counts only if nothing better was found.
@@ -82,7 +90,7 @@ def _propose(grids: Sequence[Grid], aside: list[Grid], interview: Interview) -> 
     interview.notes += chosen.draft.interview.notes
     values = {"name": NAME, **chosen.draft.values}
     merge(values, {"files": chosen.family.files})
-    rivals = [grid for candidate in sure if candidate is not chosen for grid in candidate.family.grids]
+    rivals = [grid for candidate in sure for grid in _without(candidate.family.grids, chosen.family.grids)]
     layout, spare = (
         from_values(values, "The proposal"),
         _without(grids, [*aside, *rivals, *chosen.family.grids]),
@@ -104,7 +112,7 @@ def _saved_twice(grids: Sequence[Grid], interview: Interview) -> list[Grid]:
     if not (sets := tables.single_and_merged(grids)):
         return []
     try:
-        single, merged = (_candidate(family, {}).endings for family in sets)
+        single, merged = (_candidate(family, Interview()).endings for family in sets)
     except InputError:
         return []
     if not single or not merged or not (single <= merged or merged <= single):
@@ -129,29 +137,33 @@ def _ask_about_lookalikes(spare: list[Grid], family: Family, layout: Layout, int
             f"Some files are named like the trial files, but have other columns: "
             f"{listed((grid.name for grid in lost), 5)}. If they hold trials, give them the others' columns."
         )
-        interview.ask("other-columns", text, [Option("Leave them out")])
+        interview.ask("other-columns", text, [Option("Leave them out"), STOP])
 
 
-def _candidate(family: Family, answers: dict[str, int]) -> Candidate:
+def _candidate(family: Family, interview: Interview) -> Candidate:
     """Names that lead nowhere may be wrong, so the values then get a second try alone."""
+    own = Interview(interview.answers)
     try:
-        return _work_out(family, Draft.of(family.rows, Interview(answers)))
+        return _work_out(family, Draft.of(family.rows, own))
     except NoTrials:
-        if family.headings and (second := _by_values_alone(family, answers)):
+        if family.headings and (second := _by_values_alone(family, interview.answers)):
             return second
+        raise
+    except InputError:
+        interview.asked += own.asked  # so that the answer which led here can be changed
         raise
 
 
 def _by_values_alone(family: Family, answers: dict[str, int]) -> Candidate | None:
     try:
         found = _work_out(family, Draft.of(family.rows, Interview(answers), named=False))
-    except NoTrials:
+    except InputError:
         return None
     if found.is_in_doubt:
         return None
     text = "The columns' names don't suit a two-step task, but their values do. Is this reading right?"
     reading = what_it_takes(from_values(found.draft.values, "The proposal"))
-    found.draft.interview.ask("by-values", text, [Option("Yes", reading)])
+    found.draft.interview.ask("by-values", text, [Option("Yes", reading), STOP])
     return found
 
 
@@ -170,12 +182,14 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
 
     views = transition.candidates(trials)
     moves = transition.find_transition(draft, trials, views)
-    reward = outcome.find_amounts(draft, trials) or outcome.find_reward(draft, trials, views, moves)
-    option = outcome.find_second_choice(draft, trials, views, moves, reward)
-    responses = {name: view for name, view in moves.views.items() if name != "common"} | {"reward": reward}
+    reward = outcome.find_reward(draft, trials, views, moves)
+    option = second_choice.find(draft, trials, views, moves, reward)
+    responses = {name: view for name, view in moves.views.items() if name not in ("common", "mapping")} | {
+        "reward": reward
+    }
     if option:
         responses["second_choice"] = option
-    complete = misses.settle_codes(draft, responses) & (moves.aim >= 0)
+    complete = misses.settle_codes(draft, trials, responses) & (moves.aim >= 0)
     if complete.sum() < 5:
         raise NoTrials("hardly any row has a choice, a final state and a reward together")
     used = [*(view.column for view in [*responses.values(), *moves.views.values()]), *moves.also_used]
@@ -185,8 +199,10 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     for time in times:
         complete = complete & ~(time.numbers < 0)
     used += misses.find_flags(draft, trials, complete, reward, used)
-    used += extras.find_probabilities(draft, trials, moves, reward, option, complete)
+    used += payoffs.find(draft, trials, moves, reward, option, complete)
     used += extras.find_labels(draft, trials, moves, used)
+    used += extras.find_forced(draft, trials)
+    used += keys.find_key(draft, trials, views, moves.views["choice"], complete, used)
     screens.settle_stages(draft, [*used, *times], ~np.all([column.blank for column in used], axis=0))
 
     events = (2 * (moves.aim == moves.state) + reward.code)[complete].astype(np.int8)
@@ -202,8 +218,9 @@ def _ask_doubts(
     if number:
         doubts.unnumbered_responses(draft, number, silent)
         is_trial = ~(silent & np.isnan(number.numbers))
+    is_trial &= ~screens.drop_instructions(draft, trials, silent & is_trial)
     doubts.many_misses(draft, complete[is_trial])
-    doubts.one_long_visit(draft, trials)
+    people.ask_about_long_files(draft, trials)
 
 
 def _reads_too(candidate: Candidate, family: Family) -> bool:
@@ -226,11 +243,12 @@ def _choose(found: list[Candidate], interview: Interview) -> Candidate:
         others = listed(candidate.family.option().label for candidate in found if candidate is not best)
         interview.notes.append(f"The same trials are also in {others}, which is left out.")
         return best
-    text = (
-        "Several sets of files hold trials, each in a form of its own. Which is to be read? The others can "
-        "be data sets of their own."
-    )
-    return found[interview.ask("files", text, [candidate.family.option() for candidate in found])]
+    together = Family(found[0].family.headings, 0, [grid for one in found for grid in one.family.grids])
+    read_alike = len({str([one.draft.values.get(name) for name in RESPONSES]) for one in found}) == 1
+    offered: list[Candidate | None] = [None, *found] if read_alike else [*found, None]
+    options = [one.family.option() if one else Option("All of these files") for one in offered]
+    text = "Several sets of files hold trials, each in a form of its own. Which are to be read?"
+    return offered[interview.ask("files", text, options)] or _candidate(together, interview)
 
 
 def _in_the_way(grids: Sequence[Grid], family: Family, layout: Layout) -> list[Grid]:

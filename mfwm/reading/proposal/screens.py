@@ -2,6 +2,7 @@
 
 import glob
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from mfwm.reading.questions import Option
 from mfwm.reading.stages import Joined
 
 SAMPLE = 6_000  # rows in which a cycle is looked for
+FEWEST_IN_CYCLE = 0.2  # of all rows; a quiz's pages come round too
 
 
 def drop_marked_practice(draft: Draft) -> None:
@@ -87,7 +89,8 @@ def find_cycle(draft: Draft) -> Cycle | None:
     found = []
     for whole, column in zip(draft.columns, columns, strict=True):
         order = _cyclic_order(column, unit[first_rows]) if 2 <= column.levels <= 4 * FEW else None
-        if order and _rows_differ_by_stage(column, order, columns):
+        share = column.cells.among(chain(*order)).mean() if order else 0
+        if order and share > FEWEST_IN_CYCLE and _rows_differ_by_stage(column, order, columns):
             found.append(Cycle(whole, _with_unseen(order, whole)))
 
     def merit(cycle: Cycle) -> tuple[bool, int, int]:
@@ -313,3 +316,28 @@ def _add_timeout_rows(draft: Draft, last_stage: list[str]) -> None:
             {"missed": {"column": [stages["column"]], "stage": last_stage[0], "yes": marks, "no": ["*"]}}
         )
         last_stage += marks
+
+
+def drop_instructions(draft: Draft, trials: Trials, silent: Bools) -> Bools:
+    """Leaves out rows without a response that most people have in the same place, if a column marks them.
+
+    Misses fall anywhere, while instructions and breaks come at the start, at the end or at fixed points.
+    """
+    nothing, units = np.zeros(len(trials), bool), trials.unit.max() + 1
+    if "stages" in draft.values or not silent.any():
+        return nothing
+    by_unit = pd.Series(trials.unit).groupby(trials.unit)
+    is_regular = nothing.copy()
+    for place in (by_unit.cumcount().to_numpy(), by_unit.cumcount(ascending=False).to_numpy()):
+        is_regular |= silent & (np.bincount(place, silent)[place] > max(2, 0.8 * units))
+    marks = {}
+    for column in trials.columns if is_regular.any() else []:
+        unlike = ~np.isin(column.cells.code, column.cells.code[~silent])
+        if unlike[is_regular].all() and column.take(unlike).levels <= FEW:
+            marks[column] = unlike
+    column = min(marks, key=lambda column: marks[column].sum(), default=None)
+    if column is None or is_regular[marks[column]].mean() < 0.9:  # it would take the real misses along
+        return nothing
+    values = list(column.take(marks[column]).counts)
+    draft.add({"rows": {"drop": {column.name: [*values, *[""] * bool(column.blank[marks[column]].any())]}}})
+    return marks[column]

@@ -8,13 +8,27 @@ from typing import Any
 import numpy as np
 
 from mfwm.arrays import Ints
+from mfwm.errors import InputError
 from mfwm.reading.cells import fold
+from mfwm.reading.describe import WORDS
 from mfwm.reading.outcomes import COMMON, NO, RARE, YES
 from mfwm.reading.proposal import evidence, keys, words
-from mfwm.reading.proposal.columns import FEW, Column, NoTrials, Trials, View, views_of
+from mfwm.reading.proposal.columns import (
+    FEW,
+    Column,
+    NoTrials,
+    Trials,
+    View,
+    labels_and_codes,
+    ranked_within,
+    two_valued,
+    view_of,
+    views_of,
+)
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.evidence import Link
 from mfwm.reading.questions import Option
+from mfwm.reading.transitions import SHORTEST_MAPPING
 
 SAMPLE = 8_000  # trials on which columns are compared; whole studies would only take longer
 SAME = 0.998  # two columns that agree this often say the same
@@ -110,7 +124,7 @@ def _pairs(views: list[View], trials: Trials) -> list[Pair]:
         for choice, state in product(choices, lively[:40])
         if choice.column is not state.column
     ]
-    pairs = [pair for pair in pairs if (pair.link.rate < 0.97 or pair.named >= 5) and pair.is_in_order]
+    pairs = [pair for pair in pairs if (pair.link.rate < 0.97 or pair.named >= 4) and pair.is_in_order]
     if any(pair.link.is_clear and pair.choice.suggests("choice") for pair in pairs):
         return pairs
     # The mapping may depend on an initial state, or on which side each stimulus was.
@@ -217,6 +231,8 @@ def _names_of(pair: Pair, among: list[Pair], unit: Ints) -> int:
 def _choose(draft: Draft, views: list[View], trials: Trials) -> Pair | None:
     unit, pairs = trials.unit, _pairs(views, trials)
     contenders = _contenders(pairs, unit, views)
+    if not contenders and (pair := _certain(views, trials)):
+        return pair
     running = contenders or [pair for pair in pairs if pair.named]
     distinct = _distinct(running, unit)
     if contenders and len(distinct) == 1:
@@ -240,8 +256,67 @@ def _choose(draft: Draft, views: list[View], trials: Trials) -> Pair | None:
         distinct = sorted(_distinct(possible, unit), key=lambda pair: -pair.link.score)
     if not distinct:
         raise NoTrials("no column of two values leads to another, as a first choice leads to a final state")
+    return _asked(draft, views, trials, distinct[:6])
+
+
+def _asked(draft: Draft, views: list[View], trials: Trials, likely: list[Pair]) -> Pair | None:
+    """None if the files have the kind of transition in place of the final state."""
+    offered: list[Pair | None] = [*likely, None]
+    # A column that is named as an accuracy or a stay leads to much, but is nobody's choice.
+    offered.sort(key=lambda pair: bool(pair and pair.choice.column.words & words.DERIVED))
+    options = [pair.option() if pair else Option("Other columns, which I will choose") for pair in offered]
     text = "Which column is the first-stage choice, and which is the final state that it leads to?"
-    return distinct[draft.interview.ask("choice", text, [pair.option() for pair in distinct[:6]])]
+    if pair := offered[draft.interview.ask("choice", text, options)]:
+        return pair
+
+    def column_for(meaning: str, none: str) -> Column | None:
+        named = sorted(
+            (view for view in views if view.suggests(meaning)), key=lambda view: -view.suggests(meaning)
+        )
+        text = f"Which column holds {WORDS[meaning]}?"
+        return draft.pick(f"{meaning}-column", text, [view.column for view in named], trials.columns, none)
+
+    if not (choice := column_for("choice", "None of them")):
+        raise InputError("No column holds the first-stage choice, and every analysis needs it.")
+    if not (state := column_for("final_state", "None, but one says whether the transition was common")):
+        return None
+    initial = column_for("initial_state", "None: every trial starts alike")
+    chosen = _within(choice, initial) or view_of(choice, views, "first-stage choice")
+    return _pair(chosen, view_of(state, views, "final state"), [initial] if initial else [], trials.unit)
+
+
+def _within(column: Column, initial: Column | None) -> View | None:
+    """Four stimuli, of which each initial state has two of its own."""
+    found, start = labels_and_codes(column, 4), initial and two_valued(initial)
+    code = ranked_within(column, start.code, found[1]) if found and start else None
+    return View(column, code, ([], []), found[1]) if found and code is not None else None
+
+
+def _certain(views: list[View], trials: Trials) -> Pair | None:
+    """A choice that, with the initial state, always gives the final state, which people tend to repeat."""
+    unit, found = trials.unit, []
+    states = [
+        view
+        for view in views
+        if not view.is_halved
+        and (view.suggests("final_state") or keys.repeating(view.code, unit) > keys.CLEAR_Z)
+    ]
+    starts = [
+        view.column
+        for view in views
+        if view.column.levels <= 3 and 0.4 < evidence.switch_rate(view.code, unit) < 0.8
+    ]
+    starts = [column for column in starts if not column.words & (words.SIDE | words.KEY)]
+    for column, initial in islice(product(trials.columns, starts), MOST_TRIES):
+        # Two columns that merely agree may be copies, so they need their names.
+        is_named = column.suggests("choice") >= 2 and initial.suggests("initial_state")
+        choice = _within(column, initial) or (two_valued(column) if is_named else None)
+        for state in states:
+            if choice and len({column, initial, state.column}) == 3:
+                pair = _pair(choice, state, [initial], unit)
+                if pair.link.rate >= SAME:
+                    found.append(pair)
+    return max(found, key=_preference, default=None)
 
 
 def find_transition(draft: Draft, trials: Trials, views: list[View]) -> Transition:
@@ -266,6 +341,10 @@ def find_transition(draft: Draft, trials: Trials, views: list[View]) -> Transiti
         draft.add({"common": _flags(common, side)})
         found["common"] = common
         is_common = np.where(common.valid, common.code == side, is_common)
+    elif mapping := _mapping_column(views, pair, group, trials.unit):
+        draft.add({"mapping": mapping.entry})
+        found["mapping"], turned = mapping, (route ^ mapping.code)[valid]
+        is_common[valid] = turned == evidence.usual(turned, group[valid])
     aim = np.where(valid, state.code ^ (1 - is_common), -1)
     return Transition(found, aim, np.where(valid, state.code, -1), pair.initial)
 
@@ -278,6 +357,7 @@ def _add_initial_state(draft: Draft, pair: Pair) -> None:
         len(pair.initial) > 1
         or first.levels > 2
         or first.suggests("initial_state")
+        or not pair.choice.sides[0]
         or first.stage not in (None, pair.choice.column.stage)
     ):
         draft.add(as_state)
@@ -309,6 +389,19 @@ def _transition_column(views: list[View], route: Ints, group: Ints, taken: list[
     return best[3] if best and best[0] else None
 
 
+def _mapping_column(views: list[View], pair: Pair, group: Ints, unit: Ints) -> View | None:
+    """One that changes now and then, and with which the transitions reverse."""
+    choice, state = pair.choice, pair.state
+    plain = evidence.link(choice.code, state.code, group, unit).evidence
+    for view in views:
+        is_slow = 0 < evidence.switch_rate(view.code, unit) < 1 / SHORTEST_MAPPING
+        if is_slow and not view.is_halved and view.valid[choice.valid & state.valid].all():
+            turned = np.where(choice.valid, choice.code ^ view.code, -1)
+            if evidence.link(turned, state.code, group, unit).evidence > max(plain, 0) + 10:
+                return view
+    return None
+
+
 def _common_side(view: View, valid: np.ndarray) -> int:
     """Which of the two values means common: what the words say, else the commoner, unless that is close."""
     values = [fold(side[0]) for side in view.sides]
@@ -333,7 +426,12 @@ def _flags(view: View, yes: int) -> dict[str, Any]:
 def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transition:
     """Files that give the choice and the kind of transition. Nothing can check them, so names must."""
     unit = trials.unit
-    common = max((view for view in views if view.suggests("common")), key=lambda view: view.valid.sum())
+    named = [view for view in views if view.suggests("common")]
+    if not named or not any(view.suggests("choice") for view in views):
+        raise InputError(
+            "Without a final state, name the choice and the transition on the Upload page or in a layout."
+        )
+    common = max(named, key=lambda view: view.valid.sum())
     side = _common_side(common, common.valid)
     if np.mean(common.code[common.valid] == side) < 0.55 and common.valid.sum() > 200:
         raise NoTrials(
@@ -358,7 +456,10 @@ def _without_states(draft: Draft, trials: Trials, views: list[View]) -> Transiti
             "Which column holds the stimulus chosen at the first stage? The key pressed won't do if the "
             "stimuli swap sides."
         )
-        choice = choices[draft.interview.ask("choice", text, [view.column.option() for view in choices])]
+        likely = [view.column for view in choices]
+        if not (column := draft.pick("stimulus", text, likely, trials.columns, "None of them")):
+            raise InputError("No column holds the stimulus that was chosen, and every analysis needs it.")
+        choice = view_of(column, views, "first-stage choice")
     draft.add({"choice": choice.entry, "common": _flags(common, side)})
     if sides:
         keys.add_stimulus(draft, choice, sides)

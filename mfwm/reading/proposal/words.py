@@ -20,21 +20,23 @@ STIMULUS = _set("stim stimulus rocket spaceship ship option alien")
 STATE = _set("state states planet destination world room")
 TRANSITION = _set("transition transitions trans tran transit common rare uncommon frequent")
 REWARD = _set(
-    "reward rewards rewarded rew rwd rwrd rw win wins won money points payoff coin coins gold treasure"
+    "reward rewards rewarded rew rwd rwrd rw win wins won money points pts payoff coin coins gold treasure"
 )
 OUTCOME = _set("outcome outcomes feedback fb result gain payout")
 TIME = _set("rt rts reactiontime responsetime latency")
 CLOCK = _set("onset onsets ons offset duration time timestamp started stopped elapsed start stop ms sl")
+NO_TIME = _set("iti isi jitter q qmf qmb v value values pe rpe rating confidence pupil")
 PROBABILITY = _set("prob probs probability probabilities drift drifts p ps pr walk")
 DERIVED = _set(
     "prev previous last lag lagged next past cum cumulative total sum mean stay repeat switch correct "
-    "best better optimal expected predicted unchosen"
+    "corr acc accuracy accurate best better optimal expected predicted unchosen score"
 )
 PERSON = _set(
     "participant participants subject subjects subj sub sbj ppt pp pt pid sid worker prolific mturk turk "
     "sona vp ss patient user rat mouse animal person"
 )
 NUMBERING = _set("id ids idx no nr n num numb number code name count counter private public x this")
+FORCED = re.compile(r"(?<!un)(?<!no[tn][ _-])forc")
 VISIT = _set("session sess ses visit day wave timepoint measurement sitting occasion")
 BLOCK = _set("block blocks blk run round")
 SCREEN = _set("stage step level phase part screen event type zone display procedure sender tag task routine")
@@ -166,6 +168,8 @@ def suggests(words: frozenset[str], meaning: str) -> int:
             return _participant(words)
         case "visit":
             return 3 if _only(words, VISIT) else 0
+        case "run":
+            return 3 if _only(words - {"scan", "scanner", "fmri"}, _set("run")) else 0
         case "condition":
             return 3 if _only(words, _set("condition cond")) else 0
     return 0
