@@ -121,7 +121,7 @@ def _cuts_visits(draft: Draft, column: Column, trials: Trials) -> bool:
     is_taken = any(
         draft.values.get(name, {}).get("column") == [column.name] for name in ("participant", "visit")
     )
-    return not is_taken and not column.blank.any() and 0 < changes < len(trials) / SHORTEST_RUN
+    return bool(not is_taken and not column.blank.any() and 0 < changes < len(trials) / SHORTEST_RUN)
 
 
 def find_forced(draft: Draft, trials: Trials) -> list[Column]:

@@ -335,9 +335,9 @@ def drop_instructions(draft: Draft, trials: Trials, silent: Bools) -> Bools:
         unlike = ~np.isin(column.cells.code, column.cells.code[~silent])
         if unlike[is_regular].all() and column.take(unlike).levels <= FEW:
             marks[column] = unlike
-    column = min(marks, key=lambda column: marks[column].sum(), default=None)
-    if column is None or is_regular[marks[column]].mean() < 0.9:  # it would take the real misses along
+    best = min(marks, key=lambda column: marks[column].sum(), default=None)
+    if best is None or is_regular[marks[best]].mean() < 0.9:  # it would take the real misses along
         return nothing
-    values = list(column.take(marks[column]).counts)
-    draft.add({"rows": {"drop": {column.name: [*values, *[""] * bool(column.blank[marks[column]].any())]}}})
-    return marks[column]
+    marked = best.take(marks[best])
+    draft.add({"rows": {"drop": {best.name: [*marked.counts, *([""] if marked.blank.any() else [])]}}})
+    return marks[best]
