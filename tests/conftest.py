@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,12 @@ def shared_home(tmp_path_factory):
     os.environ["MFWM_HOME"] = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "home")
     yield Path(os.environ["MFWM_HOME"])
     close_workers()
+
+
+@pytest.fixture(autouse=True)
+def own_main_module(monkeypatch):
+    """Streamlit's AppTest leaves its script as __main__, which a process that is spawned later would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture

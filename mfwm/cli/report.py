@@ -26,7 +26,7 @@ from mfwm.models.regression import Regression
 from mfwm.report import html
 from mfwm.sharing import study
 from mfwm.sharing.shared import Shared, share
-from mfwm.store import datasets, formats
+from mfwm.store import archive, datasets, formats
 from mfwm.store.archive import write_whole
 from mfwm.store.datasets import Held, Kept
 from mfwm.trials.dataset import DataSet
@@ -55,7 +55,7 @@ def _kept_in(file: str, data: DataSet) -> list[Kept]:
         raise InputError(f"{file}: there is no such file or analysis. Analyses are: {listed(BY_NAME, 20)}.")
     try:
         content = formats.analyses_file(json.loads(Path(file).read_bytes()), data.covariates.columns)
-        if formats.is_newer(content["format"]):
+        if archive.is_newer(content["format"]):
             raise InputError(f"{file} was written by a newer mfwm. Upgrade to use it.")
         return [Kept.checked(**each) for each in content["kept"]]
     except (ValueError, TypeError, LookupError):

@@ -14,7 +14,7 @@ from mfwm.engine import programs
 from mfwm.planning.plans import PLAN, AnyPlan, Run
 from mfwm.rules import rule_named
 from mfwm.settings import digest_of
-from mfwm.store import archive, formats
+from mfwm.store import archive
 
 Result = dict[str, Any]  # "rows" from Plan.carry_out, and the "seconds" that they took
 SIZES = {
@@ -63,13 +63,13 @@ def _identity(plan_json: str, rules: tuple[str, ...]) -> str:
 
 
 def write(path: Path, content: Mapping[str, Any]) -> None:
-    archive.write_whole(path, json.dumps({"format": formats.FORMAT, **content}).encode())
+    archive.write_whole(path, json.dumps({"format": archive.FORMAT, **content}).encode())
 
 
 @lru_cache(maxsize=40_000)
 def _result(path: Path, written: int) -> Result:
     content = json.loads(path.read_bytes())
-    if formats.is_newer(content["format"]) or not all("passed" in row for row in content["rows"]):
+    if archive.is_newer(content["format"]) or not all("passed" in row for row in content["rows"]):
         raise ValueError("not a run that this version can read")
     return {"rows": content["rows"], "seconds": float(content["seconds"])}
 

@@ -17,7 +17,7 @@ from mfwm.planning import running, runs, summaries
 from mfwm.planning.plans import AnyPlan, Run
 from mfwm.rules import rule_labels
 from mfwm.settings import Settings, digest_of
-from mfwm.store import formats
+from mfwm.store import archive, formats
 
 MAX_NAME = 80
 Identifier = Annotated[str, StringConstraints(pattern=r"^[0-9a-z-]+$")]  # it becomes part of a path
@@ -58,7 +58,7 @@ def _write(saved: SavedPlan) -> SavedPlan:
 def _read(file: Path) -> SavedPlan:
     content = json.loads(file.read_bytes())
     written_as = content.pop("format")
-    if formats.is_newer(written_as):
+    if archive.is_newer(written_as):
         raise NewerError
     if not (upgrade := formats.plan_upgrade(content, written_as)):
         return SavedPlan.checked(**{**content, "id": file.stem})

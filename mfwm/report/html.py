@@ -12,7 +12,7 @@ from mfwm.analysis.paper import CAUTION, Paper
 from mfwm.analysis.section import Figure
 from mfwm.report import contents, markup, repeating
 from mfwm.sharing.shared import Shared
-from mfwm.store import formats
+from mfwm.store import archive
 
 MOST_ROWS = 400  # of a table
 OPENING_FINDINGS = 3  # of each analysis, on the first page
@@ -65,7 +65,7 @@ def report(shared: Shared) -> str:
         caution=CAUTION if shared.about.published or about_the_paper else "",
         data=contents.about_the_data(shared),
         results=contents.results(shared),
-        format=formats.FORMAT,
+        format=archive.FORMAT,
         sampling=contents.sampling(fits) if fits else None,
         commands=repeating.commands(shared),
         files=repeating.files(shared),

@@ -11,7 +11,7 @@ from mfwm.models.regression import Regression
 from mfwm.models.request import AnyModel
 from mfwm.settings import Settings
 from mfwm.sharing.shared import Shared
-from mfwm.store import formats
+from mfwm.store import archive
 
 LAYOUT, ANALYSES = "layout.toml", "analyses.json"
 STAY_FIELDS = set(Regression.model_fields) - {"kind", "subset", "by_visit", "shared_mean"}
@@ -55,7 +55,7 @@ def _command_for(model: AnyModel) -> list[str]:
 
 
 def files(shared: Shared) -> dict[str, str]:
-    kept = {"format": formats.FORMAT, "kept": [each.model_dump() for each in shared.about.kept]}
+    kept = {"format": archive.FORMAT, "kept": [each.model_dump() for each in shared.about.kept]}
     found = {ANALYSES: json.dumps(kept, indent=1, ensure_ascii=False)}
     if shared.about.layout:
         found[LAYOUT] = shared.about.layout

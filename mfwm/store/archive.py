@@ -19,8 +19,8 @@ import pyarrow as pa
 
 from mfwm import paths
 from mfwm.errors import InputError, MfwmError
-from mfwm.store.formats import FORMAT, is_newer
 
+FORMAT = 3  # of all that is stored; formats/ opens the earlier ones
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 
@@ -116,3 +116,7 @@ def opened(
         AttributeError,
     ) as error:
         raise DamagedError(f"{name} is damaged, or is not an mfwm {kind} ({str(error)[:200]}).") from error
+
+
+def is_newer(written_as: int) -> bool:
+    return written_as > FORMAT

@@ -56,7 +56,7 @@ class Identity:
     source: str = ""  # the digest of the Stan source
     superseded: str = ""  # why it answers no request, where that was known when it was written
     title: str = ""  # with `superseded`
-    format: int = formats.FORMAT
+    format: int = archive.FORMAT
 
     @cached_property
     def key(self) -> str:

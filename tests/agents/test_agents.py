@@ -37,7 +37,7 @@ def test_the_hybrids_ends_are_the_pure_agents(task, w, agent):
         pooled_by_subset(agents(task, 1500, 200, agent=name, spread=0, **values), Regression()).iloc[0]
         for name, values in (("hybrid", {"w": w}), (agent, {}))
     )
-    for term in ("reward", "reward_x_transition"):
+    for term in TASKS[task].form.main_terms(TASKS[task].form.subsets[0]):
         assert mixed[term] == pytest.approx(pure[term], abs=0.06)
 
 
@@ -47,7 +47,7 @@ def test_the_seed_decides_everything():
 
 def test_daws_task():
     schedule = TASKS["daw"].schedule(300, np.random.default_rng(1))
-    walk = schedule.reward_probability.reshape(300, -1, 4)
+    walk = schedule.payoff.reshape(300, -1, 4)
     assert 0.25 <= walk.min() < 0.251 and 0.749 < walk.max() <= 0.75
     assert np.diff(walk, axis=1).std() == pytest.approx(0.025, rel=0.04)
     assert agents("daw", 300, 200).completed["common"].mean() == pytest.approx(0.7, abs=0.01)

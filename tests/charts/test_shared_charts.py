@@ -42,7 +42,7 @@ def chart_of(data):
 def test_the_bars_are_the_mean_of_participants_with_its_t_interval():
     data = agents(count=9)
     cell = observed(data, "all")[0].query("reward == 1 and transition == 'rare'").iloc[0]
-    own = count_stays(pairs(data, "all"), ["participant"], observed=True).query(
+    own = count_stays(pairs(data, "all"), ["participant"], data.task.cells("all"), observed=True).query(
         "reward == 1 and transition == 'rare'"
     )
     expected = stats.ttest_1samp(own["stays"] / own["pairs"], 0)

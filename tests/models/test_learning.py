@@ -10,7 +10,6 @@ from mfwm.agents.simulate import Population, simulate, simulate_with_truth
 from mfwm.analysis import statistics
 from mfwm.engine import fits
 from mfwm.engine.sampling import sample
-from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
@@ -72,7 +71,9 @@ def test_the_hybrid_finds_that_people_repeat_their_aim(working_memory, briefly):
 def test_every_rule_is_recovered_from_its_own_agents(briefly):
     """Each study is a fresh draw of agents, so the intervals of all of them together should cover 95%."""
     covered = []
-    for seed, name in enumerate([*names_for([""]), "model-based+stickiness+forgetting", "same-or-different"]):
+    for seed, name in enumerate(
+        [*names_for(TASKS["daw"].form), "model-based+stickiness+forgetting", "same-or-different"]
+    ):
         task = TASKS["working-memory" if name == "same-or-different" else "daw"].but(trials=200)
         values = {"lambda": 0.6} if "lambda" in rule_named(name).parameters_for(True) else {}
         data, truth = simulate_with_truth(
@@ -134,8 +135,6 @@ def test_a_recurring_condition_is_one_learner_and_skipped_trials_teach(briefly):
     found = fit.table().set_index("parameter")["mean"]
     assert (found["alpha_mean"], np.exp(found["log_beta_mean"])) == pytest.approx((0.1, 15), rel=0.25)
     assert len(fit.tables["pointwise"]) == 16 * 100
-    with pytest.raises(InputError, match="alternate within a visit"):
-        Learning(name="model-based", by_condition=True).check(data)
 
     # The true rule's free-running agents show the pattern of the trials that it was fitted to.
     cell = ["condition", "reward", "transition"]

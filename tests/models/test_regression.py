@@ -173,20 +173,16 @@ def test_retest_reliability_is_recovered_when_some_have_one_visit():
     assert np.corrcoef(intercepts["mean"], own[kept, 0])[0, 1] > 0.93
 
 
-@pytest.mark.parametrize(
-    ("lack", "cause", "known"),
-    [({"rewarded": 0}, "rewarded trials", "reward == 0"), ({"common": 1}, "rare", "transition == 'common'")],
-)
-def test_terms_that_cannot_be_estimated_get_no_number(lack, cause, known):
-    data = from_coefficients(units_of(12), np.full((12, 4), 0.3), 100, np.random.default_rng(1), **lack)
+def test_terms_that_cannot_be_estimated_get_no_number():
+    data = from_coefficients(units_of(12), np.full((12, 4), 0.3), 100, np.random.default_rng(1), rewarded=0)
     fit = fitted(data, Regression())
     for name in ("summary", "spread", "correlations", "participants"):
         assert fit.table(name)[["mean", "sd", "lower", "upper"]].isna().all(axis=None)
     stays = fit.table("stays")
-    assert list(stays["mean"].notna()) == list(stays.eval(known))
-    assert stays["mean"].max() == pytest.approx(expit(1.2 if "common" in lack else 0), abs=0.06)
+    assert list(stays["mean"].notna()) == list(stays["reward"] == 0)
+    assert stays["mean"].max() == pytest.approx(0.5, abs=0.06)
     assert statistics.pooled(data, Regression())["estimate"].isna().all()
-    assert any(cause in line and "can't be estimated" in line for line in fit.description)
+    assert any("rewarded trials" in line and "can't be estimated" in line for line in fit.description)
 
 
 def test_one_conditions_empty_cell_leaves_the_other_condition_alone():

@@ -12,6 +12,7 @@ from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.rules import Prior, Table, finding, mistakes, names_for, rule_labels, rule_named
+from mfwm.tasks import TASKS
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 (EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
@@ -42,7 +43,7 @@ def test_the_manuals_example_is_simulated_and_recovered(tmp_path):
 def test_a_rule_in_the_folder_is_found_and_takes_modifiers():
     in_the_folder(EXAMPLE)
     in_the_folder("this is not Python", "broken.py")
-    assert "wins-and-losses" in names_for([""])
+    assert "wins-and-losses" in names_for(TASKS["daw"].form)
     assert "stickiness" in rule_named("wins-and-losses+stickiness").parameters_for(False)
     assert "broken.py, line 1" in finding.problems()[0]
 
@@ -159,7 +160,7 @@ def test_every_operation_gives_the_same_on_arrays_and_in_the_kernel():
 )
 def test_a_wrong_name(name, message):
     with pytest.raises(InputError, match=message):
-        rule_named(name, ["AA", "AB", "BA", "BB"])
+        rule_named(name, TASKS["working-memory"].form)
 
 
 @pytest.mark.parametrize("task", ["daw", "working-memory"])
@@ -192,7 +193,7 @@ def test_an_endless_loop_is_refused_with_its_line(line, monkeypatch):
     in_the_folder(EXAMPLE.replace(line, f"{indent}while True: pass\n{line}"))
     (problem,) = finding.problems()
     assert re.search(r"mine.py, line (4|19): .* a loop that never ends", problem)
-    assert "hybrid" in names_for([""])
+    assert "hybrid" in names_for(TASKS["daw"].form)
 
 
 def test_each_rule_has_its_own_words_for_a_parameter():

@@ -12,11 +12,11 @@ import pandas as pd
 
 from mfwm.agents.fitted import states_its_rewards
 from mfwm.models.request import MODEL, AnyModel, Fit
+from mfwm.store.archive import FORMAT
 from mfwm.store.formats import format_1, format_1_plans
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import SEQUENCE, trial_table
 
-FORMAT = 3
 Stored = dict[str, Any]
 
 FORMAT_2_PATTERN = "pattern_of_format_2"  # its agents had constant reward rates wherever files stated none
@@ -45,10 +45,6 @@ LOST_AGENTS_REASON = (
     "It is a fit of agents that mfwm 1.0 simulated from these participants. The agents that are "
     "simulated today make other random choices."
 )
-
-
-def is_newer(written_as: int) -> bool:
-    return written_as > FORMAT
 
 
 def _with_covariates_marked(plot: Stored, covariates: Collection[str]) -> Stored:
