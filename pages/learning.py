@@ -17,4 +17,5 @@ if compared := accounts.choose(chosen):
             accounts.uses(estimates.model, fit, data)
     else:
         accounts.explain(compared, data)
-widgets.next_step("assumptions", "check the assumptions behind these models")
+if data.task.has_transitions:
+    widgets.next_step("assumptions", "check the assumptions behind these models")

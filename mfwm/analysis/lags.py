@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from mfwm import charts, labels
 from mfwm.agents.fitted import matched_agents
-from mfwm.analysis import statistics
+from mfwm.analysis import each_subject, statistics
 from mfwm.analysis.beside_agents import AGENT_TRIALS, BesideAgents
 from mfwm.analysis.scores import raw_scores
 from mfwm.analysis.section import Figure, Fits, Section
@@ -113,7 +113,10 @@ def _finding(rows: pd.DataFrame, term: str, null: pd.DataFrame | None = None) ->
         if lags
     ]
     if not sides:
-        return f"{sentence}. It is not clearly different from {against} at any lag."
+        return (
+            f"{sentence}. It is not clearly different from {against} at any lag, once {LAGS} tests are "
+            f"allowed for."
+        )
     return f"{sentence}. It is clearly {', and '.join(sides)}."
 
 
@@ -166,6 +169,14 @@ class Lags(BesideAgents):
                 tables.append(
                     rows.assign(condition=condition, panel=labels.condition(condition), kind="people")
                 )
+        cautions = [NOT_AGAINST_ZERO.format(term=labels.term(task.planning_term).lower())]
+        if each_subject.suits(data):
+            cautions.append(each_subject.CAUTION)
+            for subject in reversed(data.participants):
+                if len(rows := coefficients(each_subject.as_conditions(data), subject)):
+                    whose = each_subject.alone(subject, rows["participants"].iloc[0])
+                    findings.insert(0, f"{whose}. {_finding(rows, task.planning_term, null)}")
+                    tables.insert(0, rows.assign(condition=subject, panel=subject, kind="people"))
         for agents, marks in self.crowds(data, fits):
             tables.append(coefficients(agents, raw_scores.pooled_name(agents)).assign(**marks))
         table = pd.concat(tables, ignore_index=True)
@@ -190,5 +201,4 @@ class Lags(BesideAgents):
         if short := len(data.participants) - _predicted(data)["participant"].nunique():
             notes.append(f"Left out for having too few trials: {labels.count(short, 'participant')}.")
         methods = self._methods(data, fits)
-        cautions = [NOT_AGAINST_ZERO.format(term=labels.term(task.planning_term).lower())]
         return Section(self.label(), findings, [figure], notes, methods, [_equation(task)], printed, cautions)

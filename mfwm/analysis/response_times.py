@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mfwm import charts, labels
-from mfwm.analysis import statistics
+from mfwm.analysis import each_subject, statistics
 from mfwm.analysis.scores import raw_scores
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.analysis.wording import BORDERLINE, verdict
@@ -51,6 +51,15 @@ def _figure(own: pd.DataFrame, several: bool) -> Figure:
     )
 
 
+def _each_subject(trials: pd.DataFrame) -> list[str]:
+    visits = 1000 * raw_scores.response_times(trials, ["participant", "visit"])
+    return [
+        f"{each_subject.alone(row['participant'], row['participants'])}: rare minus common is "
+        f"{labels.estimate(row, 0)} ms."
+        for _, row in statistics.means(visits.reset_index(), ["participant"], "slowing").iterrows()
+    ]
+
+
 def _as_regress_prints(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(subset="all")[["subset", *table.columns]]
 
@@ -80,24 +89,32 @@ class Slowing(Analysis):
             f"Of {labels.count(len(slowing), 'participant')}, {(slowing > 0).sum():,} took longer after rare "
             "transitions."
         )
+        alone = _each_subject(trials) if each_subject.suits(data) else []
         notes = overlong(data)
         if untimed := int((~np.isfinite(data.scored["rt2"])).sum()):
             notes.append(f"Left out for lack of a time: {labels.count(untimed, 'completed trial')}.")
         fit = fits.get(Request(data, self.model))
         if fit is None:
-            return Section(title, [counted], parts, notes)
+            return Section(title, [*alone, counted], parts, notes)
 
         notes += self.model.not_estimable(data)
         summary = fit.table()
         rows = SLOWING.shown(summary[summary["term"] == "transition"])
         if len(data.conditions) > 2:
             rows = rows[~rows["contrast"]]
-        findings = [*(_sentence(row, several) for _, row in rows.iterrows()), counted]
+        findings = [*alone, *(_sentence(row, several) for _, row in rows.iterrows()), counted]
         printed = summary.drop(columns="contrast")
         note = (
             "The transition is coded +1 for common and −1 for rare, so slowing is −2 times its coefficient."
         )
         parts.append(Table("response-time-coefficients", "Coefficients, in seconds", printed, note))
         return Section(
-            title, findings, parts, notes, fit.description, fit.equations, _as_regress_prints(printed)
+            title,
+            findings,
+            parts,
+            notes,
+            fit.description,
+            fit.equations,
+            _as_regress_prints(printed),
+            [each_subject.CAUTION] if alone else [],
         )

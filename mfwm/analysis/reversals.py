@@ -17,6 +17,11 @@ BEFORE, AFTER = 10, 20  # trials that are shown on each side
 LATE = 10  # the trials after this many show how far performance has recovered
 SWAP, REVERSAL = "Rewards swap", "Transitions reverse"
 PRINTED = ["condition", "reversal", "trial", "participants", "mean", "se", "lower", "upper", "diagnostics"]
+NOT_COUNTED = (
+    "A change counts only if the correct choice changes with it. So it doesn't count if rewards and "
+    "transitions "
+    "change together, or if neither final state is better in the block before or after it."
+)
 METHOD = (
     "A choice is correct if it commonly leads to the better final state. A reversal is a trial on which "
     "the correct choice changes, because the rewards swap or the transitions reverse. It is trial 0, and "
@@ -115,6 +120,7 @@ class Reversals(BesideAgents):
             self.label(),
             _findings(data),
             [figure(table, "Correct choices around a reversal", caption)],
+            notes=[NOT_COUNTED] if data.task.reverses or (data.events.best_state < 0).any() else [],
             methods=[METHOD, *self.agents_methods(data, fits)],
             printed=table.filter(PRINTED),
         )

@@ -88,13 +88,13 @@ class Diagnostics:
 
     def __str__(self) -> str:
         parts = [
-            f"R-hat ≤ {self.rhat:.3f}",
-            f"bulk ESS ≥ {self.ess_bulk:,.0f}",
-            f"tail ESS ≥ {self.ess_tail:,.0f}",
+            f"R-hat up to {self.rhat:.3f}",
+            f"bulk ESS from {self.ess_bulk:,.0f}",
+            f"tail ESS from {self.ess_tail:,.0f}",
             "1 divergence" if self.divergences == 1 else f"{self.divergences} divergences",
         ]
         if self.e_bfmi is not None:
-            parts.append(f"E-BFMI ≥ {self.e_bfmi:.2f}")
+            parts.append(f"E-BFMI from {self.e_bfmi:.2f}")
         if self.tree_depth_hits:
             parts.append(f"largest tree depth reached in {self.tree_depth_hits:,} of the draws")
         return ", ".join(parts)

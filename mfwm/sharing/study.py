@@ -78,7 +78,8 @@ class Study:
 
     @property
     def fits(self) -> int:
-        return sum(name.startswith("fits/") and name.endswith(".zip") for name in self.files)
+        own = sum(name.startswith("fits/") and name.endswith(".zip") for name in self.files)
+        return own + sum(other.fits for other in self.others.values())
 
     def add_to_store(self) -> Entry:
         ids = {key: other.add_to_store().id for key, other in self.others.items()}

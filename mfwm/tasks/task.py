@@ -13,6 +13,7 @@ from mfwm.tasks.environment import Blocks, Schedule
 from mfwm.tasks.form import TaskForm
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+FINAL_STATES = ("blue", "pink")
 STAKE = "stake"
 USUAL_STAKES = (1.0, 5.0)  # Kool, Gershman & Cushman (2017, Psychological Science 28: 1321)
 
@@ -87,12 +88,12 @@ class Task(Settings):
         """The nearest built-in task, and in a few words how this one differs from it."""
         words = {
             "destinations": "initial states "
-            + ", ".join(f"{state} to {to}" for state, to in self.destinations.items()),
+            + ", ".join(f"{state} (left to {FINAL_STATES[to]})" for state, to in self.destinations.items()),
             "common_probability": f"common probability {self.common_probability:g}",
             "second_choice": f"{'a' if self.second_choice else 'no'} second choice",
             "trials": f"{self.trials:,} trials",
             "reward_probabilities": "reward probabilities {:g} and {:g}".format(*self.reward_probabilities),
-            "drift": f"drift {self.drift:g}",
+            "drift": f"drift {self.drift:g}" if self.drift else "no drifting probabilities",
             "drift_bounds": "drift between {:g} and {:g}".format(*self.drift_bounds),
             "points": self.points.describe() if self.points else "no points",
             "blocks": self.blocks.describe() if self.blocks else "no blocks",
@@ -164,7 +165,7 @@ class Task(Settings):
         return Schedule(
             initial_states=list(self.destinations),
             choices=["first", "second"] if self.shuffled_keys else ["left", "right"],
-            final_states=["blue", "pink"],
+            final_states=list(FINAL_STATES),
             common_probability=np.full(rows, self.common_probability),
             length=np.full(sequences, self.trials),
             state=state,

@@ -80,7 +80,8 @@ def rewards(data: DataSet) -> list[str]:
     if not data.reward_range:
         return []
     lowest, highest = (f"{amount:g}".replace("-", "−") for amount in data.reward_range)
-    return [f"Rewards run from {lowest} to {highest}, which the models take as 0 to 1."]
+    scaled = "" if data.reward_range == (0, 1) else ", which the models take as 0 to 1"
+    return [f"Rewards are amounts from {lowest} to {highest}{scaled}."]
 
 
 def forced(data: DataSet) -> list[str]:

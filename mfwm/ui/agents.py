@@ -206,7 +206,7 @@ def beside(start: Beside, data: DataSet) -> Beside:
             **address.control("agents"),
         )
         fitted = bool(agents) and st.toggle(
-            "Fit them to the participants",
+            widgets.worded("Fit them to the participants"),
             start.fitted,
             help=(
                 "Each agent then takes one participant's parameters. Otherwise all have the default "

@@ -130,7 +130,8 @@ def listing(entry: Entry) -> list[Result]:
         widgets.title("In the report")
         for number, item in enumerate(items, start=1):
             result = found.get(item.id)
-            name = result.name if result else item.name or labels.capitalised(str(item.settings.get("kind")))
+            usual = result.name if result else labels.capitalised(str(item.settings.get("kind")))
+            name = item.name or widgets.worded(usual)
             with st.container(
                 horizontal=True, vertical_alignment="center", wrap=False, key=f"kept-{item.id}"
             ):

@@ -10,15 +10,15 @@ from support import agents, data_of, mfwm, printed, shared_with
 from mfwm.agents import fitted
 from mfwm.agents.simulate import Population, simulate
 from mfwm.agents.task import own_task
-from mfwm.analysis import reversals, statistics
+from mfwm.analysis import each_subject, reversals, statistics
 from mfwm.analysis.lags import Lags
 from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.learning.values import TrialValues
 from mfwm.analysis.registry import gather
 from mfwm.analysis.reliability.agreement import Reliability
+from mfwm.analysis.response_times import Slowing
 from mfwm.analysis.scores.table import Scores
 from mfwm.analysis.simulated import payoff
-from mfwm.analysis.stays import each_subject
 from mfwm.analysis.stays.compare import Compare, PanelName
 from mfwm.engine import fits, programs, results
 from mfwm.errors import InputError
@@ -331,4 +331,9 @@ def test_each_of_two_subjects_gets_its_own_answer_from_its_visits():
         40
     }
     assert found.loc[("model-based", "reward_x_transition"), "lower"] > 0.3
-    assert sum("alone, over 40 visits" in each for each in Compare().section(data, {}).findings) == 2
+    data = changed(data, rt2=np.where(data.trials["common"], 0.5, 0.58))
+    stays, lags, times = (
+        each.section(data, {}).findings[:2] for each in (Compare(), Lags(agents=()), Slowing())
+    )
+    assert all("alone, over 40 visits" in sentence for sentence in [*stays, *lags, *times])
+    assert sum("clearly above theirs" in sentence for sentence in lags) == 1 and "80 [80, 80] ms" in times[0]

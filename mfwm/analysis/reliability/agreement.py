@@ -204,8 +204,9 @@ class Reliability(Analysis):
             half = rows["split_half"]
             if pd.isna(half["mean"]):
                 sentence = (
-                    f"{self._label(data, term)}: the split-half reliability can't be estimated from "
-                    f"these trials."
+                    f"{self._label(data, term)}: the split-half reliability can't be estimated. There are "
+                    f"too "
+                    "few participants with this score, or it doesn't vary."
                 )
             else:
                 sentence = (

@@ -48,7 +48,7 @@ def figure(task: Task) -> Figure:
     table = pd.concat({name: gains(each) for name, each in tasks.items()}, names=["task"]).reset_index("task")
     rows = table.assign(row=[f"w = {w:g}" for w in table["w"]], kind="agents")
     whole = [
-        f"{labels.number(row['mean'], 1)} on “{row['task']}”" for _, row in table[table["w"] == 1].iterrows()
+        f"{labels.number(row['mean'], 1)}% on “{row['task']}”" for _, row in table[table["w"] == 1].iterrows()
     ]
     return Figure(
         "what-planning-earns",

@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import Field, InstanceOf
 
 from mfwm import labels
+from mfwm.analysis import each_subject
 from mfwm.analysis.section import Analysis, Fits, Section
-from mfwm.analysis.stays import each_subject
 from mfwm.analysis.stays.figures import Shown
 from mfwm.analysis.stays.panels import ESTIMATE, Comparison, Panel, panels_of, shared_model
 from mfwm.analysis.wording import judged, verdict
@@ -152,17 +152,19 @@ class Compare(Analysis):
         names = self.panel_names(data)
         shown = Shown(comparisons, subtracted, names.index(self.baseline) if self.baseline in names else 0)
         findings = [f"{panel.label}: {_finding(comparisons, panel)}" for panel in shown.panels]
-        if len(comparisons) > 1 and len(shown.coefficients):
+        if len(comparisons) > 1 and any(
+            verdict(row) == "unclear" for _, row in shown.coefficients.iterrows()
+        ):
             findings.append("In the subsets that aren't named, the interval includes zero.")
         own = [name.condition for name in names if not name.data_set]
         alone = [
-            each_subject.section(data, each.model, own)
+            each_subject.stays(data, each.model, own)
             for each in comparisons
             if each_subject.suits(data)
             and each.model.subset in data.task.subsets
             and not each.model.covariates
         ]
-        findings += [sentence for each in alone for sentence in each.findings]
+        findings = [*(sentence for each in alone for sentence in each.findings), *findings]
         used = [fits[request] for request in self.requests(data, fits) if request in fits]
         methods = [*(fit.description for fit in used), *(each.methods for each in alone)]
         summaries = [fit.table().assign(subset=fit.model.model_dump()["subset"]) for fit in used]
@@ -174,6 +176,7 @@ class Compare(Analysis):
             methods=list(dict.fromkeys(chain(*methods))),
             equations=list(dict.fromkeys(equation for fit in used for equation in fit.equations)),
             printed=pd.concat(summaries, ignore_index=True)[PRINTED] if summaries else None,
+            cautions=list(dict.fromkeys(chain(*(each.cautions for each in alone)))),
         )
 
     def _notes(self, data: DataSet) -> list[str]:
@@ -221,7 +224,7 @@ def _finding(comparisons: Sequence[Comparison], panel: Panel) -> str:
         return "a fit failed its diagnostics, so its estimates must not be reported."
     rows = pd.concat([comparison.coefficients for comparison in filled])
     rows = rows[rows["panel"] == panel.label].drop_duplicates(["subset", "term"])
-    with_numbers = len(comparisons[0].panels) <= 2
+    with_numbers = len(comparisons[0].panels) <= 2 or len(comparisons) <= 2
     terms = pd.concat([comparison.terms for comparison in filled]).query("is_main")
     words = dict(terms[["term", "label"]].to_numpy())
     found = {term: _term_finding(rows[rows["term"] == term], with_numbers) for term in words}

@@ -3,6 +3,7 @@
 Two animals say little about a population however long they play, so animal studies report each one.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from mfwm.analysis.section import Figure, Section
 from mfwm.models.regression import Regression
 from mfwm.tasks.form import term_columns
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import VISIT, trial_table
 
 MOST_SUBJECTS, FEWEST_VISITS = 5, 5
 PRIOR_SD = 2.5  # it only keeps a visit's estimates finite where some cell has nothing but stays
@@ -24,9 +26,34 @@ METHOD = (
 )
 
 
+CAUTION = (
+    "So few participants say little about a population, so the group's intervals are wide whatever the "
+    "effect. "
+    "Read each participant's own result."
+)
+
+
 def suits(data: DataSet) -> bool:
     subjects = len(data.participants)
     return subjects <= MOST_SUBJECTS and len(data.visits) >= FEWEST_VISITS * subjects
+
+
+def alone(subject: str, visits: int) -> str:
+    return f"{subject} alone, over {labels.count(visits, 'visit')}"
+
+
+@lru_cache(maxsize=4)
+def as_conditions(data: DataSet) -> DataSet:
+    """With each subject as a condition, whose participants are its visits."""
+    trials = data.trials
+    turned = trials.assign(
+        participant=trials.groupby(VISIT).ngroup().astype(str),
+        condition=trials["participant"],
+        visit=data.sequence.astype(str),
+    )
+    return replace(
+        data, trials=trial_table(turned), covariates=pd.DataFrame(), stated_common_probability=None
+    )
 
 
 @lru_cache(maxsize=16)
@@ -42,7 +69,7 @@ def coefficients(data: DataSet, model: Regression) -> pd.DataFrame:
     return statistics.means(visits, [*SUBJECT, "term"], "value").rename(columns={"participants": "visits"})
 
 
-def section(data: DataSet, model: Regression, conditions: list[str]) -> Section:
+def stays(data: DataSet, model: Regression, conditions: list[str]) -> Section:
     """To be joined to a comparison. It is empty if no subject has two visits that can be fitted."""
     table = coefficients(data, model).query("condition in @conditions and visits > 1")
     main = table.merge(model.term_table(data).query("is_main")[["term", "label"]])
@@ -51,7 +78,7 @@ def section(data: DataSet, model: Regression, conditions: list[str]) -> Section:
     main["subject"] = main["participant"] + (", " + main["condition"] if len(data.conditions) > 1 else "")
     where = f", {labels.subset(model.subset).lower()}" if len(data.task.subsets) > 1 else ""
     findings = [
-        f"{subject} alone, over {own['visits'].iloc[0]} visits{where}: "
+        f"{alone(str(subject), own['visits'].iloc[0])}{where}: "
         + labels.joined(f"{row['label'].lower()} is {labels.estimate(row)}" for _, row in own.iterrows())
         + "."
         for subject, own in main.groupby("subject", sort=False)
@@ -66,4 +93,4 @@ def section(data: DataSet, model: Regression, conditions: list[str]) -> Section:
         "the regression's intervals describe the population, of which so few say little.",
         table,
     )
-    return Section("", findings, [figure], methods=[METHOD])
+    return Section("", findings, [figure], methods=[METHOD], cautions=[CAUTION])
