@@ -3,7 +3,7 @@ import streamlit as st
 from mfwm.analysis.simulated.introduction import task_figures
 from mfwm.reading.published import CREDIT
 from mfwm.store import datasets
-from mfwm.ui import exclusions, published, selection, storage, understood, widgets
+from mfwm.ui import adding_table, exclusions, published, selection, storage, understood, widgets
 
 widgets.heading("Data sets", "Check what a data set holds, and choose who is analysed.")
 storage.say_what_was_done()
@@ -20,6 +20,7 @@ for folder in datasets.listing()[1]:
 entry = selection.required_entry()
 with actions:
     storage.actions(entry)
+    adding_table.button(entry)
 notes = [CREDIT, *entry.about.notes] if entry.about.published else entry.about.notes
 understood.show(entry.stored(), notes, entry.left_out(), entry.about.regression.missed)
 

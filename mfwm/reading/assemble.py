@@ -1,7 +1,7 @@
 """Reads grids into a data set, by a layout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from mfwm.reading.layout import NEWER_MEANINGS, Layout
 from mfwm.reading.other_columns import other_columns
 from mfwm.reading.rows import Account, Sheet, trial_rows, trial_sheets
 from mfwm.reading.shaping.shape import shaped
+from mfwm.reading.study.gather import Gathered
+from mfwm.reading.study.tables import participants_tables
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import MAX_ROWS, SEQUENCE, VISIT, codes, names, trial_table
 
@@ -28,6 +30,7 @@ class Reading:
     layout: Layout
     left_out: pd.DataFrame  # file, rows, count, reason
     notes: list[str]
+    gathered: Gathered = field(default_factory=Gathered)  # where the covariates came from
 
 
 def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
@@ -37,8 +40,8 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
             "--answer, or check the layout and delete its line `undecided`."
         )
     account, grids = Account(), shaped(grids, layout.events, layout.axes)
-    people = covariates.participants_table(grids, layout, account)
-    beside = [sheet.grid for sheet in people.rows.sheets] if people else []
+    people = participants_tables(grids, layout, account)
+    beside = [table.grid for table in people.tables] if people else []
     sheets = trial_sheets([grid for grid in grids if grid not in beside], layout, account)
     sheets, equal_files = (
         (sheets, []) if layout.rows.copies == "keep" else _without_equal_files(sheets, account)
@@ -57,7 +60,7 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
     for meaning in NEWER_MEANINGS:
         if not _add_if_it_suits(meaning, frame, fields, visit, account):
             fields = Fields(fields.rows, fields.layout.but(**{meaning: None}), people)
-    found = other_columns(frame, fields, visit, account)
+    found, gathered = other_columns(frame, fields, visit, account)
 
     is_copy, copied = copies.find(frame, origin, account)
     if (equal_files or copied) and layout.rows.copies == "refuse":
@@ -87,7 +90,7 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
         subjects=layout.design.subjects,
     )
     transitions.check_reward_probabilities(data.completed, data.events.reward)
-    return Reading(data, layout, account.table(), account.notes)
+    return Reading(data, layout, account.table(), account.notes, gathered)
 
 
 def _taken(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:

@@ -48,6 +48,6 @@ def what_it_takes(layout: Layout) -> str:
         elif name.startswith(MODERATOR):
             taken.append(f"the moderator {name.removeprefix(MODERATOR)} from {place}")
     if layout.participants:
-        taken.append(f"covariates from {layout.participants.file}")
+        taken.append(f"covariates from {listed(table.file for table in layout.participants)}")
     subjects = " Results speak of subjects." if layout.design.subjects else ""
     return f"The layout was worked out from the files. It takes {'; '.join(taken)}.{subjects}"

@@ -9,11 +9,11 @@ import pandas as pd
 from mfwm.arrays import Bools
 from mfwm.errors import InputError
 from mfwm.reading.cells import NO_VALUE, Cells, plain
-from mfwm.reading.covariates import People
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, Meaning, heading
 from mfwm.reading.rows import Rows
 from mfwm.reading.stages import Joined
+from mfwm.reading.study.tables import People
 from mfwm.tasks.form import SYMBOL_JOINER
 from mfwm.trials.table import SEQUENCE
 
@@ -92,16 +92,20 @@ class Fields:
     def _by_row(self, name: str, meaning: Meaning) -> Cells:
         if meaning.source != "participants":
             return row_cells(self.rows, meaning, name)
-        if not self.people or name == "participant" or (name == "visit" and self.people.about.visit):
+        tables = self.people.having(meaning.column[0]) if self.people else []
+        by_visit = any(table.about.visit for table in tables)
+        if not self.people or name == "participant" or (name == "visit" and by_visit):
             raise InputError(f"{name} can't come from the participants table here. Choose another source.")
         ids = self.in_each_row("participant")
-        visits = self.in_each_row("visit") if self.people.about.visit and self.layout.visit else ids
+        visits = self.in_each_row("visit") if by_visit and self.layout.visit else ids
         pair, pairs = pd.MultiIndex.from_arrays([ids.code, visits.code]).factorize()
         wanted = [ids.values[code] for code, _ in pairs], [visits.values[code] for _, code in pairs]
-        row = self.people.row_of(*wanted)[pair]
-        table = self.people.rows
-        ids.reject(row < 0, f"is not in the participants table {table.origin.files[0]}. Add a row there.")
-        return table.column(meaning.column[0]).take(row)
+        cells, is_listed = self.people.cells(meaning.column[0], *wanted)
+        ids.reject(
+            ~is_listed[pair],
+            f"is not in the participants table {tables[0].grid.name}. Add a row there, or pair the ids.",
+        )
+        return cells.take(pair)
 
     def in_each_row(self, name: str) -> Cells:
         """A meaning's values before a trial's rows are joined."""

@@ -1,5 +1,7 @@
 """Who played each trial, and in which order."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
@@ -21,12 +23,13 @@ def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
             found[name] = fields.decoded(name, cells)
             found[name].reject(found[name].blank, f"names no {name}. Fill it in, or leave such rows out.")
     ids = found["participant"].map(lambda values: values.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True))
+    ids = ids.map(_one_form_of_accents)
     seen = ids.counts().index
     if len(seen) > MAX_PARTICIPANTS:
         raise InputError(
             f"There are {len(seen):,} participants, past the limit of {MAX_PARTICIPANTS:,}. Split the study."
         )
-    twins = seen[seen.str.lower().duplicated()]
+    twins = seen[seen.str.normalize("NFC").str.lower().duplicated()]
     ids.reject(
         ids.values.isin(twins)[ids.code],
         "differs from another id only in letter case. Spell them alike if they are one person, "
@@ -45,6 +48,12 @@ def who(fields: Fields, account: Account) -> tuple[pd.DataFrame, Origin]:
             f"{listed(frame['condition'].unique())}. Check that it is the right source."
         )
     return _settle_repeated_ids(frame, ids.origin, fields.layout.design.repeated_ids, account), ids.origin
+
+
+def _one_form_of_accents(ids: pd.Index) -> list[str]:
+    """é is one character in most files, but two in a Mac's file names. An id keeps the form it has first."""
+    first: dict[str, str] = {}
+    return [first.setdefault(unicodedata.normalize("NFC", name), name) for name in ids]
 
 
 def _settle_repeated_ids(

@@ -14,6 +14,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from mfwm.errors import InputError, listed
 from mfwm.reading.layout_part import Part, Texts
 from mfwm.reading.shaping.settings import Axes, Events
+from mfwm.reading.study.settings import Covariate, Participants
 from mfwm.trials.table import COLUMNS, MODERATOR
 
 FORMAT = 3
@@ -106,14 +107,6 @@ class Stages(Part):
         return self
 
 
-class Participants(Part):
-    file: str
-    id: str
-    visit: str = ""  # if it has a row for each visit
-    columns: Texts = Field(default_factory=list)  # by which it is known under another name
-    optional: bool = False
-
-
 Probability = Annotated[float, Field(gt=0.5, le=1)]
 
 
@@ -135,7 +128,9 @@ class Layout(Part):
     files: Files = Files()
     rows: Rows = Rows()
     stages: Stages | None = None
-    participants: Participants | None = None
+    participants: list[Participants] = Field(default_factory=list)  # where they disagree, the later wins
+    not_tables: Texts = Field(default_factory=list)  # files that are never taken for participants tables
+    covariates: dict[str, Covariate] = Field(default_factory=dict)  # by their names in the files
     design: Design = Design()
     participant: Meaning
     condition: Meaning | None = None
@@ -161,6 +156,20 @@ class Layout(Part):
     # and files may lack those columns.
     reward_probabilities: dict[str, Texts] = Field(default_factory=dict)
     moderators: dict[str, Meaning] = Field(default_factory=dict)  # by the names that analyses use
+
+    @field_validator("participants", mode="before")
+    @classmethod
+    def _one_or_several(cls, tables: Any) -> Any:
+        return [] if tables is None else [tables] if isinstance(tables, dict | Participants) else tables
+
+    @field_validator("covariates")
+    @classmethod
+    def _distinct_names(cls, covariates: dict[str, Covariate]) -> dict[str, Covariate]:
+        names = [heading(settings.name or key) for key, settings in covariates.items()]
+        for name in filter(None, (settings.name for settings in covariates.values())):
+            if not heading(name) or is_reserved(name) or names.count(heading(name)) > 1:
+                raise ValueError(f"{name!r} can't be a covariate's name, as it is empty or taken")
+        return covariates
 
     @field_validator("moderators")
     @classmethod
@@ -197,6 +206,19 @@ class Layout(Part):
         own = {name: value for name, value in self if isinstance(value, Meaning)}
         return own | {MODERATOR + name: meaning for name, meaning in self.moderators.items()}
 
+    @property
+    def gathers_widely(self) -> bool:
+        """Since format 3, preambles and surveys give covariates, and a value like -999 needs a decision."""
+        return self.format >= 3
+
+    def for_another_study(self) -> Self:
+        """Without what was decided about these participants and their files."""
+        return self.but(
+            participants=[table.but(pairs={}) for table in self.participants],
+            not_tables=[],
+            covariates={key: settings.but(real=[]) for key, settings in self.covariates.items()},
+        )
+
     def without_newer_meanings(self) -> Self:
         return self.but(**dict.fromkeys(NEWER_MEANINGS))
 
@@ -215,7 +237,10 @@ class Layout(Part):
 
     def values(self) -> dict[str, Any]:
         """All that differs from the defaults, as `from_values` takes it."""
-        return {"format": self.format, **self.model_dump(mode="json", exclude_defaults=True)}
+        values = {"format": self.format, **self.model_dump(mode="json", exclude_defaults=True)}
+        if len(self.participants) == 1:  # as every format writes it
+            values["participants"] = values["participants"][0]
+        return values
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.values())

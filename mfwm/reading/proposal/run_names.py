@@ -22,7 +22,7 @@ def with_runs(layout: Layout, grids: Sequence[Grid], data: DataSet) -> Layout | 
     `grids` are the tables that the layout read as `data`.
     """
     visit = layout.visit
-    if not visit or (layout.participants and layout.participants.visit):
+    if not visit or any(table.visit for table in layout.participants):
         return None
     if data.trials.groupby(VISIT).size().median() > LONGEST_RUN or _on_several_days(grids):
         return None

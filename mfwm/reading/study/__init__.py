@@ -1,0 +1,1 @@
+"""What is known about the participants, gathered from tables, preambles and surveys."""
