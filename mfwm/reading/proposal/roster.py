@@ -64,6 +64,8 @@ def with_tables(layout: Layout, added: Sequence[Participants]) -> dict[str, Any]
 
 def as_table(grid: Grid, data: DataSet) -> Table | None:
     """If the grid is clearly about these participants."""
+    if not grid.header and not _is_named(grid) and _are_small(data.participants):
+        return None  # nothing could say that a column's numbers are ids
     way = best_way(grid, data)
     return way.table if way and _is_convincing(way) else None
 
@@ -132,17 +134,22 @@ def _may_be_ids(cells: Cells, wanted: set[str]) -> bool:
     return len(own & wanted) >= MOST * min(len(own), len(wanted))
 
 
+def _is_named(grid: Grid) -> bool:
+    return bool(LIKELY_NAME.search(grid.name.rpartition("/")[2]))
+
+
+def _are_small(ids: list[str]) -> bool:
+    return min(map(len, ids)) <= LONGEST_SMALL_ID and all(map(str.isdecimal, ids))
+
+
 def _is_convincing(way: Way) -> bool:
     table, about = way.table, way.table.about
-    is_named = bool(LIKELY_NAME.search(table.grid.name.rpartition("/")[2]))
+    is_named = _is_named(table.grid)
     if np.median(np.bincount(table.first_row)[np.unique(table.first_row)]) > MOST_REPEATS:
         return False
     if way.says_id and is_named:  # even if every id is misspelt
         return True
-    are_small = (
-        min(map(len, _ids_in(table))) <= LONGEST_SMALL_ID and table.rows.column(about.id).numeric.all()
-    )
-    if way.says_id or not are_small or (is_named and about.id == table.rows.names[0]):
+    if way.says_id or not _are_small(_ids_in(table)) or (is_named and about.id == table.rows.names[0]):
         return max(way.of_people, way.of_its_ids) >= MOST
     counts_trials = suggests(words_of(about.id), "trial")
     return about.header and not counts_trials and min(way.of_people, way.of_its_ids) >= NEARLY_ALL
