@@ -117,3 +117,27 @@ def enter(page, label, value):
     field.fill(value)
     field.press("Enter")
     settle(page)
+
+
+def column(page, name):
+    """A column of the Upload page's table of first rows."""
+    named = page.get_by_test_id("stButton").get_by_text(name, exact=True)
+    return page.locator('[class*="st-key-column-"]').filter(has=named)
+
+
+def meaning_of(page, name):
+    return column(page, name).get_by_test_id("stMenuButton").locator("button:visible")
+
+
+def give_meaning(page, name, meaning, place=0):
+    """`place` tells columns of one name apart."""
+    meaning_of(page, name).nth(place).click()
+    page.get_by_role("menuitem", name=meaning, exact=True).click()
+    settle(page)
+
+
+def add_meaning(page, meaning):
+    """To the column whose values are shown."""
+    button(page, "Add another meaning").click()
+    page.get_by_role("menuitem", name=meaning, exact=True).click()
+    settle(page)

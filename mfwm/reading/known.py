@@ -1,11 +1,15 @@
 """Which saved or built-in layout fits some files."""
 
+import re
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 
 from mfwm.errors import InputError, listed
 from mfwm.reading.assemble import Reading
+from mfwm.reading.files import File
 from mfwm.reading.grids import Grid
-from mfwm.reading.layout import Layout, built_in, heading
+from mfwm.reading.layout import Layout, built_in, from_toml, heading, name_matches
+from mfwm.reading.proposal.words import says_practice
 from mfwm.reading.rows import find_header
 
 
@@ -64,12 +68,58 @@ def recognise(grids: Sequence[Grid]) -> Layout | None:
     )
 
 
+def _is_general(pattern: str) -> bool:
+    """Whether it names a kind of file, as *practice* and *_config.csv do, and not a certain one."""
+    has_wildcard = "*" in pattern.replace("[*]", "")
+    return not re.search("[0-9]", pattern) and (has_wildcard or says_practice(pattern))
+
+
+def for_other_files(layout: Layout) -> Layout:
+    """Without what was decided for the files that it was saved with: whom and which of them to leave out."""
+    exclude = [pattern for pattern in layout.files.exclude if _is_general(pattern)]
+    # One name says which table holds the trials. Several are a choice among participants' files.
+    named = [pattern for pattern in layout.files.include if "*" not in pattern]
+    return layout.but(
+        files=layout.files.but(exclude=exclude, include=[] if len(named) > 1 else layout.files.include),
+        rows=layout.rows.but(without=[], copies="refuse"),
+        participant=layout.participant.but(labels={}),
+    )
+
+
+def _takes_trials_for_people(grids: Sequence[Grid], layout: Layout) -> bool:
+    """Whether a file that is named as the layout's participants table holds trials here."""
+    names = [layout.participants.file] if layout.participants and layout.files.header else []
+    return any(
+        grid.columns and name_matches(grid.name, names) and not lacking(grid, layout) for grid in grids
+    )
+
+
 def saved_that_fit(grids: Sequence[Grid], saved: Iterable[Layout], known: Layout | None) -> Iterator[Layout]:
     """`known` is the built-in layout that fits, if one does."""
-    for layout in saved:
-        # Whom to leave out, and that copies may go, was decided for those files and not for these.
-        general = layout.but(rows=layout.rows.but(without=[], copies="refuse"))
+    for layout in map(for_other_files, saved):
+        if _takes_trials_for_people(grids, layout):
+            continue
         # Many studies share a built-in layout's columns, so those alone don't show that this is the same one.
         is_particular = not known or layout.participants or set(layout.columns()) - set(known.columns())
-        if is_particular and _fits(grids, general):
-            yield general
+        if is_particular and _fits(grids, layout):
+            yield layout
+
+
+def _is_meant_as_layout(file: File) -> bool:
+    try:
+        keys = set(tomllib.loads(file.content.decode("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError):
+        keys = set()
+    return "layout" in file.name.rpartition("/")[2].lower() or keys >= {"participant", "choice"}
+
+
+def layouts_among(files: Iterable[File]) -> tuple[dict[str, Layout], list[str]]:
+    """The layouts by their files' names, and what is wrong with broken ones. Other TOML is passed over."""
+    found, mistakes = {}, []
+    for file in files:
+        if file.suffix == ".toml" and _is_meant_as_layout(file):
+            try:
+                found[file.name] = from_toml(file.content, file.name)
+            except InputError as error:
+                mistakes.append(str(error))
+    return found, mistakes

@@ -1,6 +1,7 @@
-"""The form in which a user corrects a layout. It has a control for each of a layout's keys."""
+"""The parts of a layout that are about no one column: which files and rows are read, and the design."""
 
 import glob
+from itertools import product
 from typing import Any
 
 import streamlit as st
@@ -8,32 +9,39 @@ import tomli_w
 
 from mfwm.errors import InputError
 from mfwm.reading import layout as layouts
-from mfwm.reading.layout import Files, heading
 from mfwm.reading.proposal import tables
-from mfwm.reading.rows import Rows, find_header, reason_to_skip
+from mfwm.reading.rows import Rows
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import mapping_columns, mapping_people, widgets
-from mfwm.ui.mapping_form import Form, stage_names, values_in
-from mfwm.ui.upload import AUTOMATIC, Upload
+from mfwm.ui import mapping_people, mapping_sources, mapping_values, widgets
+from mfwm.ui.mapping_form import Form
+from mfwm.ui.meanings import MEANINGS
+from mfwm.ui.upload import AUTOMATIC, Path, Upload
 
-OR = " | "  # between values that mark the same stage
+MOST_ROUTE_LABELS = 8  # a column with more is the wrong one, and its routes would be too many to list
 
 
-def _rows(form: Form) -> Rows | None:
-    """Of the tables that the layout reads, or else of the largest set of like tables."""
-    files = Files.model_validate(form.get(("files",), {}))
-    grids = [grid for grid in form.upload.grids if grid.columns and not reason_to_skip(grid, files)]
-    wanted = [column for name in ("choice", "reward") for column in form.get((name, "column"), [])]
-    for family in tables.families(grids)[:20]:
-        needed = [name for name in family.grids[0].header if name] if files.header else []
-        sheets = [find_header(grid, files, needed)[0] for grid in family.grids[:40]]
-        if all(sheet.names for sheet in sheets) and set(map(heading, wanted)) <= set(sheets[0].headings):
-            return Rows.of(sheets)
-    return None
+def _which_tables(form: Form) -> None:
+    """Choosing other tables clears the columns' meanings."""
+    rows = mapping_sources.all_rows(form)
+    found = {}
+    for family in mapping_sources.families(form):
+        others = f" and {len(family.grids) - 1:,} like it" if len(family.grids) > 1 else ""
+        found[f"{family.grids[0].name}{others} ({family.height:,} rows)"] = family
+    read = rows.sheets[0].grid if rows else None
+    now = next((text for text, family in found.items() if read in family.grids), None)
+
+    def changes(text: str) -> dict[Path, Any]:
+        form.upload.said.table = found[text].grids[0].name
+        shape = {name: form.values[name] for name in ("events", "axes") if name in form.values}
+        return {(): shape | {"participant": {"source": "file"}, "files": found[text].files}}
+
+    if len(found) > 1 or (found and not now):
+        st.selectbox("The trials are in", list(found), **form.bound_to("tables", now, changes))
 
 
 def _files(form: Form) -> None:
-    grids = [grid for grid in form.upload.grids if grid.columns or grid.damage]
+    _which_tables(form)
+    grids = [grid for grid in form.upload.shaped(form.values) if grid.columns or grid.damage]
     patterns = [
         f"*{word}*" for word in tables.PRACTICE_WORDS if any(word in grid.name.lower() for grid in grids)
     ]
@@ -44,7 +52,14 @@ def _files(form: Form) -> None:
     with right:
         form.several("Read only files named", ("files", "include"), patterns)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        form.switch("The files have no row of column names", ("files", "header"), on=False)
+        st.checkbox(
+            "The files have no row of column names",
+            **form.bound_to(
+                "header",
+                not form.get(("files", "header"), True),
+                lambda ticked: {("files", "header"): not ticked, ("files", "width"): None},
+            ),
+        )
         if not form.get(("files", "header"), True):
             widths = sorted({grid.width for grid in grids if grid.columns and not grid.header})
             form.one_of(
@@ -55,27 +70,11 @@ def _files(form: Form) -> None:
         form.text("Trials start after the row with this cell", ("files", "start_after"))
 
 
-def _filters(form: Form, rows: Rows, kind: str, label: str) -> None:
-    filters = form.get(("rows", kind), {})
-    for name in filters:
-        form.several(f"{label} {widgets.literal(name)} is", ("rows", kind, name), values_in(rows, name))
-    key = f"map-{form.upload.key}-new-{kind}"
-    free = [name for name in rows.names if name not in filters]
-    options = ["", *free]
-    if name := st.selectbox(
-        f"{label} …", options, format_func=lambda name: name or "(choose a column)", key=key
-    ):
-        form.several(f"{label} {widgets.literal(name)} is", ("rows", kind, name), values_in(rows, name))
-
-
-def _row_choices(form: Form, rows: Rows, data: DataSet | None) -> None:
-    left, right = st.columns(2)
-    with left:
-        _filters(form, rows, "drop", "Drop the rows whose")
+def _rows(form: Form, data: DataSet | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         form.several("Leave out these participants", ("rows", "without"), data.participants if data else [])
-    with right:
-        _filters(form, rows, "keep", "Keep only the rows whose")
-        form.switch("Drop copies of a session, and keep the first", ("rows", "copies"), on="drop")
+        copies = {"Ask me": None, "Keep the first": "drop", "Keep every copy": "keep"}
+        form.one_of("If a session is there twice", ("rows", "copies"), copies)
         form.switch(
             "Drop the practice before the trial numbers start again",
             ("rows", "practice"),
@@ -83,45 +82,47 @@ def _row_choices(form: Form, rows: Rows, data: DataSet | None) -> None:
         )
 
 
-def _stages(form: Form, rows: Rows) -> None:
-    options: dict[str, Any] = {"One row": None, "The rows that share a trial number": {}}
-    for name in rows.names:
-        options[f"Several rows, told apart by {name}"] = {"column": name}
-    column = form.get(("stages", "column"))
-    current = f"Several rows, told apart by {column}" if column else None
-    left, right = st.columns(2)
-    with left:
-        form.one_of("A trial is", ("stages",), options, current if current in options else None)
-    if column:
-        shown = [OR.join(kind) for kind in stage_names(form) if kind]
-        bound = form.bound(
-            ("stages",),
-            shown,
-            lambda chosen: {"column": column, "order": [kind.split(OR) for kind in chosen]},
-            "order",
-        )
-        choices = list(dict.fromkeys([*shown, *values_in(rows, column)]))
-        right.multiselect(
-            "A trial's rows, in their order", choices, accept_new_options=True, select_all=False, **bound
-        )
-
-
-def _parsed_routes(text: str) -> list[list[str]] | None:
-    return [[step.strip() for step in route.split(">")] for route in text.split(",") if route.strip()] or None
-
-
-def _design(form: Form, rows: Rows, data: DataSet | None) -> None:
-    given = form.get(("reward_probabilities",), {})
-    states = (
-        list(given) if len(given) == 2 else list(data.trials["final_state"].cat.categories) if data else []
-    )
+def _from_participants_table(form: Form, columns: list[str]) -> None:
+    """Once chosen, such a column stands in the table of first rows."""
+    options = {column: {"source": "participants", "column": [column]} for column in columns}
     with st.container(horizontal=True):
-        for state in states:
-            form.several(
-                f"Reward probabilities or payoffs of final state {widgets.literal(state)}, by option",
-                ("reward_probabilities", state),
-                rows.names,
+        for name in ("condition", "visit") if columns else ():
+            is_from_table = form.get((name, "source")) == "participants"
+            now = form.get((name, "column"))[0] if is_from_table else None
+            st.selectbox(
+                f"{MEANINGS[name]} from the participants table",
+                list(dict.fromkeys([*options, *filter(None, [now])])),
+                None,
+                placeholder="no",
+                **form.bound((name,), now, options.get, "from-table"),
             )
+
+
+def _labels(form: Form, rows: Rows, name: str) -> list[str]:
+    """A meaning's values as they are read."""
+    if name not in form.values:
+        return []
+    seen = mapping_values.seen_values(form, rows, (name,))[:MOST_ROUTE_LABELS]
+    meant = [mapping_values.meaning_of((name,), form.values[name], value) for value in seen]
+    return list(dict.fromkeys(label for label in meant if label and label != mapping_values.NO_RESPONSE))
+
+
+def _routes(form: Form, rows: Rows) -> None:
+    path = ("design", "common_routes")
+    steps = [_labels(form, rows, "choice"), _labels(form, rows, "final_state") or ["A", "B"]]
+    possible = [*product(*steps), *product(_labels(form, rows, "initial_state"), *steps)]
+    routes = {" → ".join(route): list(route) for route in [*possible, *form.get(path, [])]}
+    now = [" → ".join(route) for route in form.get(path, [])]
+    st.multiselect(
+        "Common routes, from a choice to a final state",
+        list(routes),
+        placeholder="inferred for each participant",
+        select_all=False,
+        **form.bound(path, now, lambda chosen: [routes[text] for text in chosen] or None),
+    )
+
+
+def _design(form: Form, rows: Rows | None, data: DataSet | None) -> None:
     path, conditions = ("design", "common_probability"), data.conditions if data else ["all"]
     stated = form.get(path, {})
     each = stated if isinstance(stated, dict) else dict.fromkeys(conditions, stated)
@@ -144,11 +145,8 @@ def _design(form: Form, rows: Rows, data: DataSet | None) -> None:
                 **bound,
             )
     with st.container(horizontal=True):
-        routes = ", ".join(" > ".join(route) for route in form.get(("design", "common_routes"), []))
-        bound = form.bound(("design", "common_routes"), routes, _parsed_routes)
-        st.text_input(
-            "Common routes, as choice > final state", placeholder="inferred for each participant", **bound
-        )
+        if rows:
+            _routes(form, rows)
         rules = {
             "(no id is in two)": None,
             "One person": "same-person",
@@ -156,6 +154,7 @@ def _design(form: Form, rows: Rows, data: DataSet | None) -> None:
         }
         form.one_of("The same id in two conditions is", ("design", "repeated_ids"), rules)
     form.switch("These aren't people, so say subjects", ("design", "subjects"))
+    form.switch("Every unused column of numbers is a moderator", ("design", "numeric_moderators"))
 
 
 def running_or_blocks(upload: Upload, data: DataSet) -> None:
@@ -184,32 +183,28 @@ def _as_text(upload: Upload) -> None:
 def form(upload: Upload, data: DataSet | None) -> None:
     key = f"map-{upload.key}-start"
     starts = [AUTOMATIC, *upload.known()]
-    st.session_state[key] = upload.start if upload.start in starts else AUTOMATIC
+    st.session_state[key] = upload.said.start if upload.said.start in starts else AUTOMATIC
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Start from", starts, key=key, on_change=lambda: upload.restart(st.session_state[key]), width=360
         )
-        st.button("Undo my corrections", on_click=upload.edits.clear, disabled=not upload.edits)
+        st.button("Undo all my corrections", on_click=upload.undo_all, disabled=not upload.edits)
     editing = Form(upload)
-    rows = _rows(editing)
-    columns, files, design, toml = st.tabs(
-        ["Columns", "Files and rows", "Design", "As TOML"], key="mapping-tab", on_change="rerun"
+    rows = mapping_sources.all_rows(editing)
+    files, people, design, toml = st.tabs(
+        ["Files and rows", "Participants tables", "Design", "As TOML"], key="mapping-tab", on_change="rerun"
     )
-    with files:
-        _files(editing)
-        if rows:
-            _row_choices(editing, rows, data)
-            _stages(editing, rows)
-        in_table = mapping_people.tables(editing, rows) if rows else []
-    if rows is None:
-        with columns:
-            widgets.notice(
-                "No table has these columns. Under Files and rows, say whether the files have column names."
-            )
-    elif columns.open:
-        with columns:
-            mapping_columns.meanings(editing, rows, in_table)
-    elif design.open:
+    if files.open:
+        with files:
+            _files(editing)
+            _rows(editing, data)
+    if people.open and rows:
+        with people:
+            if columns := mapping_people.tables(editing, rows):
+                _from_participants_table(editing, columns)
+            else:
+                widgets.small("No participants table is read. You can add one to the files at any time.")
+    if design.open:
         with design:
             _design(editing, rows, data)
     if toml.open:

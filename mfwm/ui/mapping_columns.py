@@ -1,241 +1,211 @@
-"""The part of the mapping that says which column holds each meaning, and how its values are spelled."""
+"""The files' first rows as a table, with each column's meaning above it."""
 
-from typing import Any
+from html import escape
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from mfwm import labels
-from mfwm.errors import listed
+from mfwm.arrays import Ints
+from mfwm.reading.cells import NO_VALUE
 from mfwm.reading.layout import heading
-from mfwm.reading.proposal import names
-from mfwm.reading.proposal.columns import labels_and_codes
-from mfwm.reading.proposal.words import LOSSES
 from mfwm.reading.rows import Rows
-from mfwm.ui import widgets
-from mfwm.ui.mapping_form import Form, column_of, stage_names, values_in
-from mfwm.ui.upload import Path
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.table import MODERATOR
+from mfwm.ui import mapping_guesses, mapping_sources, mapping_values, widgets
+from mfwm.ui.mapping_form import Form, stage_names
+from mfwm.ui.mapping_sources import Source, use_at, uses_of
+from mfwm.ui.meanings import HINTS, MEANINGS, OF_NAMES, USES
+from mfwm.ui.upload import Path, Upload
 
-ABSENT = "(not in the files)"
-MEANINGS = {
-    "participant": "Participant",
-    "choice": "First-stage choice",
-    "final_state": "Final state",
-    "reward": "Reward",
-    "common": "Transition",
-    "mapping": "Which way the transitions run, if they reverse",
-    "second_choice": "Second-stage choice",
-    "trial": "Trial number",
-    "condition": "Condition",
-    "visit": "Visit or session",
-    "run": "Run within a visit",
-    "initial_state": "Initial state",
-    "key": "Key or side of the first choice",
-    "forced": "Forced first choice",
-    "second_forced": "Forced second choice",
-    "missed": "Missed-trial flag",
-    "rt1": "First-stage response time",
-    "rt2": "Second-stage response time",
-    "best_state": "The better final state",
-    "simulated": "Simulated-data flag",
-}
-FLAGS = {
-    "common": ("Common", "Rare"),
-    "reward": ("Rewarded", "Unrewarded"),
-    "missed": ("Missed", "Not missed"),
-    "forced": ("Forced", "Free"),
-    "second_forced": ("Forced", "Free"),
-}
-CHOSEN = ("choice", "final_state", "second_choice", "key")
-ABOUT_PEOPLE = ("participant", "condition", "visit", "run")
+FEW_ROWS, MANY_ROWS = 5, 25
+MOST_COLUMNS = 60  # of further ones, only those with a meaning are drawn until they are searched for
+NOTHING = "No meaning"
+LETTER_WIDTH, NARROWEST, WIDEST = 7.2, 96, 300  # in pixels
 
 
-def _says_no(value: str) -> bool:
-    return bool(LOSSES.search(value.lower())) or value.lower() == "free"
+def _first_rows(form: Form, rows: Rows, count: int) -> Rows:
+    """The first that the layout keeps, from the first choice on, which passes over instructions."""
+    kept = mapping_sources.kept_rows(form, rows)
+    choice = form.get(("choice", "column"), [""])[0]
+    start = 0
+    if mapping_sources.has_column(kept, choice):
+        start = int(kept.column(choice).among(NO_VALUE).argmin())
+    shown: Ints = np.arange(start, min(start + count, len(kept.index)))
+    return kept.take(shown)
 
 
-def _entry(name: str, rows: Rows, column: str) -> dict[str, Any]:
-    """A newly chosen column, with a first guess at what its values mean."""
-    entry: dict[str, Any] = {"column": [column]}
-    found = column_of(rows, column)
-    two = labels_and_codes(found, 2) if name in (*CHOSEN, *FLAGS) else None
-    if two and not two[2]:
-        entry["missing"] = two[1]
-        if name in FLAGS:
-            no, yes = sorted(two[0], key=lambda value: not _says_no(value))
-            entry |= {"yes": [yes], "no": [no]}
-    return entry
+def _written(first: Rows, name: str) -> list[str]:
+    """Straight from the tables, since reading a whole column for five cells would be slow."""
+    cells = []
+    for file, row in zip(first.origin.file, first.origin.row, strict=True):
+        sheet = first.sheets[file]
+        place = sheet.headings.index(heading(name)) if heading(name) in sheet.headings else None
+        cells.append("" if place is None else sheet.grid.columns[place][int(row) - 1].as_py().strip())
+    return cells
 
 
-def _source(form: Form, name: str, rows: Rows, in_table: list[str]) -> None:
-    options: dict[str, Any] = {ABSENT: None} | {column: {"column": [column]} for column in rows.names}
-    if name in ABOUT_PEOPLE:
-        grids = [sheet.grid for sheet in rows.sheets]
-        wholes = [names.part(grids, source) for source in ("file", "folder", "sheet")]
-        for part in [*filter(None, wholes), *names.parts(grids)]:
-            options[f"{labels.capitalised(part.label)} ({listed(dict.fromkeys(part.values), 2)})"] = (
-                part.entry
-            )
-    if name in ("condition", "visit", "best_state"):
-        options |= {
-            f"{column} (participants table)": {"source": "participants", "column": [column]}
-            for column in in_table
-        }
-    entry, current = form.get((name,)), ABSENT
-    if entry:
-        source, columns = entry.get("source", "column"), list(map(heading, entry.get("column", [])[:1]))
-        alike = [
-            text
-            for text, option in options.items()
-            if option
-            and option.get("source", "column") == source
-            and list(map(heading, option.get("column", []))) == columns
-        ]
-        exact = [text for text in alike if options[text].get("pattern", "") == entry.get("pattern", "")]
-        current = next(iter([*exact, *alike]), ABSENT)
-
-    def stored(text: str) -> Any:
-        return _entry(name, rows, text) if text in rows.names else options[text]
-
-    st.selectbox(MEANINGS[name], list(options), width=260, **form.bound((name,), current, stored))
+def _cells(form: Form, rows: Rows, first: Rows, source: Source, paths: list[Path]) -> str:
+    """A column of the table as HTML. Beside a value stands what it is read as, if that is something else."""
+    if source.kind == "column":
+        values = _written(first, source.text)
+    else:  # every one of the first rows would have the same value
+        cells = mapping_sources.cells_of(form, rows, source.entry)
+        values = [] if cells is None else list(cells.categorical().categories)
+    told = [path for path in paths if use_at(path) in (*MEANINGS, "moderators")]
+    told = [path for path in told if len(form.get((*path, "column"), [""])) == 1]
+    if source.kind == "column":
+        told = [path for path in told if not form.get((*path, "pattern")) and not form.get((*path, "stage"))]
+    count, lines = len(first.index), []
+    for value in values[: count if len(values) <= count else count - 1]:
+        meant = [mapping_values.meaning_of(path, form.get(path), value) for path in told if value]
+        gloss = ", ".join(dict.fromkeys(one or "?" for one in meant if one != value))
+        lines.append(f'<div title="{escape(value[:300])}">{escape(value[:80])} <i>{escape(gloss)}</i></div>')
+    if len(values) > count:
+        lines.append(f"<div><i>and {len(values) - count + 1:,} more</i></div>")
+    lines += ["<div></div>"] * (count - len(lines))
+    return f'<div class="mfwm-cells{" used" if paths else ""}">{"".join(lines)}</div>'
 
 
-def _parsed_labels(text: str) -> dict[str, str] | None:
-    pairs = [pair.partition("=") for pair in text.split(",")]
-    return {value.strip(): label.strip() for value, equals, label in pairs if equals} or None
+def _words(path: Path) -> str:
+    return f"Moderator: {path[1]}" if path[0] == "moderators" else USES[use_at(path)]
 
 
-def _further(form: Form, path: Path, rows: Rows) -> None:
-    """`path` leads to a meaning or a moderator."""
-    more = st.popover("More", key="-".join(["map-more", *path]), on_change="rerun")
-    if not more.open:
-        return
-    with more:
-        if form.get((*path, "column")) and form.get((*path, "source"), "column") == "column":
-            form.several("Columns, joined in this order", (*path, "column"), rows.names)
-        shown = ", ".join(f"{value} = {label}" for value, label in form.get((*path, "labels"), {}).items())
-        st.text_input(
-            "Labels for its values",
-            placeholder="1 = A, 2 = A, 3 = B, 4 = B",
-            **form.bound((*path, "labels"), shown, _parsed_labels),
+def _without_meaning(source: Source, data: DataSet | None) -> str:
+    """The reader finds covariates and moderators among the columns that the layout doesn't name."""
+    if data and source.kind == "column":
+        if source.text in data.covariates:
+            return "Covariate"
+        if MODERATOR + source.text in data.trials:
+            return "Moderator"
+    return "Not used"
+
+
+def _offered(source: Source) -> list[str]:
+    if source.kind == "participants":
+        return ["condition", "visit", "mapping", "best_state", "moderators"]
+    return list(OF_NAMES if source.is_name else USES)
+
+
+def _chosen(upload: Upload, rows: Rows, source: Source, key: str) -> None:
+    use = st.session_state[key]
+    if changes := mapping_guesses.replacing(Form(upload), rows, source, None if use == NOTHING else use):
+        upload.change(changes)
+    upload.open_column = () if use == NOTHING else source.key
+
+
+def _open(upload: Upload, key: tuple[str, ...]) -> None:
+    upload.open_column = () if upload.open_column == key else key
+
+
+def _title(source: Source) -> str:
+    return f"column {source.title}" if source.title.isdecimal() else source.title
+
+
+def _column(form: Form, rows: Rows, first: Rows, source: Source, number: int, data: DataSet | None) -> None:
+    upload, paths = form.upload, uses_of(form, source)
+    label = ", ".join(map(_words, paths)) or _without_meaning(source, data)
+    letters = max(len(label) + 4, 1.1 * len(_title(source)), 0 if source.kind == "column" else 18)
+    width = int(np.clip(LETTER_WIDTH * letters + 20, NARROWEST, WIDEST))
+    state = "open" if upload.open_column == source.key else "shut"
+    with st.container(width=width, gap=None, key=f"column-{state}-{number}"):
+        key = f"meaning-{upload.key}-{number}"
+        st.menu_button(
+            widgets.literal(label),
+            [*_offered(source), NOTHING],
+            format_func=lambda use: USES.get(use, use),
+            type="primary" if paths else "secondary",
+            width="stretch",
+            wrap=False,
+            key=key,
+            on_click=_chosen,
+            args=(upload, rows, source, key),
         )
-        form.text("A regular expression whose first group is the value", (*path, "pattern"))
-        form.switch("Fill empty cells from above", (*path, "fill"))
-        form.switch("Some files lack it", (*path, "optional"))
-        if path[0] in CHOSEN:
-            form.switch("Its two labels differ between participants", (*path, "per_participant"))
-
-
-def _stage(form: Form, path: Path) -> None:
-    named = [kind[0] for kind in stage_names(form) if kind]
-    stages: list[str | int] = [*named] if named else [*range(1, 9)]
-    current = form.get((*path, "stage"))
-    options = {"Any row that has it": None} | {
-        f"The row {stage}": stage for stage in [*stages, current] if stage
-    }
-    form.one_of("Read from", (*path, "stage"), options)
-
-
-def _parsed_range(text: str) -> list[str] | None:
-    """The layout checks that these are two numbers."""
-    return (
-        [end.strip() for end in text.replace("−", "-").replace(",", ".").split("to")]
-        if text.strip()
-        else None
-    )
-
-
-def _amounts(form: Form) -> None:
-    entry = form.get(("reward",))
-
-    def stored(ticked: bool) -> dict[str, Any]:
-        """A reward has amounts and a range, or else yes and no."""
-        rest = {key: value for key, value in entry.items() if key not in ("yes", "no", "range")}
-        return rest | {"amounts": ticked}
-
-    has_amounts = entry.get("amounts", False)
-    st.checkbox("Any amount, such as points", **form.bound(("reward",), has_amounts, stored, "amounts"))
-    if has_amounts:
-        shown = " to ".join(str(end).removesuffix(".0") for end in entry.get("range", []))
-        st.text_input(
-            "Lowest and highest amount, as -4 to 5",
-            placeholder="as in the data",
-            **form.bound(("reward", "range"), shown, _parsed_range),
+        st.button(
+            widgets.literal(_title(source)),
+            type="tertiary",
+            wrap=False,
+            key=f"open-{upload.key}-{number}",
+            on_click=_open,
+            args=(upload, source.key),
         )
+        st.html(_cells(form, rows, first, source, paths))
 
 
-def _meaning(form: Form, name: str, rows: Rows, in_table: list[str]) -> None:
-    _source(form, name, rows, in_table)
-    column = form.get((name, "column"), [""])[0]
-    if form.get((name, "source"), "column") == "column" and heading(column) in map(heading, rows.names):
-        seen = values_in(rows, column)
-        if "stages" in form.values and name not in ABOUT_PEOPLE:
-            _stage(form, (name,))
-        if name == "reward":
-            _amounts(form)
-        if name in FLAGS and not form.get((name, "amounts")):
-            for side, label in zip(("yes", "no"), FLAGS[name], strict=True):
-                form.several(label, (name, side), seen)
-        if name in ("rt1", "rt2"):
-            form.one_of("Unit", (name, "unit"), {"Seconds": None, "Milliseconds": "ms"})
-        if name in (*CHOSEN, "reward", "common", "rt1", "rt2"):
-            form.several("Codes for no response", (name, "missing"), seen)
-        if name == "trial":
-            form.switch("Numbers start again in each block", (name, "restarts"))
-    elif name not in form.values or (column and form.get((name, "source")) != "participants"):
-        return
-    _further(form, (name,), rows)
-
-
-def _moderators(form: Form, rows: Rows) -> None:
-    given = form.get(("moderators",), {})
-
-    def stored(chosen: list[str]) -> dict[str, Any] | None:
-        """A name that is no column's begins with the first column, which the user then changes."""
-        return {
-            name: given.get(name, {"column": [name if name in rows.names else rows.names[0]]})
-            for name in chosen
-        } or None
-
-    st.multiselect(
-        "Moderators: choose a column, or type a name such as stake",
-        list(dict.fromkeys([*given, *rows.names])),
-        accept_new_options=True,
-        placeholder="unused columns with a few values",
-        select_all=False,
-        **form.bound(("moderators",), list(given), stored),
-    )
-    for name in given:
-        path = ("moderators", name)
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            form.one_of(
-                f"Column of {widgets.literal(name)}", (*path, "column"), {one: [one] for one in rows.names}
+def _opened(form: Form, rows: Rows, source: Source) -> None:
+    """What the values of one column mean, for each of its meanings."""
+    upload, paths = form.upload, uses_of(form, source)
+    with st.container(border=True, gap="xsmall", key="open-column"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.title(labels.capitalised(_title(source)) if source.title.isdecimal() else source.title)
+            key = f"also-{upload.key}"
+            st.menu_button(
+                "Add another meaning" if paths else "Give it a meaning",
+                [use for use in _offered(source) if use not in map(use_at, paths)],
+                format_func=USES.__getitem__,
+                type="tertiary",
+                key=key,
+                on_click=lambda: upload.change(
+                    mapping_guesses.taking(form, rows, source, st.session_state[key])
+                ),
             )
-            if "stages" in form.values:
-                _stage(form, path)
-            _further(form, path, rows)
-    form.switch("Every unused column of numbers is a moderator", ("design", "numeric_moderators"))
+            st.button("Close", type="tertiary", on_click=_open, args=(upload, source.key))
+        for path in paths:
+            use = use_at(path)
+            with st.container(
+                horizontal=True, vertical_alignment="bottom", key=f"use-{use}-{paths.index(path)}"
+            ):
+                with st.container(width=190, gap=None):
+                    widgets.text(USES[use])
+                    widgets.small(HINTS.get(use, ""))
+                mapping_values.controls(form, rows, source, path)
+                st.button(
+                    "Remove",
+                    type="tertiary",
+                    key="-".join(["remove", upload.key, *path]),
+                    on_click=lambda path=path: upload.change(
+                        mapping_guesses.giving_up(form, rows, source, path)
+                    ),
+                )
 
 
-def _first_rows(rows: Rows) -> None:
-    first = rows.take(np.arange(min(400, len(rows.index))))
-    shown = {}
-    for name in first.names:
-        if not first.is_ambiguous(name):
-            cells = first.column(name)
-            shown[name] = cells.values[cells.code].str.slice(0, 60)
-    widgets.small(
-        f"The first rows of {rows.sheets[0].grid.name}. A choice is the stimulus, not the key that was "
-        "pressed."
-    )
-    st.dataframe(pd.DataFrame(shown), hide_index=True, height=180)
-
-
-def meanings(form: Form, rows: Rows, in_table: list[str]) -> None:
-    """`in_table` are the columns of the participants table."""
-    _first_rows(rows)
-    for name in MEANINGS:
-        with st.container(horizontal=True, vertical_alignment="bottom", key=f"meaning-{name}"):
-            _meaning(form, name, rows, in_table)
-    _moderators(form, rows)
+def table(upload: Upload, data: DataSet | None) -> None:
+    form = Form(upload)
+    if (rows := mapping_sources.all_rows(form)) is None:
+        return
+    sources = mapping_sources.sources(form, rows)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        about = st.container()
+        sought = ""
+        if len(sources) > 20:
+            sought = st.text_input(
+                "Find a column",
+                placeholder="Find a column",
+                label_visibility="collapsed",
+                width=170,
+                key="sought",
+            )
+        count = (
+            MANY_ROWS if st.toggle("More rows", key="more-rows") else max(FEW_ROWS, len(stage_names(form)))
+        )
+        st.button(
+            "Undo", icon=":material/undo:", on_click=upload.undo, disabled=not upload.said.earlier_edits
+        )
+    first = _first_rows(form, rows, count)
+    fitting = [source for source in sources if heading(sought) in heading(_title(source))]
+    used = {source.key for _, source in mapping_sources.uses(form.values)}
+    shown = [source for place, source in enumerate(fitting) if place < MOST_COLUMNS or source.key in used]
+    with about:
+        amount = f"{len(shown):,} of " if len(shown) < len(sources) else ""
+        widgets.small(
+            f"{first.origin.files[first.origin.file[0]]}, from row {first.origin.row[0]}: "
+            f"{amount}{labels.count(len(sources), 'column')}.",
+            "Click a meaning to change it, or a column's name to say what its values mean.",
+        )
+    with st.container(horizontal=True, wrap=False, gap=None, key="columns"):
+        for source in shown:
+            _column(form, rows, first, source, sources.index(source), data)
+    with st.container():
+        for source in sources:
+            if source.key == upload.open_column:
+                _opened(form, rows, source)

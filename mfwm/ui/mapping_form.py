@@ -1,7 +1,7 @@
 """Controls that are tied to the values of an upload's layout."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -9,6 +9,8 @@ from mfwm.reading.files import natural_order
 from mfwm.reading.proposal.columns import Column, tidied
 from mfwm.reading.rows import Rows
 from mfwm.ui.upload import Path, Upload
+
+Width = int | Literal["stretch"]
 
 
 class Form:
@@ -25,23 +27,40 @@ class Form:
 
     def bound(self, path: Path, shown: Any, stored: Callable[[Any], Any], part: str = "") -> dict[str, Any]:
         """The arguments that tie a widget to the value at `path`."""
-        key = "-".join(["map", self.upload.key, *path, part])
-        st.session_state[key] = shown
-        return {"key": key, "on_change": lambda: self.upload.edit(path, stored(st.session_state[key]))}
+        return self.bound_to("-".join([*path, part]), shown, lambda chosen: {path: stored(chosen)})
 
-    def one_of(self, label: str, path: Path, options: Mapping[str, Any], current: str | None = None) -> None:
+    def bound_to(self, name: str, shown: Any, changes: Callable[[Any], dict[Path, Any]]) -> dict[str, Any]:
+        """As `bound`, for a widget that changes several values."""
+        key = f"map-{self.upload.key}-{name}"
+        st.session_state[key] = shown
+        return {"key": key, "on_change": lambda: self.upload.change(changes(st.session_state[key]))}
+
+    def one_of(
+        self,
+        label: str,
+        path: Path,
+        options: Mapping[str, Any],
+        current: str | None = None,
+        width: Width = "stretch",
+    ) -> None:
         """`options` maps what is shown to what is stored."""
         if current is None:
             current = next(
                 (text for text, value in options.items() if value == self.get(path)), next(iter(options))
             )
-        st.selectbox(label, list(options), **self.bound(path, current, options.get))
+        st.selectbox(label, list(options), width=width, **self.bound(path, current, options.get))
 
-    def several(self, label: str, path: Path, options: Sequence[str]) -> None:
+    def several(self, label: str, path: Path, options: Sequence[str], width: Width = "stretch") -> None:
         current = self.get(path, [])
-        options = list(dict.fromkeys([*options, *current]))
-        bound = self.bound(path, current, lambda chosen: chosen or None)
-        st.multiselect(label, options, accept_new_options=True, placeholder="none", select_all=False, **bound)
+        st.multiselect(
+            label,
+            list(dict.fromkeys([*options, *current])),
+            accept_new_options=True,
+            placeholder="none",
+            select_all=False,
+            width=width,
+            **self.bound(path, current, lambda chosen: chosen or None, label),
+        )
 
     def switch(self, label: str, path: Path, on: Any = True, off: Any = None) -> None:
         st.checkbox(label, **self.bound(path, self.get(path) == on, lambda ticked: on if ticked else off))
@@ -59,4 +78,6 @@ def values_in(rows: Rows, name: str) -> list[str]:
 
 
 def stage_names(form: Form) -> list[list[str]]:
-    return form.get(("stages", "order")) or [form.get(("stages", name), []) for name in ("first", "second")]
+    """For each of a trial's rows, the values that mark it."""
+    order = form.get(("stages", "order")) or [form.get(("stages", name)) for name in ("first", "second")]
+    return [stage for stage in order if stage]

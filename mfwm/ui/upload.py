@@ -1,50 +1,74 @@
 """From uploaded files to a reading, with the user's answers and corrections on the way."""
 
 import copy
-from collections.abc import Sequence
+import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.reading import layout as layouts
-from mfwm.reading import published
-from mfwm.reading.assemble import Reading
 from mfwm.reading.files import File
 from mfwm.reading.grids import Grid, to_grids
-from mfwm.reading.known import for_next_batch
+from mfwm.reading.known import for_other_files, layouts_among
 from mfwm.reading.layout import Layout
-from mfwm.reading.questions import Question
+from mfwm.reading.proposal import tables
+from mfwm.reading.questions import Option, Question
+from mfwm.reading.shaping.settings import Axes, Events
+from mfwm.reading.shaping.shape import shaped
 from mfwm.reading.understand import Understanding, by_known, understand
 from mfwm.settings import digest_of
 from mfwm.store import datasets
 from mfwm.store import layouts as stored_layouts
 from mfwm.store.datasets import Entry
-from mfwm.ui import address, downloads, joining, widgets
+from mfwm.ui import joining
+from mfwm.ui.meanings import MEANINGS
 
 AUTOMATIC = "What the files show"
-NEW = "A new data set"
 Path = tuple[str, ...]  # to one value of a layout, such as ("reward", "yes")
+Made = TypeVar("Made")
+
+
+@dataclass
+class Decisions:
+    """All that the user has said about the files. It outlasts a change of the files."""
+
+    start: str = AUTOMATIC  # the key in `Upload.known` of the layout to start from
+    answers: dict[str, tuple[int, Option]] = field(default_factory=dict)  # with its number, from 1
+    dismissed: set[str] = field(default_factory=set)  # questions that the user settles in the mapping
+    edits: dict[Path, Any] = field(default_factory=dict)  # None removes a value
+    earlier_edits: list[dict[Path, Any]] = field(default_factory=list)  # as they were before each click
+    proposed: Layout | None = None  # for the earlier files; it stands in if these get no proposal
+    table: str = ""  # the name of a table that holds trials, if the user chose one
 
 
 @dataclass
 class Upload:
     """Kept for the session, so that the files are parsed once and not at every click."""
 
-    key: str
+    key: str  # changes with the files
     uploaded: list[File]
     files: list[File]  # with those of `target`
     grids: list[Grid]
     target: Entry | None = None  # the data set that these files are to join
-    start: str = AUTOMATIC  # the key in `known` of the layout to start from
-    answers: dict[str, int] = field(default_factory=dict)
-    dismissed: set[str] = field(default_factory=set)  # questions that the user settles in the mapping
-    edits: dict[Path, Any] = field(default_factory=dict)  # None removes a value
-    _found: dict[str, tuple[str, Understanding]] = field(default_factory=dict)
+    target_id: str = ""  # the one that the user has chosen, which `opened` makes the target
+    typed_name: str | None = None
+    open_column: tuple[str, ...] = ()  # the key of the column whose values are shown
+    by_target: dict[str, Decisions] = field(default_factory=dict)
+    _made: dict[str, tuple[str, Any]] = field(default_factory=dict)
+
+    @property
+    def said(self) -> Decisions:
+        """A data set is read by its own layout, so what is said for one destination stays with it."""
+        return self.by_target.setdefault(self.target.id if self.target else "", Decisions())
+
+    @property
+    def edits(self) -> dict[Path, Any]:
+        return self.said.edits
 
     @property
     def name(self) -> str:
@@ -53,48 +77,123 @@ class Upload:
             return first.parts[0]
         return first.name.partition(".")[0] or first.name if len(self.uploaded) == 1 else "My study"
 
-    def known(self) -> dict[str, Layout]:
+    def once(self, step: str, inputs: Any, make: Callable[[], Made]) -> Made:
+        """What `make` gave the last time, unless the step's inputs have changed."""
+        key = digest_of(inputs)
+        if self._made.get(step, ("",))[0] != key:
+            self._made[step] = key, make()
+        return self._made[step][1]
+
+    def given(self) -> dict[str, Layout]:
+        """The layouts that came with the files."""
         found = {}
         if self.target:
             found["The data set's own layout"] = layouts.from_toml(
                 self.target.about.layout.encode(), "The stored layout"
             )
-        for file in self.uploaded:
-            if file.suffix == ".toml" and b"participant" in file.content:
-                found[f"Uploaded: {file.name}"] = layouts.from_toml(file.content, file.name)
-        found |= {f"Saved: {name}": layout for name, layout in stored_layouts.saved().items()}
-        return found | {f"Built in: {name}": layout for name, layout in layouts.built_in().items()}
+        return found | {f"Uploaded: {name}": one for name, one in layouts_among(self.uploaded)[0].items()}
+
+    def known(self) -> dict[str, Layout]:
+        saved = {f"Saved: {name}": for_other_files(one) for name, one in stored_layouts.saved().items()}
+        return self.given() | saved | {f"Built in: {name}": one for name, one in layouts.built_in().items()}
 
     def restart(self, start: str | None = None) -> None:
         """Forgets the answers and corrections."""
-        given = [name for name in self.known() if not name.startswith(("Saved", "Built in"))]
-        self.start = start or (given[0] if given else AUTOMATIC)
-        self.answers, self.dismissed, self.edits = {}, set(), {}
+        start = start or next(iter(self.given()), AUTOMATIC)
+        self.by_target[self.target.id if self.target else ""] = Decisions(start)
 
     def edit(self, path: Path, value: Any) -> None:
-        self.edits = {old: kept for old, kept in self.edits.items() if old[: len(path)] != path}
-        self.edits[path] = value
+        self.change({path: value})
 
-    def _once(self, step: str, layout: Layout | None, known_as: str) -> Understanding:
-        key = digest_of(layout and layout.to_toml(), self.answers)
-        if self._found.get(step, ("",))[0] != key:
+    def change(self, changes: dict[Path, Any]) -> None:
+        """Several edits, which are undone together."""
+        self.said.earlier_edits.append(self.edits)
+        for path, value in changes.items():
+            others = {old: kept for old, kept in self.edits.items() if old[: len(path)] != path}
+            self.said.edits = others | {path: value}
+            if len(path) > 1 and path[0] in MEANINGS:
+                # What was said of one column's values must never pass to a column that is proposed later.
+                others = {old: kept for old, kept in self.edits.items() if old[:1] != path[:1]}
+                self.said.edits = others | {path[:1]: self.values[path[0]]}
+
+    def undo(self) -> None:
+        if self.said.earlier_edits:
+            self.said.edits = self.said.earlier_edits.pop()
+
+    def undo_all(self) -> None:
+        self.said.earlier_edits.append(self.edits)
+        self.said.edits, self.said.table, self.said.proposed = {}, "", None
+
+    def answer(self, question: Question, number: int | None) -> None:
+        """`number` counts from 1. None leaves the matter to the mapping."""
+        self.said.answers.pop(question.key, None)
+        self.said.dismissed.discard(question.key)
+        if number is None:
+            self.said.dismissed.add(question.key)
+            return
+        self.said.answers[question.key] = number, question.options[number - 1]
+        if overruled := {(name,) for name in _meanings_asked(question)} & set(self.edits):
+            self.said.earlier_edits.append(self.edits)
+            self.said.edits = {path: value for path, value in self.edits.items() if path not in overruled}
+
+    def is_left_to_mapping(self, question: Question) -> bool:
+        asked = _meanings_asked(question)
+        is_mapped = bool(asked) and all((name,) in self.edits for name in asked)
+        return is_mapped or question.key in self.said.dismissed
+
+    def _read(self, step: str, layout: Layout | None, known_as: str) -> Understanding:
+        numbers = {key: number for key, (number, _) in self.said.answers.items()}
+
+        def read() -> Understanding:
             with st.spinner("Reading the trials"):
                 if layout:
-                    found = by_known(self.grids, layout, known_as, self.answers)
+                    return by_known(self.grids, layout, known_as, numbers)
+                return understand(self.grids, stored_layouts.saved().values(), numbers)
+
+        return self.once(step, [layout and layout.to_toml(), numbers], read)
+
+    def _follow_answers(self, questions: Sequence[Question]) -> bool:
+        """With other files, a chosen option may have moved or gone. Returns whether one has."""
+        for question in {question.key: question for question in questions}.values():
+            if question.key in self.said.answers:
+                number, chosen = self.said.answers[question.key]
+                now = _number_of(chosen, question.options, number)
+                if now is None:
+                    del self.said.answers[question.key]
                 else:
-                    found = understand(self.grids, stored_layouts.saved().values(), self.answers)
-            self._found[step] = key, found
-        return self._found[step][1]
+                    self.said.answers[question.key] = now, chosen
+                if now != number:
+                    return True
+        return False
 
     @property
     def unedited(self) -> Understanding:
-        return self._once("start", self.known().get(self.start), "chosen")
+        return self._read("start", self.known().get(self.said.start), "chosen")
+
+    def shaped(self, values: dict[str, Any]) -> Sequence[Grid]:
+        """The tables that a layout with these values reads."""
+        events, axes = values.get("events"), values.get("axes")
+
+        def make() -> Sequence[Grid]:
+            try:
+                return shaped(
+                    self.grids,
+                    None if events is None else Events.model_validate(events),
+                    None if axes is None else Axes.model_validate(axes),
+                )
+            except (InputError, ValueError):  # the reading says what is wrong
+                return self.grids
+
+        return self.once("shaped", [events, axes], make)
 
     @property
     def values(self) -> dict[str, Any]:
         """The layout's values with the user's corrections. They may be incomplete."""
-        layout = self.unedited.layout
-        values = layout.values() if layout else {"participant": {"source": "file"}}
+        if layout := self.unedited.layout or self.said.proposed:
+            values = layout.values()
+        else:
+            largest = self.once("largest", None, lambda: tables.families(self.grids)[:1])
+            values = {"participant": {"source": "file"}, "files": largest[0].files if largest else {}}
         for path, value in copy.deepcopy(self.edits).items():
             if not path:
                 values = value
@@ -107,130 +206,68 @@ class Upload:
                 section[path[-1]] = value
         return values
 
+    def _corrected(self) -> Understanding:
+        first = self.unedited
+        if not self.edits:
+            return first
+        try:
+            found = self._read("edited", _complete(self.values), "")
+        except InputError as error:
+            found = Understanding(None, None, [], [], error)
+        questions, still_open = [*first.questions, *found.questions], [*first.open, *found.open]
+        return replace(found, questions=questions, open=still_open)
+
     def understanding(self) -> Understanding:
-        found = first = self.unedited
-        if self.edits:
-            try:
-                found = self._once("edited", _complete(self.values), "")
-            except InputError as error:
-                found = Understanding(None, None, [], [], error)
-            found = replace(
-                found, questions=[*first.questions, *found.questions], open=[*first.open, *found.open]
-            )
-        found = replace(
-            found, open=[question for question in found.open if question.key not in self.dismissed]
-        )
+        found = self._corrected()
+        for _ in range(2 * len(self.said.answers)):
+            if not self._follow_answers(found.questions):
+                break
+            found = self._corrected()
+        unsettled = {one.key: one for one in found.open if not self.is_left_to_mapping(one)}
+        found = replace(found, open=list(unsettled.values()))
         if self.target and found.reading and (problem := joining.cannot_join(self.target, found.reading)):
             return replace(found, reading=None, refusal=InputError(problem))
         return found
 
 
+def _meanings_asked(question: Question) -> set[str]:
+    changed = {name for option in question.options for name in option.changes}
+    return {question.key, *changed} & set(MEANINGS)
+
+
+def _number_of(chosen: Option, options: Sequence[Option], before: int) -> int | None:
+    """The number of the option that says the same as `chosen`, or at least does the same."""
+    same = [number for number, option in enumerate(options, 1) if option.label == chosen.label]
+    if not same and chosen.changes:
+        same = [number for number, option in enumerate(options, 1) if option.changes == chosen.changes]
+    return before if before in same else next(iter(same), None)
+
+
 def _complete(values: dict[str, Any]) -> Layout:
     needed = ["participant", "choice", "common" if "common" in values else "final_state", "reward"]
-    if lacking := [name.replace("_", " ") for name in needed if name not in values]:
-        raise InputError(f"Choose the {labels.joined(lacking)} in the mapping below.")
+    if lacking := [MEANINGS[name].lower() for name in needed if name not in values]:
+        raise InputError(f"Above the columns, say which holds the {labels.joined(lacking)}.")
     return layouts.from_values(values, "The mapping")
 
 
-def opened(uploaded: Sequence[UploadedFile]) -> Upload:
-    key = digest_of(*(file.file_id for file in uploaded))[:8]
-    target = datasets.find(st.session_state.get(f"target-{key}", ""))
-    kept: Upload | None = st.session_state.get("upload")
-    if kept is None or (kept.key, kept.target and kept.target.id) != (key, target and target.id):
-        with st.spinner("Opening the files"):
-            new = [File(file.name, file.getvalue()) for file in uploaded]
-            old = target.original_files() if target else []
-            files = joining.files_together(old, new)
-            kept = Upload(key, new, files, to_grids(files), target)
-            kept.restart()
-            st.session_state["upload"] = kept
-    return kept
-
-
-def forget() -> None:
-    st.session_state.pop("upload", None)
-
-
-def _answered(upload: Upload, question: Question, key: str) -> None:
-    number = st.session_state[key] + 1
-    upload.dismissed.discard(question.key)
-    if number > len(question.options):
-        upload.answers.pop(question.key, None)
-        upload.dismissed.add(question.key)
-        st.session_state["mapping"] = True
-    else:
-        upload.answers[question.key] = number
-
-
-def ask(upload: Upload, question: Question) -> None:
-    options = [widgets.literal(option.label) for option in question.options]
-    options.append("Something else: I will correct the mapping below, or mend the files")
-    given = len(options) if question.key in upload.dismissed else upload.answers.get(question.key)
-    key = f"question-{upload.key}-{question.key}"
-    st.session_state[key] = given - 1 if given and given <= len(options) else None
-    with st.container(border=True, gap="xsmall"):
-        widgets.title(question.text)
-        st.radio(
-            "Your answer",
-            range(len(options)),
-            format_func=options.__getitem__,
-            captions=[widgets.literal(option.sample) for option in question.options],
-            key=key,
-            on_change=_answered,
-            args=(upload, question, key),
-            label_visibility="collapsed",
-        )
-
-
-def save_row(upload: Upload, found: Understanding) -> None:
-    """The name, where the files are to go, and Save."""
-    reading = found.reading
-    can_save = (
-        reading is not None
-        and not found.open
-        and not any(question.key in upload.dismissed for question in found.questions if not upload.edits)
+def opened(uploaded: list[File]) -> Upload:
+    """The session's upload. With other files or another destination, it keeps what the user has said."""
+    before: Upload = st.session_state.get("upload") or Upload("", [], [], [])
+    target = datasets.find(before.target_id)
+    if before.uploaded is uploaded and (before.target and before.target.id) == (target and target.id):
+        return before
+    if before.uploaded and before.edits:
+        before.said.proposed = before.unedited.layout or before.said.proposed
+    with st.spinner("Opening the files"):
+        files = joining.files_together(target.original_files() if target else [], uploaded)
+        grids = to_grids(files)
+    now = replace(
+        before, key=secrets.token_hex(4), uploaded=uploaded, files=files, grids=grids, target=target, _made={}
     )
-    joinable = {
-        entry.id: entry.label
-        for entry in datasets.listing()[0]
-        if entry.about.layout and not entry.from_study
-    }
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if joinable:
-            st.selectbox(
-                "Save as",
-                ["", *joinable],
-                format_func=lambda chosen: f"More participants of {joinable[chosen]}" if chosen else NEW,
-                key=f"target-{upload.key}",
-                width=300,
-            )
-        name = ""
-        if not upload.target:
-            usual = published.NAME if reading and published.is_published(reading.data) else upload.name
-            name = st.text_input(
-                "Name", usual[: datasets.MAX_NAME], datasets.MAX_NAME, f"name-{upload.key}", width=300
-            )
-        pressed = st.button("Save and compare", type="primary", disabled=not can_save)
-        if found.layout:
-            layout = found.layout.but(undecided=[question.text for question in found.open])
-            downloads.button(
-                "Download the layout", layout.to_toml, f"{upload.name}-layout", ".toml", type="tertiary"
-            )
-    if pressed and reading:
-        _save(upload, reading, name, is_own=bool(upload.edits) or found.known_as not in ("built-in", "saved"))
-
-
-def _save(upload: Upload, reading: Reading, name: str, is_own: bool) -> None:
-    if upload.target:
-        entry = datasets.replace_reading(upload.target, reading, upload.files)
-        stored_layouts.release(
-            upload.target.about.layout, [other.about.layout for other in datasets.listing()[0]]
-        )
-    else:
-        if is_own and not layouts.is_built_in(reading.layout):
-            reading = replace(reading, layout=for_next_batch(reading, upload.grids, name))
-        entry = datasets.save_reading(reading, name, upload.files)
-    if is_own:
-        stored_layouts.save(reading.layout)
-    forget()
-    address.go("compare", {}, data=entry.id)
+    new_layouts = [name for name in now.given() if name not in before.given()]
+    if (target.id if target else "") not in now.by_target:
+        now.restart()
+    elif new_layouts and before.uploaded is not uploaded:
+        now.restart(new_layouts[0])
+    st.session_state["upload"] = now
+    return now
