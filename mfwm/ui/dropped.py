@@ -20,6 +20,7 @@ def files() -> list[File]:
 
 def _keep(kept: list[File], note: str = "") -> None:
     st.session_state["dropped"], st.session_state["dropped-note"] = kept, note
+    st.session_state["dropped-removing"] = False
     st.session_state["dropped-round"] = st.session_state.get("dropped-round", 0) + 1
 
 
@@ -50,6 +51,7 @@ def _add(key: str) -> None:
 
 def _remove(key: str) -> None:
     _keep([file for place, file in enumerate(files()) if place != st.session_state[key]])
+    st.session_state["dropped-removing"] = True  # the user may well remove another
 
 
 def area() -> list[File]:
@@ -64,7 +66,7 @@ def area() -> list[File]:
             on_click=forget,
         )
     label = f"{labels.count(len(kept), 'file')} uploaded. Add or remove files" if kept else "Your files"
-    with st.expander(label, expanded=not kept):
+    with st.expander(label, expanded=not kept or st.session_state["dropped-removing"]):
         left, right = st.columns(2)
         key = f"files-{turn}"
         left.file_uploader(

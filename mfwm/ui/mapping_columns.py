@@ -21,7 +21,9 @@ from mfwm.ui.upload import Path, Upload
 FEW_ROWS, MANY_ROWS = 5, 25
 MOST_COLUMNS = 60  # of further ones, only those with a meaning are drawn until they are searched for
 NOTHING = "No meaning"
-LETTER_WIDTH, NARROWEST, WIDEST = 7.2, 96, 300  # in pixels
+LETTER_WIDTH, NARROWEST, WIDEST = 6.4, 92, 300  # in pixels
+LONGEST_CELL = 24  # letters; the rest shows under the pointer
+Cell = tuple[str, str]  # a value, and a remark on it
 
 
 def _first_rows(form: Form, rows: Rows, count: int) -> Rows:
@@ -45,26 +47,39 @@ def _written(first: Rows, name: str) -> list[str]:
     return cells
 
 
-def _cells(form: Form, rows: Rows, first: Rows, source: Source, paths: list[Path]) -> str:
-    """A column of the table as HTML. Beside a value stands what it is read as, if that is something else."""
-    if source.kind == "column":
-        values = _written(first, source.text)
-    else:  # every one of the first rows would have the same value
-        cells = mapping_sources.cells_of(form, rows, source.entry)
-        values = [] if cells is None else list(cells.categorical().categories)
-    told = [path for path in paths if use_at(path) in (*MEANINGS, "moderators")]
-    told = [path for path in told if len(form.get((*path, "column"), [""])) == 1]
-    if source.kind == "column":
-        told = [path for path in told if not form.get((*path, "pattern")) and not form.get((*path, "stage"))]
-    count, lines = len(first.index), []
-    for value in values[: count if len(values) <= count else count - 1]:
-        meant = [mapping_values.meaning_of(path, form.get(path), value) for path in told if value]
-        gloss = ", ".join(dict.fromkeys(one or "?" for one in meant if one != value))
-        lines.append(f'<div title="{escape(value[:300])}">{escape(value[:80])} <i>{escape(gloss)}</i></div>')
-    if len(values) > count:
-        lines.append(f"<div><i>and {len(values) - count + 1:,} more</i></div>")
-    lines += ["<div></div>"] * (count - len(lines))
-    return f'<div class="mfwm-cells{" used" if paths else ""}">{"".join(lines)}</div>'
+def _column_cells(form: Form, first: Rows, source: Source, paths: list[Path]) -> list[Cell]:
+    """Beside a value stands what it is read as, if that is something else."""
+    read_in = {
+        path: mapping_guesses.rows_at(form, first, form.get((*path, "stage"))).index
+        for path in paths
+        if len(form.get((*path, "column"), [])) == 1 and use_at(path) in (*MEANINGS, "moderators")
+        if not form.get((*path, "pattern"))
+    }
+    cells = []
+    for row, value in zip(first.index, _written(first, source.text), strict=True):
+        told = [path for path in read_in if row in read_in[path] and value.lower() not in NO_VALUE]
+        meant = [mapping_values.meaning_of(path, form.get(path), value) for path in told]
+        cells.append((value, ", ".join(dict.fromkeys(one or "?" for one in meant if one != value))))
+    return cells
+
+
+def _other_cells(form: Form, rows: Rows, source: Source, count: int) -> list[Cell]:
+    """A name is the same in all the first rows, so its other values are shown in their place."""
+    found = mapping_sources.cells_of(form, rows, source.entry)
+    cells = [(value, "") for value in found.categorical().categories] if found else []
+    if len(cells) > 1:
+        cells.insert(1, ("", "and elsewhere"))
+    if len(cells) > count:
+        cells[count - 1 :] = [("", f"{len(cells) - count + 1:,} more")]
+    return cells + [("", "")] * (count - len(cells))
+
+
+def _html(cells: list[Cell], *, is_used: bool) -> str:
+    lines = "".join(
+        f'<div title="{escape(value[:300])}">{escape(value[:80])} <i>{escape(remark)}</i></div>'
+        for value, remark in cells
+    )
+    return f'<div class="mfwm-cells{" used" if is_used else ""}">{lines}</div>'
 
 
 def _words(path: Path) -> str:
@@ -105,14 +120,19 @@ def _title(source: Source) -> str:
 def _column(form: Form, rows: Rows, first: Rows, source: Source, number: int, data: DataSet | None) -> None:
     upload, paths = form.upload, uses_of(form, source)
     label = ", ".join(map(_words, paths)) or _without_meaning(source, data)
-    letters = max(len(label) + 4, 1.1 * len(_title(source)), 0 if source.kind == "column" else 18)
+    if source.kind == "column":
+        cells = _column_cells(form, first, source, paths)
+    else:
+        cells = _other_cells(form, rows, source, len(first.index))
+    longest = min(max(len(value) + len(remark) + 1 for value, remark in cells), LONGEST_CELL)
+    letters = max(len(label) + 3, len(_title(source)) + 2, longest)
     width = int(np.clip(LETTER_WIDTH * letters + 20, NARROWEST, WIDEST))
     state = "open" if upload.open_column == source.key else "shut"
     with st.container(width=width, gap=None, key=f"column-{state}-{number}"):
         key = f"meaning-{upload.key}-{number}"
         st.menu_button(
             widgets.literal(label),
-            [*_offered(source), NOTHING],
+            [NOTHING, *_offered(source)],
             format_func=lambda use: USES.get(use, use),
             type="primary" if paths else "secondary",
             width="stretch",
@@ -129,7 +149,7 @@ def _column(form: Form, rows: Rows, first: Rows, source: Source, number: int, da
             on_click=_open,
             args=(upload, source.key),
         )
-        st.html(_cells(form, rows, first, source, paths))
+        st.html(_html(cells, is_used=bool(paths)))
 
 
 def _opened(form: Form, rows: Rows, source: Source) -> None:
@@ -150,11 +170,9 @@ def _opened(form: Form, rows: Rows, source: Source) -> None:
                 ),
             )
             st.button("Close", type="tertiary", on_click=_open, args=(upload, source.key))
-        for path in paths:
+        for number, path in enumerate(paths):
             use = use_at(path)
-            with st.container(
-                horizontal=True, vertical_alignment="bottom", key=f"use-{use}-{paths.index(path)}"
-            ):
+            with st.container(horizontal=True, vertical_alignment="bottom", key=f"use-{use}-{number}"):
                 with st.container(width=190, gap=None):
                     widgets.text(USES[use])
                     widgets.small(HINTS.get(use, ""))
@@ -200,7 +218,8 @@ def table(upload: Upload, data: DataSet | None) -> None:
         widgets.small(
             f"{first.origin.files[first.origin.file[0]]}, from row {first.origin.row[0]}: "
             f"{amount}{labels.count(len(sources), 'column')}.",
-            "Click a meaning to change it, or a column's name to say what its values mean.",
+            "Click a meaning to change it, or a column's name to say what its values mean. The table scrolls "
+            "sideways.",
         )
     with st.container(horizontal=True, wrap=False, gap=None, key="columns"):
         for source in shown:

@@ -127,25 +127,31 @@ def kept_rows(form: Form, rows: Rows) -> Rows:
     return rows.take(kept) if kept.any() else rows
 
 
-def _from_names(rows: Rows) -> list[Source]:
+def _name_parts(rows: Rows) -> list[names.Part]:
+    """Each that doesn't just repeat an earlier one's values."""
     grids = [sheet.grid for sheet in rows.sheets]
     wholes = [names.part(grids, source) for source in ("file", "folder", "sheet")]
-    found = [*filter(None, wholes), *names.parts(grids)]
-    # A part that only repeats an earlier one's values would be one more column to read.
-    distinct = {tuple(part.values): part for part in reversed(found)}.values()
-    return [Source(part.source, part.pattern, labels.capitalised(part.label)) for part in reversed(distinct)]
+    distinct: dict[tuple[str, ...], names.Part] = {}
+    for part in [*filter(None, wholes), *names.parts(grids)]:
+        distinct.setdefault(tuple(part.values), part)
+    return list(distinct.values())
 
 
 def sources(form: Form, rows: Rows) -> list[Source]:
     """Those that the first reading uses come first. The order then holds, so that no column moves away."""
     tables_read = [sheet.grid.name for sheet in rows.sheets]
-    from_names = form.upload.once("names", tables_read, lambda: _from_names(rows))
+    varying: list[Source] = []
+    constant: list[Source] = []
+    for part in form.upload.once("names", tables_read, lambda: _name_parts(rows)):
+        source = Source(part.source, part.pattern, labels.capitalised(part.label))
+        (varying if part.levels > 1 else constant).append(source)
     columns = [Source("column", name, name) for name in rows.names if not rows.is_ambiguous(name)]
     beside = [source for _, source in uses(form.values) if source.kind != "column"]
-    found = {source.key: source for source in [*beside, *from_names, *columns]}
+    found = {source.key: source for source in [*beside, *varying, *columns, *constant]}
     layout = form.upload.unedited.layout
     first = [source.key for _, source in uses(layout.values())] if layout else []
-    order = [*first, *(source.key for source in [*from_names, *beside, *columns])]
+    own = [source for source in beside if source not in [*varying, *constant]]
+    order = [*first, *(source.key for source in [*varying, *own, *columns, *constant])]
     return [found[key] for key in dict.fromkeys(order) if key in found]
 
 

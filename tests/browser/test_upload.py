@@ -1,7 +1,22 @@
 """The Upload page, from dropping in a folder to a saved data set."""
 
+import re
+
 import pandas as pd
-from driving import button, choose, download, marks, settle, upload
+from driving import (
+    add_meaning,
+    button,
+    choose,
+    column,
+    download,
+    enter,
+    give_meaning,
+    marks,
+    meaning_of,
+    settle,
+    upload,
+    visit,
+)
 from playwright.sync_api import expect
 from reading import labs
 from reading.labs import STUDY, plain
@@ -11,6 +26,7 @@ from support import counts
 from mfwm.reading import layout as layouts
 from mfwm.reading.read import read
 from mfwm.store import datasets
+from mfwm.trials.pairs import stay_counts
 
 
 def folder(root, files):
@@ -38,14 +54,15 @@ def test_a_folder_is_understood_and_the_next_batch_joins_it(page, serve, tmp_pat
     page.set_viewport_size({"width": 1280, "height": 720})
     upload(page, server, folder(tmp_path / "rockets", first))
     expect(page.get_by_role("heading", name="3 participants")).to_be_in_viewport()
-    expect(page.get_by_text("120 rows: practice_trial is 'practice'")).to_be_in_viewport()
+    expect(page.get_by_text("120 rows: practice_trial is 'practice'")).to_be_visible()
+    expect(page.locator(".mfwm-cells").first).to_be_in_viewport()
     expect(marks(page, "stay-pattern", "symbol")).to_have_count(4 * 3)
     expect(button(page, "Save and compare")).to_be_in_viewport()
     save(page)
 
     upload(page, server, folder(tmp_path / "more", second))
     expect(page.get_by_text("read by your saved layout 'rockets'")).to_be_visible()
-    choose(page, "Save as", "More participants of rockets")
+    choose(page, "Save as", "An addition to rockets")
     expect(page.get_by_role("heading", name="6 participants")).to_be_visible()
     save(page)
     (entry,) = (entry for entry in datasets.listing()[0] if not entry.simulated)
@@ -69,17 +86,15 @@ def test_a_question_is_answered_and_the_mapping_corrected_by_clicking(page, serv
     page.get_by_text("Blocks that each start afresh").click()
     expect(page.get_by_text("Each block of a condition starts afresh")).to_have_count(1)
 
-    page.get_by_text("The mapping: correct how").click()
-    choose(page, "First-stage choice", "key")
+    give_meaning(page, "key", "First choice")
     expect(page.get_by_text("holds the key or side pressed")).to_be_visible()
     expect(button(page, "Save and compare")).to_be_disabled()
-    choose(page, "First-stage choice", "choice1")
-    choose(page, "Condition", "(not in the files)")
-    page.get_by_role("tab", name="Files and rows").click()
-    settle(page)
-    choose(page, "Drop the rows whose …", "kind")
-    choose(page, "Drop the rows whose kind is", "filler")
+    button(page, "Undo").click()
+    expect(meaning_of(page, "choice1")).to_contain_text("First choice")
+    give_meaning(page, "condition", "No meaning")
+    give_meaning(page, "kind", "Rows to leave out")
     expect(page.get_by_text("24 rows: kind is 'filler'")).to_be_visible()
+    page.get_by_text("Which files and rows are read").click()
     page.get_by_role("tab", name="Design").click()
     page.get_by_role("spinbutton").fill("0.75")
     page.keyboard.press("Enter")
@@ -91,3 +106,61 @@ def test_a_question_is_answered_and_the_mapping_corrected_by_clicking(page, serv
 
     layout = layouts.load(str(download(page, button(page, "Download the layout"), tmp_path)))
     assert counts(read([files], layout).data) == expected(STUDY)
+
+
+def test_a_mapping_outlasts_another_page_and_another_file(page, serve, tmp_path):
+    trials = plain().assign(load=["low", "high", "high", "low"] * 240)
+    files = {f"sub{who}.csv": rows for who, rows in trials.groupby("subj")}
+    late = folder(tmp_path / "late", {"sub106.csv": files.pop("sub106.csv")}) / "sub106.csv"
+    upload(page, serve(), folder(tmp_path / "study", files | {"config.toml": 'participant = "test"\n'}))
+    give_meaning(page, "load", "Moderator")
+    enter(page, "Moderator's name", "tone")
+    choose(page, "high means", "2")
+    choose(page, "low means", "1")
+
+    visit(page, "Data", "Storage")
+    visit(page, "Data", "Upload")
+    expect(page.get_by_role("heading", name="5 participants")).to_be_visible()
+    page.locator("input[type=file]").first.set_input_files(late)
+    expect(page.get_by_role("heading", name="6 participants")).to_be_visible()
+    settle(page)
+    page.get_by_text("Add or remove files").click()
+    choose(page, "Remove a file", "study/sub101.csv")
+    expect(page.get_by_role("heading", name="5 participants")).to_be_visible()
+    expect(meaning_of(page, "load")).to_contain_text("Moderator: tone")
+    expect(column(page, "load")).to_contain_text("high 2")
+
+    button(page, "Start again").click()
+    expect(page.get_by_text("mfwm reads text tables")).to_be_visible()
+    expect(button(page, "Start again")).to_have_count(0)
+
+
+def test_the_monkeys_load_by_clicking(page, serve, real, tmp_path, monkeypatch):
+    monkeypatch.setenv("MFWM_HOME", str(tmp_path / "home"))
+    upload(page, serve(home=tmp_path / "home"), real / "data" / "monkeys")
+    while page.get_by_text(re.compile("The files leave .* open")).count():
+        page.get_by_text("Something else: I will say it").first.click()
+        settle(page)
+    for meaning, pattern in (("Participant", r"\((\d)\)\("), ("Visit", r"\((\d+)\)$")):
+        give_meaning(page, "The sheet name", meaning)
+        page.locator(".st-key-open-column").get_by_role("button", name="More").first.click()
+        enter(page, "A regular expression whose first group is the value", pattern)
+        page.keyboard.press("Escape")
+    give_meaning(page, "LevelRew2", "Reward")
+    choose(page, "2 means", "0.5")
+    choose(page, "3 means", "0")
+    give_meaning(page, "TrialType", "Forced first choice")
+    add_meaning(page, "Forced second choice")
+    expect(meaning_of(page, "PicChosen2")).to_contain_text("Final state, Second choice")
+    page.get_by_text("Which files and rows are read").click()
+    page.get_by_role("tab", name="Design").click()
+    page.get_by_text("These aren't people").click()
+    expect(page.get_by_role("heading", name="2 subjects")).to_be_visible()
+    save(page)
+
+    (data,) = (entry.stored() for entry in datasets.listing()[0] if not entry.simulated)
+    reference = pd.read_csv(real / "reference" / "tasks-stays.csv").query("dataset == 'monkeys'")
+    found = stay_counts(data, "break").query("subset == 'all'")
+    cells = ["reward", "transition", "stays", "pairs"]
+    assert sorted(found[cells].values.tolist()) == sorted(reference[cells].values.tolist())
+    assert (len(data.participants), data.trials["second_forced"].sum()) == (2, 2193)
