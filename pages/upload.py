@@ -15,12 +15,12 @@ from mfwm.ui import (
     mapping_people,
     saving,
     understood,
-    upload,
     widgets,
 )
 
 widgets.heading("Upload", "Drop in your experiment's folder as it is, check what was understood, and save.")
-uploaded = dropped.area()
+arrived = dropped.area()
+uploaded = arrived.files
 if not uploaded:
     widgets.small(
         f"mfwm reads text tables, Excel, jsPsych, MATLAB, R and SPSS files, up to {MAX_PARTICIPANTS:,} "
@@ -45,7 +45,7 @@ elif any(file.name.lower().endswith(study.SUFFIX) for file in uploaded):
         address.go("report" if held.about.kept else "compare", data=entry.id)
     understood.show(held.stored, held.about.notes, held.left_out, held.about.regression.missed)
 else:
-    files = upload.opened(uploaded)
+    files = arrived.opened()
     found = files.understanding()
     reading = found.reading
     with st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"):

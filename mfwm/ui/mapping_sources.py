@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mfwm import labels
 from mfwm.errors import InputError
 from mfwm.reading.cells import Cells
 from mfwm.reading.fields import row_cells
@@ -50,7 +49,8 @@ def _sources_of(entry: dict[str, Any]) -> list[Source]:
         where = " (participants table)" if kind == "participants" else ""
         return [Source(kind, column, column + where) for column in columns]
     pattern = entry.get("pattern", "")
-    return [Source(kind, pattern, f"Part of the {kind} name" if pattern else f"The {kind} name")]
+    whole = "path" if kind == "path" else f"{kind} name"
+    return [Source(kind, pattern, f"Part of the {whole}" if pattern else f"The {whole}")]
 
 
 def uses(values: dict[str, Any]) -> list[tuple[Path, Source]]:
@@ -131,6 +131,8 @@ def _name_parts(rows: Rows) -> list[names.Part]:
     """Each that doesn't just repeat an earlier one's values."""
     grids = [sheet.grid for sheet in rows.sheets]
     wholes = [names.part(grids, source) for source in ("file", "folder", "sheet")]
+    if len({grid.path.stem for grid in grids}) < len({grid.path for grid in grids}):
+        wholes.append(names.part(grids, "path"))  # only that tells the files apart
     distinct: dict[tuple[str, ...], names.Part] = {}
     for part in [*filter(None, wholes), *names.parts(grids)]:
         distinct.setdefault(tuple(part.values), part)
@@ -143,7 +145,7 @@ def sources(form: Form, rows: Rows) -> list[Source]:
     varying: list[Source] = []
     constant: list[Source] = []
     for part in form.upload.once("names", tables_read, lambda: _name_parts(rows)):
-        source = Source(part.source, part.pattern, labels.capitalised(part.label))
+        (source,) = _sources_of(part.entry)
         (varying if part.levels > 1 else constant).append(source)
     columns = [Source("column", name, name) for name in rows.names if not rows.is_ambiguous(name)]
     beside = [source for _, source in uses(form.values) if source.kind != "column"]

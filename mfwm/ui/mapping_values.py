@@ -300,4 +300,4 @@ def controls(form: Form, rows: Rows, source: Source, path: Path) -> None:
         _payoffs(form, rows)
     else:
         label = "Keep only the rows with" if use == "keep" else "Leave out the rows with"
-        form.several(label, path, values_in(rows, source.text), width=440)
+        form.several(label, path, [*values_in(rows, source.text), "*"], width=440)

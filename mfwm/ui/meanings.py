@@ -50,6 +50,8 @@ TWO_LABELS = ("choice", "final_state", "second_choice", "key", "mapping")
 TIMES = ("rt1", "rt2")
 HINTS = {
     "choice": "The stimulus that was chosen, not the key that was pressed.",
+    "drop": "* is any value but an empty one.",
+    "keep": "* is any value but an empty one.",
     "final_state": "Values with the same label are one state.",
     "key": "The key or side of the first choice.",
     "mapping": "For transitions that reverse: its two values are the two ways.",

@@ -1,6 +1,7 @@
 """From uploaded files to a reading, with the user's answers and corrections on the way."""
 
 import copy
+import re
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -210,11 +211,16 @@ class Upload:
         first = self.unedited
         if not self.edits:
             return first
+        moot = []
         try:
-            found = self._read("edited", _complete(self.values), "")
+            layout = _complete(self.values)
         except InputError as error:
             found = Understanding(None, None, [], [], error)
-        questions, still_open = [*first.questions, *found.questions], [*first.open, *found.open]
+        else:
+            found = self._read("edited", layout, "")
+            moot = [one for one in first.open if first.layout and _is_moot(one, first.layout, layout)]
+        questions = [one for one in [*first.questions, *found.questions] if one not in moot]
+        still_open = [one for one in [*first.open, *found.open] if one not in moot]
         return replace(found, questions=questions, open=still_open)
 
     def understanding(self) -> Understanding:
@@ -235,6 +241,18 @@ def _meanings_asked(question: Question) -> set[str]:
     return {question.key, *changed} & set(MEANINGS)
 
 
+def _is_moot(question: Question, proposed: Layout, corrected: Layout) -> bool:
+    """Whether it speaks only of columns whose meanings the user has since given to others."""
+
+    def is_named(column: str) -> bool:
+        name = f"column {column}" if column.isdecimal() else column
+        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", question.text))
+
+    named = set(filter(is_named, proposed.columns()))
+    # Names such as "choice" and "trial" are also words that any question may use.
+    return bool(named - {*MEANINGS, "state"}) and not named & set(corrected.columns())
+
+
 def _number_of(chosen: Option, options: Sequence[Option], before: int) -> int | None:
     """The number of the option that says the same as `chosen`, or at least does the same."""
     same = [number for number, option in enumerate(options, 1) if option.label == chosen.label]
@@ -250,9 +268,9 @@ def _complete(values: dict[str, Any]) -> Layout:
     return layouts.from_values(values, "The mapping")
 
 
-def opened(uploaded: list[File]) -> Upload:
-    """The session's upload. With other files or another destination, it keeps what the user has said."""
-    before: Upload = st.session_state.get("upload") or Upload("", [], [], [])
+def opened(uploaded: list[File], before: Upload | None = None) -> Upload:
+    """With other files or another destination than `before`, it keeps what the user has said."""
+    before = before or Upload("", [], [], [])
     target = datasets.find(before.target_id)
     if before.uploaded is uploaded and (before.target and before.target.id) == (target and target.id):
         return before
@@ -269,5 +287,4 @@ def opened(uploaded: list[File]) -> Upload:
         now.restart()
     elif new_layouts and before.uploaded is not uploaded:
         now.restart(new_layouts[0])
-    st.session_state["upload"] = now
     return now

@@ -127,6 +127,7 @@ def test_a_mapping_outlasts_another_page_and_another_file(page, serve, tmp_path)
     page.get_by_text("Add or remove files").click()
     choose(page, "Remove a file", "study/sub101.csv")
     expect(page.get_by_role("heading", name="5 participants")).to_be_visible()
+    page.reload()
     expect(meaning_of(page, "load")).to_contain_text("Moderator: tone")
     expect(column(page, "load")).to_contain_text("high 2")
 

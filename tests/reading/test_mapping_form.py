@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import streamlit as st
 from reading.labs import STUDY, plain
 from reading.shapes import expected
 from reading.test_tasks import POINTS, RUN, WINS
@@ -12,6 +11,7 @@ from support import counts
 
 from mfwm.errors import InputError
 from mfwm.reading.files import File
+from mfwm.reading.layout import from_toml
 from mfwm.reading.questions import Option, Question
 from mfwm.reading.understand import Understanding
 from mfwm.ui import mapping_guesses, mapping_sources
@@ -21,12 +21,6 @@ from mfwm.ui.mapping_sources import Source
 
 pytestmark = pytest.mark.usefixtures("home")
 PLAIN = plain()
-
-
-@pytest.fixture(autouse=True)
-def _no_upload_is_left():
-    yield
-    st.session_state.pop("upload", None)
 
 
 @pytest.fixture
@@ -166,11 +160,11 @@ def test_an_answer_from_the_long_list_follows_its_option_when_the_files_change(o
     assert app.radio[0].value == 30
 
     options.reverse()
-    upload = uploads.opened([csv(PLAIN), csv(PLAIN, "more.csv")])
+    upload = uploads.opened([csv(PLAIN), csv(PLAIN, "more.csv")], upload)
     assert not upload.understanding().open
     assert upload.said.answers["reward"] == (11, Option("column 30"))
     options.remove(Option("column 30"))
-    assert uploads.opened([csv(PLAIN)]).understanding().open
+    assert uploads.opened([csv(PLAIN)], upload).understanding().open
 
 
 @pytest.mark.usefixtures("options")
@@ -183,9 +177,22 @@ def test_the_later_of_an_answer_and_a_meaning_holds():
     assert not upload.edits
 
 
+def test_a_question_about_a_column_goes_when_its_meaning_does(monkeypatch):
+    toml = b'participant = "subj"\nchoice = "choice1"\nfinal_state = "state2"\nreward = "choice2"'
+    asked = [Question("win", "Which value in choice2 means a reward?", [Option("1"), Option("2")])]
+    monkeypatch.setattr(
+        uploads, "understand", lambda *_: Understanding(from_toml(toml, ""), None, asked, asked)
+    )
+    upload = uploads.opened([csv(PLAIN)])
+    give(upload, trial="trial")
+    assert upload.understanding().open
+    give(upload, reward="reward")
+    assert not upload.understanding().questions
+
+
 def test_a_mapping_holds_when_a_new_file_defeats_the_proposal(request):
     upload = uploads.opened([csv(PLAIN[PLAIN["subj"] < 104])])
     give(upload, reward="reward")
     request.getfixturevalue("nothing_proposed")
-    upload = uploads.opened([*upload.uploaded, csv(PLAIN[PLAIN["subj"] >= 104], "later.csv")])
+    upload = uploads.opened([*upload.uploaded, csv(PLAIN[PLAIN["subj"] >= 104], "later.csv")], upload)
     assert counts(data_of(upload)) == expected(STUDY)
