@@ -20,7 +20,7 @@ def _answered(upload: Upload, question: Question, key: str) -> None:
 
 def _ask(upload: Upload, question: Question) -> None:
     options = dict(enumerate(question.options, 1))
-    given = upload.said.answers.get(question.key, (None,))[0]
+    given = upload.answers.get(question.key)
     if upload.is_left_to_mapping(question):
         given = ELSE
     shown = [

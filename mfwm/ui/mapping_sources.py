@@ -67,7 +67,7 @@ def uses(values: dict[str, Any]) -> list[tuple[Path, Source]]:
 
 
 def uses_of(form: Form, source: Source) -> list[Path]:
-    return [path for path, used in uses(form.values) if used.key == source.key]
+    return list(dict.fromkeys(path for path, used in uses(form.values) if used.key == source.key))
 
 
 def use_at(path: Path) -> str:

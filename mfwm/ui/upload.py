@@ -18,9 +18,9 @@ from mfwm.reading.grids import Grid, to_grids
 from mfwm.reading.known import for_other_files, layouts_among
 from mfwm.reading.layout import Layout
 from mfwm.reading.proposal import tables
-from mfwm.reading.questions import Option, Question
+from mfwm.reading.questions import Interview, Option, Question
+from mfwm.reading.shaping import shape as shaping
 from mfwm.reading.shaping.settings import Axes, Events
-from mfwm.reading.shaping.shape import shaped
 from mfwm.reading.understand import Understanding, by_known, understand
 from mfwm.settings import digest_of
 from mfwm.store import datasets
@@ -39,7 +39,8 @@ class Decisions:
     """All that the user has said about the files. It outlasts a change of the files."""
 
     start: str = AUTOMATIC  # the key in `Upload.known` of the layout to start from
-    answers: dict[str, tuple[int, Option]] = field(default_factory=dict)  # with its number, from 1
+    answers: dict[str, int] = field(default_factory=dict)  # a question's key -> its option, counted from 1
+    chosen: dict[str, Option] = field(default_factory=dict)  # those options, to find them again
     dismissed: set[str] = field(default_factory=set)  # questions that the user settles in the mapping
     edits: dict[Path, Any] = field(default_factory=dict)  # None removes a value
     earlier_edits: list[dict[Path, Any]] = field(default_factory=list)  # as they were before each click
@@ -70,6 +71,22 @@ class Upload:
     @property
     def edits(self) -> dict[Path, Any]:
         return self.said.edits
+
+    @property
+    def answers(self) -> dict[str, int]:
+        return self.said.answers
+
+    @answers.setter
+    def answers(self, numbers: dict[str, int]) -> None:
+        self.said.answers, self.said.chosen = numbers, {}
+
+    @property
+    def dismissed(self) -> set[str]:
+        return self.said.dismissed
+
+    @dismissed.setter
+    def dismissed(self, keys: set[str]) -> None:
+        self.said.dismissed = keys
 
     @property
     def name(self) -> str:
@@ -127,12 +144,12 @@ class Upload:
 
     def answer(self, question: Question, number: int | None) -> None:
         """`number` counts from 1. None leaves the matter to the mapping."""
-        self.said.answers.pop(question.key, None)
-        self.said.dismissed.discard(question.key)
+        self.answers.pop(question.key, None)
+        self.dismissed.discard(question.key)
         if number is None:
-            self.said.dismissed.add(question.key)
+            self.dismissed.add(question.key)
             return
-        self.said.answers[question.key] = number, question.options[number - 1]
+        self.answers[question.key], self.said.chosen[question.key] = number, question.options[number - 1]
         if overruled := {(name,) for name in _meanings_asked(question)} & set(self.edits):
             self.said.earlier_edits.append(self.edits)
             self.said.edits = {path: value for path, value in self.edits.items() if path not in overruled}
@@ -140,29 +157,25 @@ class Upload:
     def is_left_to_mapping(self, question: Question) -> bool:
         asked = _meanings_asked(question)
         is_mapped = bool(asked) and all((name,) in self.edits for name in asked)
-        return is_mapped or question.key in self.said.dismissed
+        return is_mapped or question.key in self.dismissed
 
     def _read(self, step: str, layout: Layout | None, known_as: str) -> Understanding:
-        numbers = {key: number for key, (number, _) in self.said.answers.items()}
-
         def read() -> Understanding:
             with st.spinner("Reading the trials"):
                 if layout:
-                    return by_known(self.grids, layout, known_as, numbers)
-                return understand(self.grids, stored_layouts.saved().values(), numbers)
+                    return by_known(self.grids, layout, known_as, self.answers)
+                return understand(self.grids, stored_layouts.saved().values(), self.answers)
 
-        return self.once(step, [layout and layout.to_toml(), numbers], read)
+        return self.once(step, [layout and layout.to_toml(), self.answers], read)
 
     def _follow_answers(self, questions: Sequence[Question]) -> bool:
         """With other files, a chosen option may have moved or gone. Returns whether one has."""
         for question in {question.key: question for question in questions}.values():
-            if question.key in self.said.answers:
-                number, chosen = self.said.answers[question.key]
-                now = _number_of(chosen, question.options, number)
-                if now is None:
-                    del self.said.answers[question.key]
-                else:
-                    self.said.answers[question.key] = now, chosen
+            if question.key in self.answers and question.key in self.said.chosen:
+                number = self.answers.pop(question.key)
+                now = _number_of(self.said.chosen[question.key], question.options, number)
+                if now is not None:
+                    self.answers[question.key] = now
                 if now != number:
                     return True
         return False
@@ -177,7 +190,7 @@ class Upload:
 
         def make() -> Sequence[Grid]:
             try:
-                return shaped(
+                return shaping.shaped(
                     self.grids,
                     None if events is None else Events.model_validate(events),
                     None if axes is None else Axes.model_validate(axes),
@@ -187,14 +200,28 @@ class Upload:
 
         return self.once("shaped", [events, axes], make)
 
+    def _from_nothing(self) -> dict[str, Any]:
+        """The values to begin with if there is no proposal: the largest set of tables, a person each."""
+
+        def proposed_shape() -> dict[str, Any]:
+            try:
+                return shaping.propose(self.grids, Interview(self.answers))
+            except InputError:
+                return {}
+
+        shape = copy.deepcopy(self.once("shape", self.answers, proposed_shape))
+        edited = self._edited(copy.deepcopy(shape))
+        inputs = [edited.get("events"), edited.get("axes")]
+        largest = self.once("largest", inputs, lambda: tables.families(self.shaped(edited))[:1])
+        return shape | {"participant": {"source": "file"}, "files": largest[0].files if largest else {}}
+
     @property
     def values(self) -> dict[str, Any]:
         """The layout's values with the user's corrections. They may be incomplete."""
-        if layout := self.unedited.layout or self.said.proposed:
-            values = layout.values()
-        else:
-            largest = self.once("largest", None, lambda: tables.families(self.grids)[:1])
-            values = {"participant": {"source": "file"}, "files": largest[0].files if largest else {}}
+        layout = self.unedited.layout or self.said.proposed
+        return self._edited(layout.values() if layout else self._from_nothing())
+
+    def _edited(self, values: dict[str, Any]) -> dict[str, Any]:
         for path, value in copy.deepcopy(self.edits).items():
             if not path:
                 values = value
@@ -202,8 +229,9 @@ class Upload:
             section = values
             for name in path[:-1]:
                 section = section.setdefault(name, {})
-            section.pop(path[-1], None)
-            if value is not None:
+            if value is None:
+                section.pop(path[-1], None)
+            else:
                 section[path[-1]] = value
         return values
 
@@ -225,7 +253,7 @@ class Upload:
 
     def understanding(self) -> Understanding:
         found = self._corrected()
-        for _ in range(2 * len(self.said.answers)):
+        for _ in range(2 * len(self.answers)):
             if not self._follow_answers(found.questions):
                 break
             found = self._corrected()

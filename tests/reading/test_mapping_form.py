@@ -122,6 +122,15 @@ def test_a_win_and_a_code_are_said_by_clicking():
     assert counts(data_of(upload)) == expected(STUDY)
 
 
+def test_reward_probabilities_are_taken_together_and_stay_in_their_places():
+    upload = uploads.opened([csv(PLAIN.assign(x1=0.5, x2=0.5))])
+    give(upload, reward_probabilities="x2")
+    assert upload.values["reward_probabilities"] == {"first": ["x1"], "second": ["x2"]}
+    app = control(shown(upload, "x2").multiselect, "The first").set_value(["x2"]).run()
+    assert not app.exception
+    assert list(upload.values["reward_probabilities"]) == ["first", "second"]
+
+
 def test_amounts_moderators_and_subjects_can_be_set():
     upload = uploads.opened([csv(POINTS.assign(x=RUN)), File("layout.toml", WINS.encode())])
     give(upload, moderators="x")
@@ -162,7 +171,7 @@ def test_an_answer_from_the_long_list_follows_its_option_when_the_files_change(o
     options.reverse()
     upload = uploads.opened([csv(PLAIN), csv(PLAIN, "more.csv")], upload)
     assert not upload.understanding().open
-    assert upload.said.answers["reward"] == (11, Option("column 30"))
+    assert upload.answers == {"reward": 11}
     options.remove(Option("column 30"))
     assert uploads.opened([csv(PLAIN)], upload).understanding().open
 
