@@ -79,7 +79,7 @@ def for_other_files(layout: Layout) -> Layout:
     exclude = [pattern for pattern in layout.files.exclude if _is_general(pattern)]
     # One name says which table holds the trials. Several are a choice among participants' files.
     named = [pattern for pattern in layout.files.include if "*" not in pattern]
-    return layout.but(
+    return layout.for_another_study().but(
         files=layout.files.but(exclude=exclude, include=[] if len(named) > 1 else layout.files.include),
         rows=layout.rows.but(without=[], copies="refuse"),
         participant=layout.participant.but(labels={}),
@@ -88,7 +88,7 @@ def for_other_files(layout: Layout) -> Layout:
 
 def _takes_trials_for_people(grids: Sequence[Grid], layout: Layout) -> bool:
     """Whether a file that is named as the layout's participants table holds trials here."""
-    names = [layout.participants.file] if layout.participants and layout.files.header else []
+    names = [table.file for table in layout.participants] if layout.files.header else []
     return any(
         grid.columns and name_matches(grid.name, names) and not lacking(grid, layout) for grid in grids
     )

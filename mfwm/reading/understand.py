@@ -196,7 +196,7 @@ def _read(
     """Reads, asking about whatever the reader refuses that a choice would settle."""
     layout: Layout | None = None
     refusal: InputError | None = None
-    has_looked = "participants" in values or not adds_table
+    has_looked = not adds_table
     for _ in range(MOST_DECISIONS):
         try:
             layout = from_values(values, "The proposal")

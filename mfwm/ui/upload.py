@@ -305,7 +305,7 @@ def opened(uploaded: list[File], before: Upload | None = None) -> Upload:
     if before.uploaded and before.edits:
         before.said.proposed = before.unedited.layout or before.said.proposed
     with st.spinner("Opening the files"):
-        files = joining.files_together(target.original_files() if target else [], uploaded)
+        files = joining.files_together(target.original_files() if target else [], uploaded, target)
         grids = to_grids(files)
     now = replace(
         before, key=secrets.token_hex(4), uploaded=uploaded, files=files, grids=grids, target=target, _made={}
