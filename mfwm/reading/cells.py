@@ -16,6 +16,7 @@ import regex
 
 from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
+from mfwm.reading import thousands
 
 NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "<na>", "."]
 
@@ -53,7 +54,7 @@ def _listed(values: Iterable[str]) -> Iterable[str]:
 def _as_numbers(values: pd.Index) -> tuple[pd.Index, Bools]:
     """The values in ASCII, and which of them are numbers."""
     text = values if values.str.isascii().all() else values.str.translate(ASCII)
-    return text, np.asarray(text.str.fullmatch(A_NUMBER))
+    return text, np.asarray(text.str.fullmatch(f"(?:{A_NUMBER}|{thousands.PLAINLY_GROUPED})"))
 
 
 @dataclass(frozen=True)
@@ -174,18 +175,13 @@ class Cells:
         return _as_numbers(self.values)[1][self.code]
 
     def numbers(self) -> Floats:
-        """NaN where empty. A decimal comma is read as a point."""
+        """NaN where empty. The column's own values show what its points and commas are."""
         text, numeric = _as_numbers(self.values)
-        comma = text.str.contains(",", regex=False)
-        if comma.any():
-            grouped = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
-            if (grouped == comma).all():
-                self.reject(
-                    np.asarray(comma)[self.code],
-                    "could have a decimal comma or a thousands separator. Save the column "
-                    "without separators.",
-                )
-            text = text.str.replace(",", ".", regex=False)
+        text, in_doubt = thousands.with_decimal_points(text.where(numeric, ""))
+        self.reject(
+            in_doubt[self.code],
+            "could have a decimal mark or a thousands separator. Save the column without separators.",
+        )
         self.reject(~numeric[self.code] & ~self.blank, "is not a number.")
         numbers = text.where(numeric).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)[self.code]
         self.reject(np.isinf(numbers), "is too large a number.")

@@ -135,8 +135,8 @@ def _unpack(file: File, allowance: Allowance, depth: int) -> Iterator[File]:
                 yield from _unpack(File("/".join([stem, *parts]), archive.read(member)), allowance, depth + 1)
         else:
             yield file
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
         raise InputError(
             f"{file.name}: it can't be unpacked, so it is damaged, encrypted or not a {file.suffix} "
-            f"file ({error})."
+            "file. Save it again without a password, or leave it out."
         ) from None

@@ -10,6 +10,10 @@ CELLS_A_BYTE = 30  # even a compressed table has fewer, unless nearly all of its
 FREE_CELLS = 1_000_000
 
 
+class UnreadableError(ValueError):
+    """Why one file can't be read, in words for the user. The other files still can be."""
+
+
 def check_total(rows: int, cells: int) -> None:
     if rows > MAX_ROWS + SPARE_ROWS or cells > MAX_CELLS:
         raise InputError(
@@ -21,9 +25,9 @@ def check_total(rows: int, cells: int) -> None:
 def check_shape(rows: int, columns: int, file_size: int) -> None:
     """Refuses one table that is too wide, or out of all proportion to its file."""
     if columns > MAX_COLUMNS:
-        raise ValueError(f"it has more than {MAX_COLUMNS:,} columns")
+        raise UnreadableError(f"it has more than {MAX_COLUMNS:,} columns")
     if rows * columns > FREE_CELLS + CELLS_A_BYTE * file_size:
-        raise ValueError(
+        raise UnreadableError(
             f"it reaches row {rows:,} and column {columns:,} but is nearly all empty; look for a stray "
             "cell far from the trials"
         )

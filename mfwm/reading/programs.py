@@ -7,40 +7,39 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import struct
 import tempfile
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mfwm.errors import InputError
 from mfwm.reading.files import MATLAB, SPSS, Allowance, File
-from mfwm.reading.limits import check_total
-from mfwm.reading.nested import Table, tables
+from mfwm.reading.limits import UnreadableError, check_total
+from mfwm.reading.nested import StructArray, Table, tables
 from mfwm.trials.table import MAX_ROWS
 
 MATLAB_HEADER = 128  # bytes
 MATLAB_COMPRESSED = 15  # the type of a compressed variable, in MathWorks' "MAT-File Format"
 CHUNK = 1 << 24
+LARGEST_CELL = 9  # a cell array with more numbers than this in one cell holds tables, and isn't one
+SPSS_CODE = re.compile(
+    r"-[789]|-?9+[789]"
+)  # -9, 98, 999: a label on one of these says why there is no answer
 
 
-def program_tables(file: File, allowance: Allowance) -> list[Table]:
-    """Raises ValueError if the file can't be read."""
+def program_tables(file: File, allowance: Allowance) -> Iterator[Table]:
+    """On a damaged file the libraries raise errors of every kind."""
     before = allowance.size
     read = _matlab if file.suffix in MATLAB else _spss if file.suffix in SPSS else _r
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about kinds of value that hold no table
-            value = read(file, allowance)
-    except InputError:
-        raise
-    except Exception as error:  # on a damaged file these libraries raise errors of every kind
-        raise ValueError(str(error)[:200] or type(error).__name__) from None
-    return list(tables(value, len(file.content) + allowance.size - before))
+    with warnings.catch_warnings(action="ignore"):  # about kinds of value that hold no table
+        value = read(file, allowance)
+    return tables(value, len(file.content) + allowance.size - before)
 
 
 def _matlab(file: File, allowance: Allowance) -> Any:
@@ -79,7 +78,7 @@ def _measure_hdf5(file: File, allowance: Allowance) -> None:
         for name, link in links.items():
             item = opened[name] if isinstance(link, h5py.HardLink) else None
             if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
-                raise ValueError("it refers to other files")
+                raise UnreadableError("it refers to other files")
             if isinstance(item, h5py.Dataset):
                 allowance.spend(file.name, item.nbytes, files=0)
 
@@ -94,20 +93,30 @@ def _from_matlab(value: Any) -> Any:
     if value.dtype.names:
         names = value.dtype.names
         structs = [{name: _from_matlab(item[name]) for name in names} for item in value.ravel()]
-        return structs[0] if len(structs) == 1 else structs
+        return _as_list(structs, value.shape)
     if value.dtype != object:
         value = value.astype(np.int8) if value.dtype == bool else value
         return value.item() if value.size == 1 else value
     cells = [item if isinstance(item, str) else _from_matlab(item) for item in value.ravel()]
-    if value.ndim == 2 and not any(
-        isinstance(cell, dict | pd.DataFrame) or np.size(cell) > 9 for cell in cells
-    ):
+    if value.ndim == 2 and all(map(_fits_a_cell, cells)):
         return np.fromiter(cells, object).reshape(value.shape)
-    return cells[0] if len(cells) == 1 else cells
+    return _as_list(cells, value.shape)
+
+
+def _as_list(items: list[Any], shape: tuple[int, ...]) -> Any:
+    if len(items) == 1:
+        return items[0]
+    return StructArray(items, shape) if len(shape) in (2, 3) else items
+
+
+def _fits_a_cell(value: Any) -> bool:
+    if isinstance(value, list):
+        return len(value) <= LARGEST_CELL and all(map(_fits_a_cell, value))
+    return not isinstance(value, dict | pd.DataFrame) and np.size(value) <= LARGEST_CELL
 
 
 def _r(file: File, allowance: Allowance) -> Any:
-    import rdata
+    from mfwm.reading import r_objects
 
     content = file.content
     openers: dict[bytes, Callable[[io.BytesIO], Any]] = {
@@ -120,42 +129,8 @@ def _r(file: File, allowance: Allowance) -> Any:
             content = allowance.read_whole(file.name, opener(io.BytesIO(content)))
             break
     if content.startswith(tuple(openers)):
-        raise ValueError("it is compressed twice")
-
-    def measured(expand: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """R stores 1:n as its length and its first value."""
-
-        def checked(state: Any) -> Any:
-            check_total(int(state.value[0]), 0)
-            allowance.spend(file.name, 8 * int(state.value[0]), files=0)
-            return expand(state)
-
-        return checked
-
-    compact = {
-        name: measured(expand) if name.startswith(b"compact") else expand
-        for name, expand in rdata.parser.DEFAULT_ALTREP_MAP.items()
-    }
-    parsed = rdata.parser.parse_data(content, altrep_constructor_dict=compact)
-    return _from_r(rdata.conversion.convert(parsed, default_encoding="utf-8"))
-
-
-def _from_r(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(name): _from_r(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_from_r(inner) for inner in value]
-    if isinstance(value, pd.DataFrame):
-        return value
-    if getattr(value, "dims", None) and value.ndim == 2 and value.dims[1] in value.coords:  # named columns
-        return value.to_pandas()
-    if isinstance(value, np.ndarray | pd.Categorical):
-        array = np.asarray(value)
-        if isinstance(value, np.ma.MaskedArray):  # NA among whole numbers
-            array = array.astype(object)
-            array[np.ma.getmaskarray(value)] = None
-        return array.item() if array.size == 1 else array
-    return None
+        raise UnreadableError("it is compressed twice")
+    return r_objects.value_of(content, file.name, allowance)
 
 
 def _spss(file: File, allowance: Allowance) -> pd.DataFrame:
@@ -164,6 +139,20 @@ def _spss(file: File, allowance: Allowance) -> pd.DataFrame:
     _, about = pyreadstat.read_sav(io.BytesIO(file.content), metadataonly=True)
     rows = about.number_rows or 0
     check_total(rows, rows * (about.number_columns or 0))
-    frame, _ = pyreadstat.read_sav(io.BytesIO(file.content), apply_value_formats=True, row_limit=MAX_ROWS + 1)
+    frame, _ = pyreadstat.read_sav(io.BytesIO(file.content), row_limit=MAX_ROWS + 1)  # declared codes are NaN
     allowance.spend(file.name, 8 * frame.size, files=0)
+    for name, labels in about.variable_value_labels.items():
+        frame[name] = _labelled(frame[name], labels)
     return frame
+
+
+def _labelled(column: pd.Series, labels: dict[Any, str]) -> pd.Series:
+    """Categories take their labels. A scale, on which only some points have one, stays numbers."""
+    unlabelled = set(column.dropna()) - set(labels)
+    if column.dtype.kind == "f":
+        codes = {value: label for value, label in labels.items() if SPSS_CODE.fullmatch(f"{value:g}")}
+        points = labels.keys() - codes.keys()
+        lies_between = any(min(points) < value < max(points) for value in unlabelled) if points else False
+        if lies_between or len(unlabelled) > 2:
+            labels = codes
+    return column.astype(object).map(lambda value: labels.get(value, value))

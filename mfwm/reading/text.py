@@ -1,5 +1,6 @@
 """Turns the bytes of a text file into rows of cells."""
 
+import codecs
 import csv
 import io
 import json
@@ -12,22 +13,39 @@ from typing import Any
 
 import charset_normalizer
 
+from mfwm.reading.limits import UnreadableError
+
 SEPARATORS = "\t;|,"
 SAMPLE_LINES = 400
+SAMPLE_BYTES = 120_000
+CHUNK = 1 << 22  # bytes; a large file is never held as one string, which can take four times its size
 PSITURK_START = re.compile(r'[^,\n]+,\d+,\d+,"\{""')
 EPRIME_START = "*** Header Start ***"
 
 csv.field_size_limit(1 << 26)  # jsPsych puts whole pages of HTML in a cell
 
 
-def decode(content: bytes) -> str | None:
-    """None if it isn't text. Whatever is valid UTF-8 is UTF-8."""
+def as_utf8(content: bytes) -> bytes | None:
+    """None if it isn't text. Whatever is valid UTF-8 is UTF-8, and isn't copied."""
     with suppress(UnicodeDecodeError):
         if b"\0" not in content:
-            return content.decode("utf-8-sig")
+            chunks = (content[start : start + CHUNK] for start in range(0, len(content), CHUNK))
+            for _ in codecs.iterdecode(chunks, "utf-8"):
+                pass
+            return content
     encodings = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
     found = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1).best()
-    return None if found is None or "\0" in str(found) else str(found)
+    return None if found is None or "\0" in str(found) else str(found).encode()
+
+
+def start_of(content: bytes) -> str:
+    """Enough of a UTF-8 file to tell its kind."""
+    return content[:SAMPLE_BYTES].decode("utf-8-sig", errors="ignore")
+
+
+def lines_of(content: bytes) -> Iterator[str]:
+    """The lines of a UTF-8 file, with their ends."""
+    return io.TextIOWrapper(io.BytesIO(content.replace(b"\r\r\n", b"\n")), "utf-8-sig", newline="")
 
 
 def _sample(text: str) -> list[str]:
@@ -69,14 +87,14 @@ def looks_like_a_log(content: bytes) -> bool:
     return len(times) >= max(10, 0.6 * len(sample)) and times == sorted(times) and times[0] < times[-1]
 
 
-def delimited_rows(text: str) -> Iterator[list[str]]:
-    if "\t" in text and _has_spaced_numbers(_sample(text)):
-        text = text.replace("\t", " ")
-    stated = re.match(r"sep=([\t;|,])\r?\n", text)  # Excel's hint
-    separator = stated[1] if stated else _separator(_sample(text))
-    if '" ' in text:  # a stray space after a closing quote
-        text = re.sub(rf'(?<!")" +(?=[{separator}\r\n]|$)', '"', text)
-    lines = io.StringIO(text.replace("\r\r\n", "\n"), newline="")
+def delimited_rows(content: bytes) -> Iterator[list[str]]:
+    if b"\t" in content and _has_spaced_numbers(_sample(start_of(content))):
+        content = content.replace(b"\t", b" ")
+    start = start_of(content)
+    stated = re.match(r"sep=([\t;|,])\r?\n", start)  # Excel's hint
+    separator = stated[1] if stated else _separator(_sample(start))
+    stray_space = re.compile(rf'"(?<!"") +(?=[{separator}\r\n]|$)')  # after a closing quote
+    lines = (stray_space.sub('"', line) if '" ' in line else line for line in lines_of(content))
     # Strict, so that an unclosed quote can't swallow the rows after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -86,8 +104,10 @@ def delimited_rows(text: str) -> Iterator[list[str]]:
         elif _has_unnamed_ids(head):
             head[0][0] = "row name"
         yield from chain(head, reader)
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num}: {error}; look for a stray quote there or above") from None
+    except csv.Error:
+        raise UnreadableError(
+            f"line {reader.line_num}: the quotes don't pair up; look for a stray quote there or above"
+        ) from None
 
 
 def _has_spaced_numbers(sample: list[str]) -> bool:
@@ -113,10 +133,10 @@ def _has_unnamed_ids(head: list[list[str]]) -> bool:
     return len(set(ids)) == len(head) - 1 and all(re.search(r"[^\W\d]", cell) for cell in ids)
 
 
-def eprime_records(text: str) -> list[dict[str, str]]:
+def eprime_records(content: bytes) -> list[dict[str, str]]:
     """E-Prime's own text file: a record for each frame, each with the header's subject and session."""
     records: list[dict[str, str]] = []
-    for line in text.splitlines():
+    for line in lines_of(content):
         name, colon, value = line.strip().partition(":")
         if name.endswith("Start ***"):
             records.append({})
@@ -126,7 +146,12 @@ def eprime_records(text: str) -> list[dict[str, str]]:
     return [shared | record for record in records[1:]]
 
 
-def psiturk_records(text: str) -> list[dict[str, Any]]:
+def psiturk_records(content: bytes) -> Iterator[dict[str, Any]]:
     """psiTurk's trialdata.csv has an id, a row number, a time, and all else as JSON."""
-    rows = [(row[0], json.loads(row[-1])) for row in delimited_rows(text) if row]
-    return [{"uniqueid": who} | record for who, record in rows if isinstance(record, dict)]
+    for number, row in enumerate(delimited_rows(content), 1):
+        try:
+            record = json.loads(row[-1]) if row else None
+        except json.JSONDecodeError:
+            raise UnreadableError(f"row {number}: its last cell isn't JSON, as psiTurk's are") from None
+        if isinstance(record, dict):
+            yield {"uniqueid": row[0]} | record
