@@ -307,8 +307,7 @@ def _struct_tables(struct: dict[str, Any], size: int, name: str, shared: dict[st
             yield _columns_table(label, _take_columns(fields, length), shared, size)
     shapes = Counter(value.shape for value in fields.values() if _is_array(value) and value.ndim in (2, 3))
     for shape, count in shapes.items():
-        alike = (value for value in fields.values() if _is_array(value) and value.shape == shape)
-        if count >= 3 and max(shape) >= 2 * SHORTEST and not all(map(axes.is_a_table, alike)):
+        if count >= 3 and max(shape) >= 2 * SHORTEST and not _are_own_tables(fields, shape):
             yield from _matrices(name or "matrices", _take_shape(fields, shape), shared, size, "participant")
     for key, value in fields.items():
         if not _is_single(value) and not _is_vector(value):
@@ -346,6 +345,17 @@ def _take_columns(fields: dict[str, Any], length: int) -> dict[str, Any]:
             block = np.moveaxis(fields.pop(key), value.shape.index(length), 0).reshape(length, -1)
             columns |= {f"{key}[{number}]": column for number, column in enumerate(block.T, 1)}
     return columns
+
+
+def _are_own_tables(fields: dict[str, Any], shape: tuple[int, ...]) -> bool:
+    """Whether the matrices of this shape are a table each, as s1, s2 and s3 may be.
+
+    Beside a far longer table with as many columns, they are rather its pieces, and would count twice.
+    """
+    values = [item for value in fields.values() for item in (value if isinstance(value, list) else [value])]
+    matrices = [value for value in values if _is_array(value) and min(value.shape) == min(shape)]
+    is_pooled = any(max(matrix.shape) >= 2 * max(shape) for matrix in matrices)
+    return not is_pooled and all(axes.is_a_table(matrix) for matrix in matrices if matrix.shape == shape)
 
 
 def _take_shape(fields: dict[str, Any], shape: tuple[int, ...]) -> dict[str, np.ndarray]:

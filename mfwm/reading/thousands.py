@@ -13,7 +13,7 @@ SPACES = "[ '’\u00a0\u202f]"
 COMMAS = rf"{LEAD}(?:(?:,[0-9]{{3}})+\.[0-9]+|(?:,[0-9]{{3}}){{2,}})"
 POINTS = rf"{LEAD}(?:(?:\.[0-9]{{3}})+,[0-9]+|(?:\.[0-9]{{3}}){{2,}})"
 PLAINLY_GROUPED = rf"{COMMAS}|{POINTS}|{LEAD}(?:{SPACES}[0-9]{{3}})+(?:[.,][0-9]+)?"
-HUNDREDS = r"[1-9][0-9]{2,}"
+HUNDREDS = r"[1-9][0-9]{2,}(?:[.,]0)?"
 CODES = r"9+[789]|7{3,}|8{3,}"  # for no answer, so they say nothing of a column's size
 ENOUGH_HUNDREDS = 3  # one or two large whole numbers among 1.250 and 2.400 might be slips
 
@@ -25,22 +25,26 @@ def _either_way(mark: str) -> str:
 def with_decimal_points(numbers: pd.Index) -> tuple[pd.Index, Bools]:
     """One column's distinct numbers with no separators, and which of them could be read either way.
 
-    A mark separates thousands if it always has three digits after it, and the column also has whole
-    numbers in the hundreds, or a number such as 1,250.5.
+    A mark with three digits after it separates thousands if the column has a number such as 1,250.5, or
+    if it has whole numbers in the hundreds, beside which 1.250 would be far too small.
     """
     text = numbers.str.replace(SPACES, "", regex=True)
     in_doubt = np.zeros(len(text), bool)
+
+    def like(pattern: str) -> Bools:
+        return np.asarray(numbers.str.fullmatch(f"(?:{pattern})"))
+
     for mark, plain in ((",", COMMAS), (".", POINTS)):
-        marked = np.asarray(numbers.str.contains(mark, regex=False))
-        if not marked.any():
+        if not numbers.str.contains(mark, regex=False).any():
             continue
-        certain = np.asarray(numbers.str.fullmatch(f"(?:{plain})"))
-        grouped = np.asarray(numbers.str.fullmatch(_either_way(mark)))
-        if grouped.any() and (grouped | certain)[marked].all():
-            hundreds = np.sum(numbers.str.fullmatch(HUNDREDS) & ~numbers.str.fullmatch(f"(?:{CODES})"))
+        certain, grouped = like(plain), like(_either_way(mark))
+        small = like(rf"[-+]?[0-9]{{0,2}}[{mark}][0-9]*[1-9][0-9]*")  # under 100, if the mark is decimal
+        if grouped.any() and not (small & ~grouped).any():
+            hundreds = np.sum(like(HUNDREDS) & ~like(CODES)) if small[grouped].mean() > 0.5 else 0
+            has_decimals = (like(rf"[-+]?[0-9]+[{mark}][0-9]+") & ~grouped).any()
             if certain.any() or hundreds >= ENOUGH_HUNDREDS:
                 certain = certain | grouped
-            elif mark == "," or hundreds:
+            elif hundreds or (mark == "," and not has_decimals):
                 in_doubt |= grouped
         text = text.where(~certain, text.str.replace(mark, "", regex=False))
     return text.str.replace(",", ".", regex=False), in_doubt
@@ -64,6 +68,8 @@ def removed_by_the_files_decimal_mark(columns: tuple[pa.ChunkedArray, ...]) -> t
     if len(separators) != 1:
         return columns
     mark = separators[0]
+    if mark == "." and not any(_count(column, "-?0,[0-9]{2,}") for column in columns):
+        return columns  # 1,2 may be a list of stimuli
     pattern = rf"^\s*({LEAD})[{mark}]([0-9]{{3}})\s*$"
     return tuple(
         pc.replace_substring_regex(column, pattern, r"\1\2") if count else column

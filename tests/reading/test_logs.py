@@ -1,5 +1,6 @@
 """Logs of events become trials, by what the user says of the events."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +38,10 @@ LOGS = {
     "values": event_logs.events_with_values,
     "pyControl 1": event_logs.pycontrol_txt,
     "pyControl 2": event_logs.pycontrol_tsv,
+    "pyControl 2 from a spreadsheet": lambda: {
+        name: pd.read_csv(io.StringIO(text), sep="\t").to_csv(index=False, sep=";", decimal=",")
+        for name, text in event_logs.pycontrol_tsv().items()
+    },
 }
 
 

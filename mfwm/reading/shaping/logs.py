@@ -18,6 +18,8 @@ import pyarrow as pa
 
 from mfwm.arrays import Bools, Floats, Ints
 from mfwm.reading import text
+from mfwm.reading.cells import A_NUMBER
+from mfwm.reading.limits import UnreadableError
 from mfwm.reading.nested import as_text
 
 FEWEST_EVENTS = 10
@@ -35,7 +37,10 @@ PAIR = re.compile(r"(?<![\w#])([^\W\d][\w#]*) ?[:=] ?([^\s,;/|:=]+)(?![^\s,;/|])
 PREAMBLE_PAIR = re.compile(r"([^\W\d][\w #]*?)\s*[:=]\s*(.+?)\s*(?:\s/\s|[;\t]|$)")
 TIME_COLUMN = re.compile(r"time|onset|clock|^(t|ms|secs?|seconds)$", re.I)
 EVENT_COLUMN = re.compile(r"(event|marker|trigger|message|msg)s?[\W_]*(name|type|code|id|label)?|code", re.I)
-PYCONTROL = re.compile(rb"(\xef\xbb\xbf)?\s*(I Experiment name|time\ttype\t(subtype\tcontent|name\tvalue)\s)")
+PYCONTROL = re.compile(
+    rb'(?:\xef\xbb\xbf)?\s*(?:I Experiment name|"?time(?P<between>[\t,;" ]+)type\W+(?:subtype\W+content|name\W+value)"?\s)',
+    re.I,
+)
 # The columns that pyControl's facts about a session become.
 PYCONTROL_FACTS = {"subject_id": "subject", "start_date": "session", "start_time": "session"}
 
@@ -139,8 +144,7 @@ def from_text(content: bytes) -> Log | None:
     if (utf8 := text.as_utf8(content)) is None:
         return None
     if found := PYCONTROL.match(utf8):
-        lines = [line.rstrip("\r\n") for line in text.lines_of(utf8)]
-        return (_pycontrol_tsv if found[3] else _pycontrol_txt)(lines).log(len(lines))
+        return _pycontrol(utf8, found["between"])
     sample = [line for line in text.start_of(utf8).splitlines()[: text.SAMPLE_LINES] if line.strip()]
     for form in (STAMPED, CODED):
         matches = [match for line in sample if (match := form.match(line))]
@@ -168,6 +172,17 @@ def _stamped_lines(lines: Iterable[str], form: re.Pattern[str]) -> Log | None:
     return found.log(number)
 
 
+def _pycontrol(content: bytes, separator: bytes | None) -> Log | None:
+    lines = [line.rstrip("\r\n") for line in text.lines_of(content)]
+    if separator is None:
+        return _pycontrol_txt(lines).log(len(lines))
+    rows = [line.split("\t", 3) for line in lines]
+    if separator != b"\t":  # a spreadsheet has saved it again, and quoted it
+        with suppress(UnreadableError):
+            rows = list(text.delimited_rows(content))
+    return _pycontrol_tsv(rows).log(len(rows))
+
+
 def _pycontrol_txt(lines: list[str]) -> _Lines:
     """Before version 2: I has a fact, S and E name the states and events, D is one of those, P is printed."""
     found = _Lines("ms")
@@ -190,19 +205,20 @@ def _pycontrol_txt(lines: list[str]) -> _Lines:
     return found
 
 
-def _pycontrol_tsv(lines: list[str]) -> _Lines:
+def _pycontrol_tsv(rows: list[list[str]]) -> _Lines:
     """From version 2: a time in seconds, a type, a subtype and the content."""
     found = _Lines("s")
-    for number, line in enumerate(lines, 1):
-        stamp, kind, subtype, content = [*line.split("\t", 3), "", "", ""][:4]
-        if not re.fullmatch(NUMBER, stamp):
+    for number, row in enumerate(rows, 1):
+        stamp, kind, subtype, content = (cell.strip() for cell in [*row, "", "", "", ""][:4])
+        if not re.fullmatch(A_NUMBER, stamp):
             continue
+        time, kind = _seconds_or_number(stamp), kind.lower()
         if kind == "info" and subtype in PYCONTROL_FACTS:
             found.facts[PYCONTROL_FACTS[subtype]] = content
         elif kind in ("state", "event") and (content or subtype):
-            found.add(number, float(stamp), content or subtype)
+            found.add(number, time, content or subtype)
         elif kind == "print" or (kind, subtype) == ("variable", "print"):
-            found.add_text(number, float(stamp), content)
+            found.add_text(number, time, content)
     return found
 
 
