@@ -58,8 +58,8 @@ def text_column(cells: Sequence[str], file_size: int) -> pa.Array:
 
 
 def _shortened(cell: str) -> str:
-    """Its two ends, and a digest so that cells that differed still do."""
-    return f"{cell[:40]}...{hashlib.blake2s(cell.encode(), digest_size=6).hexdigest()}...{cell[-30:]}"
+    """Its start, and a digest so that cells that differed still do."""
+    return f"{cell[:10]}..{hashlib.blake2s(cell.encode(), digest_size=6).hexdigest()}"
 
 
 def _is_single(value: Any) -> bool:
