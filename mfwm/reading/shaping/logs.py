@@ -38,7 +38,7 @@ PREAMBLE_PAIR = re.compile(r"([^\W\d][\w #]*?)\s*[:=]\s*(.+?)\s*(?:\s/\s|[;\t]|$
 TIME_COLUMN = re.compile(r"time|onset|clock|^(t|ms|secs?|seconds)$", re.I)
 EVENT_COLUMN = re.compile(r"(event|marker|trigger|message|msg)s?[\W_]*(name|type|code|id|label)?|code", re.I)
 PYCONTROL = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*(?:I Experiment name|'
+    rb"(?:\xef\xbb\xbf)?\s*(?:I Experiment name|"
     rb'"?time(?P<between>[\t,;" ]+)type\W+(?:subtype\W+content|name\W+value)"?\s)',
     re.I,
 )
