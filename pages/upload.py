@@ -71,6 +71,7 @@ else:
     with st.container():
         if reading:
             understood.summary(reading.data, reading.left_out, "bridge")
+            understood.every_row(reading.rows)
         elif found.refusal:
             widgets.notice(str(found.refusal), "error")
     with st.container():

@@ -30,6 +30,7 @@ class Reading:
     layout: Layout
     left_out: pd.DataFrame  # file, rows, count, reason
     notes: list[str]
+    rows: dict[str, int]  # every row of every table is in exactly one of these buckets
     gathered: Gathered = field(default_factory=Gathered)  # where the covariates came from
 
 
@@ -66,10 +67,16 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
     if (equal_files or copied) and layout.rows.copies == "refuse":
         raise copies.refusal([*equal_files, *copied])
     is_copy &= layout.rows.copies != "keep"
-    account.leave_rows(origin.take(is_copy), "a copy of other trials")
+    account.leave_rows(fields.rows_of(is_copy), "a copy of other trials")
     played = (~frame["missed"]).groupby(frame["participant"]).transform("any").to_numpy()
-    account.leave_rows(origin.take(~played), "this participant completed no trial")
+    account.leave_rows(fields.rows_of(~played & ~is_copy), "this participant completed no trial")
     kept = np.flatnonzero(played & ~is_copy)
+    done, not_done = (len(fields.rows_of(played & ~is_copy & each).row) for each in (~missed, missed))
+    buckets = {
+        "completed trials": done,
+        "missed trials": not_done,
+        "headers": len(sheets) * layout.files.header,
+    }
     restarts = bool(layout.trial and layout.trial.restarts)
     numbers = trial.take(kept) if trial else None
     order = kept[identity.playing_order(_taken(frame, kept), origin.take(kept), numbers, restarts)]
@@ -90,7 +97,7 @@ def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
         subjects=layout.design.subjects,
     )
     transitions.check_reward_probabilities(data.completed, data.events.reward)
-    return Reading(data, layout, account.table(), account.notes, gathered)
+    return Reading(data, layout, account.table(), account.notes, buckets | account.buckets(), gathered)
 
 
 def _taken(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mfwm.arrays import Bools
 from mfwm.errors import InputError
-from mfwm.reading.cells import NO_VALUE, Cells, plain
+from mfwm.reading.cells import NO_VALUE, Cells, Origin, plain
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, Meaning, heading
 from mfwm.reading.rows import Rows
@@ -140,6 +140,13 @@ class Fields:
 
     def decoded(self, name: str, cells: Cells, skip: Bools | None = None) -> Cells:
         return decoded(self.layout.meanings[name], cells, skip)
+
+    def rows_of(self, trials: Bools) -> Origin:
+        """Every row of these trials."""
+        if not self.joined:
+            return self.rows.origin.take(trials)
+        rows = self.joined.row[:, trials]
+        return self.rows.origin.take(rows[rows >= 0])
 
     def column(self, name: str) -> Cells:
         cells = self.rows.column(name)

@@ -68,7 +68,8 @@ def _wins(fields: Fields, cells: Cells) -> Rewards:
         cells.reject(
             others,
             "is one of several amounts. If these are graded rewards, such as points, set amounts = true "
-            "under [reward] in a layout, or tick that on the Upload page. If some amounts mean a win and "
+            "under [reward] in a layout, or choose An amount on the Upload page. If some amounts mean a "
+            "win and "
             "the others none, list them as yes and no there.",
         )
     return Rewards(outcomes.flags(fields, "reward", cells))

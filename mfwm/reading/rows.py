@@ -1,6 +1,7 @@
 """Picks the files and rows that hold trials, and keeps account of all that is left out."""
 
 import glob
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from mfwm.reading.grids import HEAD_ROWS, Grid
 from mfwm.reading.layout import Files, Layout, heading, name_matches
 from mfwm.reading.questions import STOP, NeedsDecision, Option, Question
 
+PARTICIPANTS_TABLE = "a table of participants"  # as the reason for which a table gives no trials
 FORMAT_1_KINDS = TEXT | WORKBOOKS | JSON
 
 
@@ -42,6 +44,18 @@ class Account:
             spans = zip(rows[np.r_[0, breaks + 1]].tolist(), rows[np.r_[breaks, -1]].tolist(), strict=True)
             text = ", ".join(f"{start}–{end}" if end > start else str(start) for start, end in spans)
             self.left_out.append((origin.files[file], text, len(rows), reason))
+
+    def buckets(self) -> dict[str, int]:
+        """How many rows are practice, in tables of participants, or left out for any other reason."""
+        found = dict.fromkeys(["practice", "tables of participants", "what was left out"], 0)
+        for _, _, count, reason in self.left_out:
+            if reason == PARTICIPANTS_TABLE:
+                found["tables of participants"] += count
+            else:
+                found[
+                    "practice" if re.search("(?i)prac|tutorial|train", reason) else "what was left out"
+                ] += count
+        return found
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.left_out, columns=["file", "rows", "count", "reason"])

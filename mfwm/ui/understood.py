@@ -9,6 +9,7 @@ from mfwm import charts, labels
 from mfwm.analysis.section import Figure
 from mfwm.analysis.stays.observed import observed
 from mfwm.errors import listed
+from mfwm.reading.rows import PARTICIPANTS_TABLE
 from mfwm.rules import rule_labels
 from mfwm.tables import to_html
 from mfwm.tasks.form import ALL, outcomes
@@ -68,7 +69,7 @@ def _stay_figure(data: DataSet, missed: MissedRule) -> Figure:
 
 def left_out_sentences(left_out: pd.DataFrame) -> list[str]:
     sentences = []
-    for reason, rows in left_out.groupby("reason", sort=False):
+    for reason, rows in left_out[left_out["reason"] != PARTICIPANTS_TABLE].groupby("reason", sort=False):
         is_whole = (rows["rows"] == "whole file").all()
         amount = labels.count(len(rows), "file") if is_whole else labels.count(rows["count"].sum(), "row")
         example = f" ({listed((name.rpartition('/')[2] for name in rows['file']), 2)})" if is_whole else ""
@@ -90,6 +91,11 @@ def summary(data: DataSet, left_out: pd.DataFrame, missed: MissedRule) -> None:
                 widgets.lines([*sentences[: 3 if more else 4], *more])
         if ALL in filled_subsets(data, missed):
             widgets.part(_stay_figure(data, missed), saved=False)
+
+
+def every_row(buckets: dict[str, int]) -> None:
+    counts = labels.joined(f"{count:,} in {bucket}" for bucket, count in buckets.items() if count)
+    widgets.small(f"The tables have {labels.count(sum(buckets.values()), 'row')}: {counts}.")
 
 
 def _first_trials(data: DataSet) -> pd.DataFrame:

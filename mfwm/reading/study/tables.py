@@ -12,14 +12,14 @@ from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Files, Layout, heading, name_matches
-from mfwm.reading.rows import Account, Rows, Sheet, find_header
+from mfwm.reading.rows import PARTICIPANTS_TABLE, Account, Rows, Sheet, find_header
 from mfwm.reading.study.ids import compared, matching_rows
 from mfwm.reading.study.later import arrival
 from mfwm.reading.study.settings import Participants
 from mfwm.reading.study.values import comparable, corrected, without_na
 
 MOST_ROWS_EACH = 20  # in a participants table that has a row for each visit
-REASON = "a table of participants"  # why its rows are no trials
+REASON = PARTICIPANTS_TABLE  # why its rows are no trials
 
 
 @dataclass(frozen=True)
