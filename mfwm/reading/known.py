@@ -11,6 +11,7 @@ from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, built_in, from_toml, heading, name_matches
 from mfwm.reading.proposal.words import says_practice
 from mfwm.reading.rows import find_header
+from mfwm.reading.shaping.shape import logs_in, shaped
 
 
 def lacking(grid: Grid, layout: Layout) -> list[str]:
@@ -35,11 +36,18 @@ def _headings(grids: Iterable[Grid]) -> set[str]:
 def for_next_batch(reading: Reading, grids: Sequence[Grid], name: str) -> Layout:
     """The layout as it is saved: under the data set's name, and knowing the files' columns."""
     layout = reading.layout
+    grids = shaped(grids, layout.events, layout.axes)
     own = [grid for grid in grids if layout.files.header and grid.header and not lacking(grid, layout)]
     return layout.but(name=name, files=layout.files.but(seen=sorted(_headings(own))))
 
 
 def _fits(grids: Sequence[Grid], layout: Layout) -> bool:
+    if layout.events and not logs_in(grids):
+        return False
+    try:
+        grids = shaped(grids, layout.events, layout.axes)
+    except InputError:  # these logs have other events, or these arrays other axes
+        return False
     if layout.files.header:
         fitting = [grid for grid in samples(grids) if not lacking(grid, layout)]
         # A column that it has never met may mark practice or misses, so such files are looked at afresh.
@@ -47,7 +55,7 @@ def _fits(grids: Sequence[Grid], layout: Layout) -> bool:
         return bool(fitting) and not new
     # Numbered columns fit any table, so only the width can tell. Format 1 didn't record it.
     return layout.format > 1 and any(
-        not grid.header and grid.width == layout.files.width for grid in samples(grids)
+        not grid.header and grid.has_width(layout.files.width) for grid in samples(grids)
     )
 
 

@@ -109,7 +109,7 @@ def reason_to_skip(grid: Grid, files: Files) -> str:
         return f"the layout leaves out {listed(files.exclude)}"
     if files.include and not name_matches(grid.name, files.include):
         return f"the layout takes only {listed(files.include)}"
-    if files.width and grid.columns and (grid.header or grid.width != files.width):
+    if files.width and grid.columns and (grid.header or not grid.has_width(files.width)):
         return f"the layout takes only tables of {files.width} columns with no header"
     return grid.not_a_table
 
@@ -177,7 +177,7 @@ class Rows:
 
     @classmethod
     def of(cls, sheets: Sequence[Sheet]) -> Self:
-        rows = [np.arange(sheet.start, sheet.grid.height) + 1 for sheet in sheets]
+        rows = [sheet.grid.row_numbers[sheet.start :] for sheet in sheets]
         file = np.repeat(np.arange(len(sheets)), [len(numbers) for numbers in rows])
         origin = Origin([sheet.grid.name for sheet in sheets], file, np.concatenate(rows))
         return cls(sheets, origin, np.arange(len(file)))
@@ -231,6 +231,8 @@ def filled_rows(sheets: Sequence[Sheet], header: bool, needed: Sequence[str], ac
     for sheet in sheets:
         if (above := sheet.start - header) > 0:
             account.left_out.append((sheet.grid.name, f"1–{above}", above, "above the trials"))
+        for reason, lines in sheet.grid.spare_lines:
+            account.leave_rows(Origin([sheet.grid.name], np.zeros_like(lines), lines), reason)
     rows = Rows.of(sheets).leave(np.concatenate([sheet.empty_rows() for sheet in sheets]), "empty", account)
     if not header:
         return rows

@@ -79,14 +79,6 @@ def looks_like_a_table(text: str) -> bool:
     return width >= 3 and rows >= max(3, len(sample) / 2) and not is_log
 
 
-def looks_like_a_log(content: bytes) -> bool:
-    """Whether most lines are a rising time stamp and then the name of an event."""
-    sample = _sample(content[:100_000].decode(errors="ignore"))
-    stamped = re.compile(r"\W*(?:[A-Z] )?(\d+\.\d+|\d{3,})[\s,;:\"]+[A-Za-z_]")
-    times = [float(found[1]) for line in sample if (found := stamped.match(line))]
-    return len(times) >= max(10, 0.6 * len(sample)) and times == sorted(times) and times[0] < times[-1]
-
-
 def delimited_rows(content: bytes) -> Iterator[list[str]]:
     if b"\t" in content and _has_spaced_numbers(_sample(start_of(content))):
         content = content.replace(b"\t", b" ")

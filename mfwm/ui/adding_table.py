@@ -18,7 +18,7 @@ from mfwm.settings import digest_of
 from mfwm.store import datasets
 from mfwm.store import layouts as stored_layouts
 from mfwm.store.datasets import Entry
-from mfwm.ui import joining, mapping_people, upload, widgets
+from mfwm.ui import asking, joining, mapping_people, widgets
 from mfwm.ui.upload import Upload
 
 TITLE = "Add or correct a table"
@@ -100,8 +100,7 @@ def _review(files: Upload) -> None:
     for place in range(earlier, len(mapping_people.sections(files))):
         mapping_people.one_table(files, place)
     found = understanding(files)
-    for question in found.questions:
-        upload.ask(files, question)
+    asking.questions(files, found.questions)
     if not found.reading:
         raise found.refusal or InputError("The files can't be read.")
     mapping_people.covariates(files, found.reading)

@@ -43,7 +43,8 @@ def _written(first: Rows, name: str) -> list[str]:
     for file, row in zip(first.origin.file, first.origin.row, strict=True):
         sheet = first.sheets[file]
         place = sheet.headings.index(heading(name)) if heading(name) in sheet.headings else None
-        cells.append("" if place is None else sheet.grid.columns[place][int(row) - 1].as_py().strip())
+        at = int(sheet.grid.row_numbers.searchsorted(row))  # a log's rows go by their lines
+        cells.append("" if place is None else sheet.grid.columns[place][at].as_py().strip())
     return cells
 
 

@@ -1,8 +1,7 @@
 """The Upload page, from dropping in a folder to a saved data set."""
 
-import re
-
 import pandas as pd
+import pytest
 from driving import (
     add_meaning,
     button,
@@ -26,7 +25,6 @@ from support import counts
 from mfwm.reading import layout as layouts
 from mfwm.reading.read import read
 from mfwm.store import datasets
-from mfwm.trials.pairs import stay_counts
 
 
 def folder(root, files):
@@ -136,20 +134,14 @@ def test_a_mapping_outlasts_another_page_and_another_file(page, serve, tmp_path)
     expect(button(page, "Start again")).to_have_count(0)
 
 
-def test_the_monkeys_load_by_clicking(page, serve, real, tmp_path, monkeypatch):
-    monkeypatch.setenv("MFWM_HOME", str(tmp_path / "home"))
-    upload(page, serve(home=tmp_path / "home"), real / "data" / "monkeys")
-    while page.get_by_text(re.compile("The files leave .* open")).count():
-        page.get_by_text("Something else: I will say it").first.click()
-        settle(page)
-    for meaning, pattern in (("Participant", r"\((\d)\)\("), ("Visit", r"\((\d+)\)$")):
-        give_meaning(page, "The sheet name", meaning)
-        page.locator(".st-key-open-column").get_by_role("button", name="More").first.click()
-        enter(page, "A regular expression whose first group is the value", pattern)
-        page.keyboard.press("Escape")
-    give_meaning(page, "LevelRew2", "Reward")
-    choose(page, "2 means", "0.5")
-    choose(page, "3 means", "0")
+def answer(page, option):
+    page.get_by_text(option, exact=True).first.click()
+    settle(page)
+
+
+def click_for_the_monkeys(page):
+    answer(page, "LevelRew2")
+    answer(page, "1, with even steps down to 3")
     give_meaning(page, "TrialType", "Forced first choice")
     add_meaning(page, "Forced second choice")
     expect(meaning_of(page, "PicChosen2")).to_contain_text("Final state, Second choice")
@@ -157,11 +149,26 @@ def test_the_monkeys_load_by_clicking(page, serve, real, tmp_path, monkeypatch):
     page.get_by_role("tab", name="Design").click()
     page.get_by_text("These aren't people").click()
     expect(page.get_by_role("heading", name="2 subjects")).to_be_visible()
-    save(page)
 
+
+# What is clicked, the participants, and the stays and pairs of the cells in `stay_counts`.
+REAL = {
+    "monkeys": (click_for_the_monkeys, 2, [[3635, 8765], [4162, 5739], [9579, 10277], [479, 2476]]),
+    "reversing": (
+        lambda page: answer(page, "Yes"),
+        16,
+        [[4117, 7290], [1166, 2048], [6884, 8041], [1457, 1757]],
+    ),
+    "labs/wyckmans2019": (lambda page: None, 79, [[3349, 4714], [1527, 2088], [5237, 5945], [1954, 2431]]),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_a_real_folder_loads_by_clicking(page, serve, real, tmp_path, monkeypatch, name):
+    click, people, stays = REAL[name]
+    monkeypatch.setenv("MFWM_HOME", str(tmp_path / "home"))
+    upload(page, serve(home=tmp_path / "home"), real / "data" / name)
+    click(page)
+    save(page)
     (data,) = (entry.stored() for entry in datasets.listing()[0] if not entry.simulated)
-    reference = pd.read_csv(real / "reference" / "tasks-stays.csv").query("dataset == 'monkeys'")
-    found = stay_counts(data, "break").query("subset == 'all'")
-    cells = ["reward", "transition", "stays", "pairs"]
-    assert sorted(found[cells].values.tolist()) == sorted(reference[cells].values.tolist())
-    assert (len(data.participants), data.trials["second_forced"].sum()) == (2, 2193)
+    assert (len(data.participants), counts(data)[1]) == (people, stays)

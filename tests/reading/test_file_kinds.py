@@ -17,7 +17,8 @@ from mfwm.errors import InputError
 from mfwm.reading import long_json, nested
 from mfwm.reading.files import from_paths
 from mfwm.reading.grids import to_grids
-from mfwm.reading.rows import Rows, Sheet
+from mfwm.reading.layout import Files
+from mfwm.reading.rows import Rows, Sheet, reason_to_skip
 from mfwm.reading.understand import understand
 from mfwm.trials.pairs import stay_counts
 
@@ -279,3 +280,9 @@ def test_a_matrix_for_each_person_is_a_table_for_each():
     assert [(grid.sheet, grid.height) for grid in grids_of({"t.mat": mat(people)})] == [
         (s, 160) for s in people
     ]
+
+
+@pytest.mark.parametrize("width", [5, 10])
+def test_a_stored_width_may_be_either_rows(width):
+    (grid,) = grids_of({"t.dat": two_kinds_of_row([])})
+    assert not reason_to_skip(grid, Files(header=False, width=width))

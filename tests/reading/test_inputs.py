@@ -39,7 +39,7 @@ REFUSED = {
     "three-final-states.csv": "state2 has three final states, 0, 1, 2",
     "one-odd-initial-state.csv": "row 7, column 'initial_state'",
     "session-twice.csv": "participant 'a'.s trials start over",
-    "event-log": "is a log of events.*one row a trial",
+    "event-log": "logs of events.*events=1  Yes: the start of a trial: trial-#",
 }
 
 

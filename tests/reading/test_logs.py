@@ -12,6 +12,8 @@ from reading.test_real_tasks import assert_reference_stays
 from support import counts, data_of, grids_of, read_files
 
 from mfwm.errors import InputError
+from mfwm.reading.assemble import assemble
+from mfwm.reading.known import for_next_batch
 from mfwm.reading.layout import load
 from mfwm.reading.questions import Interview
 from mfwm.reading.read import read
@@ -155,3 +157,20 @@ def test_real_logs(real):
     expected = data_of(real_tasks.reversing(real)).trials
     same = ["participant", "visit", "trial", "common", "reward", "rt1", "rt2"]
     pd.testing.assert_frame_equal(data.trials[same], expected[same], atol=0.001)
+
+
+def test_messages_and_the_account_give_the_logs_own_lines():
+    found = understand(grids_of(event_logs.pycontrol_txt()))
+    reasons = found.reading.left_out.groupby("reason")["rows"].first()
+    assert reasons["lines of the log that hold no event"] == "1–8"
+    layout = found.layout.but(reward=found.layout.choice)
+    with pytest.raises(InputError, match=r"214942\.txt, row 9, column 'choice'"):
+        assemble(grids_of(event_logs.pycontrol_txt()), layout)
+
+
+def test_a_saved_layout_reads_the_next_logs():
+    grids = grids_of(stamped())
+    saved = for_next_batch(understand(grids, answers={"events": 1}).reading, grids, "mine")
+    found = understand(grids, [saved])
+    assert (found.known_as, found.open) == ("saved", [])
+    assert not understand(grids_of(event_logs.pycontrol_txt()), [saved]).known_as

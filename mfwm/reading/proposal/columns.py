@@ -119,7 +119,7 @@ class View:
 
     @property
     def coded_misses(self) -> int:
-        return sum(self.column.counts[value] for value in self.missing)
+        return sum(self.column.counts.get(value, 0) for value in self.missing)
 
     @property
     def entry(self) -> dict[str, Any]:

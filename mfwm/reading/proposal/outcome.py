@@ -44,12 +44,10 @@ def _has_two_amounts(column: Column) -> bool:
 
 
 def _as_amounts(column: Column) -> View | None:
-    # Among points, -2 or -9 is an amount.
+    # Among points -2 is an amount, and so is 99 beside others of its size.
     codes = [value for value in column.cells.counts().index if is_code(value) and len(value.lstrip("-")) > 1]
-    if (
-        np.nanmax(np.abs(column.numbers), initial=0, where=~column.cells.among(codes)) > 50
-    ):  # and so may 99 be
-        codes = [value for value in codes if fold(value) not in ("99", "-99")]
+    largest = np.nanmax(np.abs(column.numbers), initial=0, where=~column.cells.among(codes))
+    codes = [value for value in codes if not value.lstrip("-").isdecimal() or abs(int(value)) > 2 * largest]
     amounts = np.where(column.cells.among(codes), np.nan, column.numbers)
     if column.levels < 3 or np.isnan(amounts[~column.blank]).mean() > 0.5 or _has_two_amounts(column):
         return None

@@ -97,6 +97,12 @@ def _same_split(first: list[str], second: list[str]) -> bool:
     return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
 
 
+def _is_one_a_table(draft: Draft, code: Ints) -> bool:
+    """Whether each table has one value, but for stray rows such as a closing date."""
+    counts = pd.Series(code).groupby(draft.rows.origin.file).value_counts()
+    return bool(counts.groupby(level=0).max().sum() > 0.97 * len(code))
+
+
 def _was_asked(draft: Draft) -> bool:
     return any(question.key == "participant" for question in draft.interview.asked)
 
@@ -148,6 +154,7 @@ def _unnamed_id(draft: Draft) -> Column | None:
         if tables < column.levels <= _stretches(column) <= rows / SHORTEST_RUN
         and _stretches(column) <= 4 * column.levels
         and column.blank.mean() < 0.02
+        and not _is_one_a_table(draft, column.cells.code)
         and not column.words & other_things
         and not (column.words & words.BLOCK and column.levels <= MOST_BLOCKS * tables)
         and column.tally.max() <= 0.6 * rows

@@ -8,7 +8,6 @@ import numpy as np
 
 from mfwm.arrays import Bools
 from mfwm.errors import InputError, listed
-from mfwm.reading import text
 from mfwm.reading.describe import what_it_takes
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, from_values
@@ -275,13 +274,11 @@ def _why_none(grids: Sequence[Grid], refusals: list[InputError], is_needed: bool
     for error in refusals:
         if not isinstance(error, NoTrials):
             return error
-    for file in list(dict.fromkeys(grid.file for grid in grids))[:200]:
-        if is_needed and text.looks_like_a_log(file.content):
+    for grid in grids[:200]:
+        if is_needed and grid.log:
             return InputError(
-                f"{file.name} is a log of events, with a time and an event on each line. Only its task's "
-                "authors know which events are the choice and the reward. Make a table of it with one row a "
-                "trial and the columns participant, choice, final_state and reward; docs/data.md describes "
-                "it."
+                f"{grid.name} is a log of events. Say which events mean what, on the Upload page or under "
+                "[events] in a layout; docs/files.md describes it."
             )
     for grid in grids[:200]:
         said = [words.words_of(name) for name in grid.header]

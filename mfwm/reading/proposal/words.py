@@ -151,9 +151,10 @@ def suggests(words: frozenset[str], meaning: str) -> int:
                 else 0
             )
         case "common":
-            return 3 if words & TRANSITION and not about_time else 0
+            is_of_blocks = words & (BLOCK | {"reversal", "reversals", "mapping"})
+            return 3 if words & TRANSITION and not about_time and not is_of_blocks else 0
         case "reward":
-            if about_time or words & {"no", "not", "x"}:
+            if about_time or words & (BLOCK | {"no", "not", "x"}):
                 return 0
             return 3 if words & REWARD or words == {"r"} else 2 if words & OUTCOME else 0
         case "rt1" | "rt2":

@@ -20,7 +20,7 @@ from mfwm.reading.study.values import cells_of, texts_of, without_na
 
 LONGEST_NAME = 60  # characters; a longer cell is a sentence
 MOST_NAMES = 300  # a battery of questionnaires has about this many items
-NAME_AND_VALUE = re.compile(r"([^:=]+?)\s*[:=]\s*(.+)")
+NAME_AND_VALUE = re.compile(r"([^:=]+?)\s*(?:=|(?<!\d):|:(?!\d\d))\s*(.+)")  # 16:02 is a time of day
 ANSWER = re.compile(r"^responses?\.")  # jsPsych's word before the name of each question
 
 Owner = tuple[int, str]  # a file, and an id as it is written there
