@@ -10,7 +10,6 @@ from mfwm.errors import InputError, listed
 from mfwm.reading.cells import Cells, fold
 from mfwm.reading.files import natural_order
 from mfwm.reading.rows import Account
-from mfwm.reading.study.ids import matching_rows as matching_rows
 from mfwm.trials.coding import MAX_LEVELS
 
 LONGEST_LEVEL = 40

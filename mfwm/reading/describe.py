@@ -31,7 +31,7 @@ def what_it_takes(layout: Layout) -> str:
     """A sentence on where each meaning comes from."""
     taken = []
     for name, meaning in layout.meanings.items():
-        columns = " and ".join(
+        columns = (" or " if meaning.either else " and ").join(
             f"column {column}" if column.isdecimal() else column for column in meaning.column
         )
         place = columns or f"the {meaning.source}'s name"

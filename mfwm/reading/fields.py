@@ -1,7 +1,7 @@
 """Finds the cells of each of a layout's meanings, one cell a trial."""
 
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,14 @@ def joined_cells(left: Cells, right: Cells, joiner: str) -> Cells:
     return Cells(pd.Index(values, dtype=str), code, left.origin, source).map(list)
 
 
+def either_cell(left: Cells, right: Cells) -> Cells:
+    """As where each final state has a column of its own for the second choice."""
+    code = np.where(left.blank, right.code + len(left.values), left.code)
+    return Cells(left.values.append(right.values), code, left.origin, f"{left.source} or {right.source}").map(
+        list
+    )
+
+
 def name_of(grid: Grid, source: str) -> str:
     return {"file": grid.path.stem, "folder": grid.path.parent.name, "path": grid.name, "sheet": grid.sheet}[
         source
@@ -60,12 +68,17 @@ def row_cells(rows: Rows, meaning: Meaning, name: str) -> Cells:
         if name not in SEQUENCE:  # NA may be someone's initials
             parts = [part.blanked(part.among(NO_VALUE)) for part in parts]
         joiner = SYMBOL_JOINER if name == "initial_state" else "_"
-        cells = reduce(lambda left, right: joined_cells(left, right, joiner), parts)
+        cells = reduce(either_cell if meaning.either else partial(joined_cells, joiner=joiner), parts)
     else:
         names = pd.Index([name_of(sheet.grid, meaning.source) for sheet in rows.sheets], dtype=str)
         cells = Cells(names, rows.origin.file, rows.origin, f"{meaning.source} name").map(list)
     if name in SEQUENCE:
         cells = cells.unescaped()
+    if meaning.starts:
+        count = (
+            pd.Series(cells.among(meaning.yes or ["1", "true", "yes"])).groupby(cells.origin.file).cumsum()
+        )
+        cells = replace(cells, values=pd.RangeIndex(count.max() + 1).astype(str), code=count.to_numpy())
     if meaning.fill:
         cells = cells.blanked(cells.among(meaning.missing))
         known = pd.Series(cells.code).mask(cells.blank).groupby(cells.origin.file).ffill()

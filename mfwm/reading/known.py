@@ -1,5 +1,6 @@
 """Which saved or built-in layout fits some files."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,8 @@ from mfwm.reading.layout import Layout, built_in, from_toml, heading, name_match
 from mfwm.reading.proposal.words import says_practice
 from mfwm.reading.rows import find_header
 from mfwm.reading.shaping.shape import logs_in, shaped
+
+MOST_DIGESTS = 5  # enough to know a study again after a file or two were mended
 
 
 def lacking(grid: Grid, layout: Layout) -> list[str]:
@@ -33,12 +36,18 @@ def _headings(grids: Iterable[Grid]) -> set[str]:
     return {heading(name) for grid in grids for name in grid.header if name}
 
 
+def _digests(grids: Iterable[Grid]) -> set[str]:
+    return {hashlib.sha256(content).hexdigest()[:12] for content in {grid.file.content for grid in grids}}
+
+
 def for_next_batch(reading: Reading, grids: Sequence[Grid], name: str) -> Layout:
     """The layout as it is saved: under the data set's name, and knowing the files' columns."""
     layout = reading.layout
     grids = shaped(grids, layout.events, layout.axes)
     own = [grid for grid in grids if layout.files.header and grid.header and not lacking(grid, layout)]
-    return layout.but(name=name, files=layout.files.but(seen=sorted(_headings(own))))
+    unread = set(reading.left_out.query("rows == 'whole file'")["file"])
+    digests = sorted(_digests(grid for grid in grids if grid.name not in unread))[:MOST_DIGESTS]
+    return layout.but(name=name, files=layout.files.but(seen=sorted(_headings(own)), saved_with=digests))
 
 
 def _fits(grids: Sequence[Grid], layout: Layout) -> bool:
@@ -104,11 +113,21 @@ def _takes_trials_for_people(grids: Sequence[Grid], layout: Layout) -> bool:
 
 def saved_that_fit(grids: Sequence[Grid], saved: Iterable[Layout], known: Layout | None) -> Iterator[Layout]:
     """`known` is the built-in layout that fits, if one does."""
-    for layout in map(for_other_files, saved):
-        if _takes_trials_for_people(grids, layout):
+    saved = list(saved)
+    here = _digests(grids) if saved else set()
+    for own in sorted(saved, key=lambda layout: here.isdisjoint(layout.files.saved_with)):
+        is_same_study = not here.isdisjoint(own.files.saved_with)
+        layout = own.but(rows=own.rows.but(copies="refuse")) if is_same_study else for_other_files(own)
+        # A layout with no digests can't tell whether a file that it left out is the same one.
+        dropped = (
+            [] if own.files.saved_with else [each for each in own.files.exclude if not _is_general(each)]
+        )
+        if _takes_trials_for_people(grids, layout) or any(name_matches(grid.name, dropped) for grid in grids):
             continue
         # Many studies share a built-in layout's columns, so those alone don't show that this is the same one.
-        is_particular = not known or layout.participants or set(layout.columns()) - set(known.columns())
+        is_particular = (
+            is_same_study or not known or layout.participants or set(layout.columns()) - set(known.columns())
+        )
         if is_particular and _fits(grids, layout):
             yield layout
 

@@ -27,6 +27,8 @@ class Meaning(Part):
 
     source: Literal["column", "file", "folder", "path", "sheet", "participants"] = "column"
     column: Texts = Field(default_factory=list)  # several are joined
+    either: bool = False  # instead, a row's value is that of whichever of them has one
+    starts: bool = False  # it marks each first trial, so the value is the count of marks so far
     optional: bool = False  # files may lack the column
     pattern: str = ""  # a regular expression; its first group is the value
     fill: bool = False  # empty cells take the value above them in their file
@@ -76,6 +78,7 @@ class Files(Part):
     header: bool = True  # without one, columns are called 1, 2, 3...
     width: int = 0  # without a header, only tables with this many columns hold trials
     seen: Texts = Field(default_factory=list)  # the files' columns, by which a saved layout is recognised
+    saved_with: Texts = Field(default_factory=list)  # digests of some trial files, to know its own study
     start_after: str = ""  # the trials begin after the last row with a cell that reads this
 
 
@@ -216,7 +219,9 @@ class Layout(Part):
         return self.but(
             participants=[table.but(pairs={}) for table in self.participants],
             not_tables=[],
-            covariates={key: settings.but(real=[]) for key, settings in self.covariates.items()},
+            covariates={
+                key: Covariate(unknown=settings.unknown) for key, settings in self.covariates.items()
+            },
         )
 
     def without_newer_meanings(self) -> Self:
@@ -291,7 +296,8 @@ def from_values(values: dict[str, Any], origin: str) -> Layout:
 
 def from_toml(content: bytes, origin: str) -> Layout:
     try:
-        return from_values(tomllib.loads(content.decode("utf-8-sig")), origin)
+        # One that states no format may have been written before the third.
+        return from_values({"format": 2} | tomllib.loads(content.decode("utf-8-sig")), origin)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{origin}: not a TOML file in UTF-8 ({error}).") from None
 

@@ -72,9 +72,9 @@ def _gathered(
         taken = {heading(source.name) for source in columns}
         stated = beside_trials.stated_values(fields, written, visit, account)
         sources += [
-            Source(name, cells, "a preamble or survey")
+            Source(name, cells, gather.BESIDE_TRIALS)
             for name, cells in stated.items()
-            if heading(name) not in taken
+            if heading(name) not in taken and not is_reserved(name)
         ]
     if fields.people:
         sources += gather.from_tables(fields.people, ids, visits, account)

@@ -60,7 +60,9 @@ def _in_seconds(fields: Fields, name: str, cells: Cells, account: Account) -> Fl
             (f"below {SHORTEST_MS}", "seconds") if stated_ms else (f"above {LONGEST_SECONDS}", "milliseconds")
         )
         account.notes.append(f"Most values in {cells.source} are {size}{where}, so they were read as {unit}.")
-    return np.where(in_ms, times / 1000, times)
+    seconds = np.where(in_ms, times / 1000, times)
+    in_microseconds = stated_ms and np.mean(seconds > LONGEST_SECONDS) > 0.5
+    return seconds / 1000 if in_microseconds else seconds
 
 
 def missed_trials(fields: Fields, account: Account) -> tuple[Bools, dict[str, Floats]]:

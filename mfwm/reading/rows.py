@@ -53,7 +53,9 @@ class Account:
                 found["tables of participants"] += count
             else:
                 found[
-                    "practice" if re.search("(?i)prac|tutorial|train", reason) else "what was left out"
+                    "practice"
+                    if re.search("(?i)prac|tutorial|train", reason) and "lacks" not in reason
+                    else "what was left out"
                 ] += count
         return found
 
@@ -105,8 +107,8 @@ def find_header(grid: Grid, files: Files, needed: Sequence[str]) -> tuple[Sheet,
 
 
 def reason_to_skip(grid: Grid, files: Files) -> str:
-    if name_matches(grid.name, files.exclude):
-        return f"the layout leaves out {listed(files.exclude)}"
+    if matching := [pattern for pattern in files.exclude if name_matches(grid.name, [pattern])]:
+        return f"the layout leaves out {listed(matching)}"
     if files.include and not name_matches(grid.name, files.include):
         return f"the layout takes only {listed(files.include)}"
     if files.width and grid.columns and (grid.header or not grid.has_width(files.width)):

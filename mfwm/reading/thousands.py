@@ -40,7 +40,9 @@ def with_decimal_points(numbers: pd.Index) -> tuple[pd.Index, Bools]:
         certain, grouped = like(plain), like(_either_way(mark))
         small = like(rf"[-+]?[0-9]{{0,2}}[{mark}][0-9]*[1-9][0-9]*")  # under 100, if the mark is decimal
         if grouped.any() and not (small & ~grouped).any():
-            hundreds = np.sum(like(HUNDREDS) & ~like(CODES)) if small[grouped].mean() > 0.5 else 0
+            # 83.333 beside 100 is a percentage, but 1.250 beside 950 is hardly a decimal.
+            far_smaller = like(r"[-+]?[1-9]\.[0-9]{3}") if mark == "." else small
+            hundreds = np.sum(like(HUNDREDS) & ~like(CODES)) if far_smaller[grouped].mean() > 0.5 else 0
             has_decimals = (like(rf"[-+]?[0-9]+[{mark}][0-9]+") & ~grouped).any()
             if certain.any() or hundreds >= ENOUGH_HUNDREDS:
                 certain = certain | grouped
@@ -52,6 +54,11 @@ def with_decimal_points(numbers: pd.Index) -> tuple[pd.Index, Bools]:
 
 def _count(column: pa.ChunkedArray, pattern: str) -> int:
     return pc.sum(pc.match_substring_regex(column, rf"^\s*(?:{pattern})\s*$")).as_py() or 0
+
+
+def _lists_stimuli(column: pa.ChunkedArray, grouped: int) -> bool:
+    """A few values such as 101,102 that come again and again, with no plain number beside them."""
+    return not _count(column, "[-+]?[0-9]+") and 4 * pc.count_distinct(column).as_py() < grouped
 
 
 def removed_by_the_files_decimal_mark(columns: tuple[pa.ChunkedArray, ...]) -> tuple[pa.ChunkedArray, ...]:
@@ -72,6 +79,8 @@ def removed_by_the_files_decimal_mark(columns: tuple[pa.ChunkedArray, ...]) -> t
         return columns  # 1,2 may be a list of stimuli
     pattern = rf"^\s*({LEAD})[{mark}]([0-9]{{3}})\s*$"
     return tuple(
-        pc.replace_substring_regex(column, pattern, r"\1\2") if count else column
+        pc.replace_substring_regex(column, pattern, r"\1\2")
+        if count and not _lists_stimuli(column, count)
+        else column
         for column, count in zip(columns, grouped[mark], strict=True)
     )

@@ -137,7 +137,6 @@ def by_known(
         interview.notes.append(f"The files were read by your saved layout {layout.name!r}.")
     found = _read(grids, values, interview, name, adds_table=bool(known_as))
     if known_as == "built-in" and found.reading and (groups := _groups_in_names(grids, found.reading)):
-        interview = Interview(answers)
         found = _read(
             grids,
             found.reading.layout.values() | {"condition": groups.entry},

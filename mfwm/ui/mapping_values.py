@@ -203,6 +203,10 @@ def _more(form: Form, rows: Rows, path: Path, seen: list[str]) -> None:
         bound = form.bound(path, entry.get("pattern", ""), with_pattern, "pattern")
         st.text_input("A regular expression whose first group is the value", **bound)
         form.several("Codes for no value", (*path, "missing"), seen[:MOST_OFFERED])
+        if len(entry.get("column", [])) > 1:
+            form.switch("Take whichever column has a value, and don't join them", (*path, "either"))
+        if path[0] in ("visit", "run"):
+            form.switch("It marks each first trial with 1", (*path, "starts"))
         form.switch("Fill empty cells from above", (*path, "fill"))
         form.switch("Some files lack it", (*path, "optional"))
         if path[0] in TWO_LABELS:

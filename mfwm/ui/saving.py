@@ -51,7 +51,7 @@ def _name(upload: Upload, reading: Reading | None) -> str:
 def row(upload: Upload, found: Understanding) -> None:
     """Where the files are to go, the name, and Save."""
     reading = found.reading
-    is_put_off = not upload.edits and any(map(upload.is_left_to_mapping, found.questions))
+    is_put_off = any(map(upload.is_put_off, found.questions))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _destination(upload)
         name = "" if upload.target else _name(upload, reading)

@@ -154,6 +154,17 @@ class Upload:
             self.said.earlier_edits.append(self.edits)
             self.said.edits = {path: value for path, value in self.edits.items() if path not in overruled}
 
+    def is_put_off(self, question: Question) -> bool:
+        """Whether the user has refused its options, and has not yet said anything in their place."""
+        changed = {name for option in question.options for name in option.changes} or {
+            *MEANINGS,
+            "rows",
+            "files",
+        }
+        return question.key in self.dismissed and not any(
+            not path or path[0] in changed for path in self.edits
+        )
+
     def is_left_to_mapping(self, question: Question) -> bool:
         asked = _meanings_asked(question)
         is_mapped = bool(asked) and all((name,) in self.edits for name in asked)
@@ -300,7 +311,7 @@ def opened(uploaded: list[File], before: Upload | None = None) -> Upload:
     """With other files or another destination than `before`, it keeps what the user has said."""
     before = before or Upload("", [], [], [])
     target = datasets.find(before.target_id)
-    if before.uploaded is uploaded and (before.target and before.target.id) == (target and target.id):
+    if before.uploaded is uploaded and before.target == target:
         return before
     if before.uploaded and before.edits:
         before.said.proposed = before.unedited.layout or before.said.proposed

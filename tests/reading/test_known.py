@@ -18,7 +18,8 @@ CONFIGS = ['participant = "test"\nreward = 5\n[window]\nsize = [800, 600]\n', "p
 def test_a_file_that_was_left_out_of_one_study_is_read_in_the_next():
     reading = read_files(FILES, COLUMNS + 'files.exclude = ["sub03.csv", "*practice*"]')
     saved = for_next_batch(reading, grids_of(FILES), "First")
-    found = understand(grids_of(FILES | {"sub01_practice.csv": FILES["sub01.csv"].head(20)}), [saved])
+    later = {name: rows.assign(subj=rows["subj"] + 100) for name, rows in FILES.items()}
+    found = understand(grids_of(later | {"sub01_practice.csv": later["sub01.csv"].head(20)}), [saved])
     assert found.known_as == "saved"
     assert not found.layout.participants
     assert counts(found.settled().data) == expected(STUDY)

@@ -205,8 +205,8 @@ def test_a_preamble_gives_covariates_from_format_3(form):
         + TRIALS[TRIALS["subj"] == who].to_csv(index=False)
         for who, age, sex in zip(IDS, AGES, "fmffmm", strict=True)
     }
-    assert known(read_files(files, COLUMNS)) == {"age": AGES, "sex": list("fmffmm")}
-    assert known(read_files(files, "format = 2\n" + COLUMNS)) == {}
+    assert known(read_files(files, "format = 3\n" + COLUMNS)) == {"age": AGES, "sex": list("fmffmm")}
+    assert known(read_files(files, COLUMNS)) == {}
 
 
 @pytest.mark.parametrize("form", ["json", "csv", "one long csv"])
@@ -220,6 +220,8 @@ def test_a_survey_row_gives_covariates(form):
         files = {f"{who}.json": json.dumps(own) for who, own in records.items()}
     else:
         files = {f"{who}.csv": pd.DataFrame(own) for who, own in records.items()}
-    reading = read_files({"all.csv": pd.concat(files.values())} if "long" in form else files, COLUMNS)
+    reading = read_files(
+        {"all.csv": pd.concat(files.values())} if "long" in form else files, "format = 3\n" + COLUMNS
+    )
     assert known(reading) == {"age": AGES, "sex": list("fmffmm")}
     assert "differs for everyone: comment" in said(reading)

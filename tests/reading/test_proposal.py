@@ -337,3 +337,30 @@ def test_the_points_task_is_read_unaided(named):
     data = understand(grids_of({"t.csv": frame.to_csv(index=False, header=named)})).reading.data
     assert (data.task.name, data.task.second_choice, data.reward_range) == ("points", False, (-4, 5))
     assert stay_counts(data).equals(stay_counts(agents("points", count=12, trials=125)))
+
+
+def test_a_column_for_each_final_state_is_merged():
+    own = {
+        f"{name}_{place}": PLAIN[name].where(PLAIN["state2"] == state)
+        for name in ("choice2", "reward")
+        for state, place in ((1, "red"), (2, "blue"))
+    }
+    data = (
+        understand(grids_of({"t.csv": PLAIN.drop(columns=["choice2", "reward"]).assign(**own)}))
+        .settled()
+        .data
+    )
+    assert counts(data) == EXPECTED and data.task.second_choice
+
+
+def test_a_flag_may_start_each_visit():
+    files = each(PLAIN.assign(new_sess=1 * (PLAIN["trial"] % 80 == 1)).drop(columns="trial"), "r{}.csv")
+    assert counts(understand(grids_of(files)).settled().data) == expected(
+        STUDY.assign(who=2 * STUDY["who"] + HALF)
+    )
+
+
+def test_a_column_that_fixes_the_choice_is_asked_about():
+    offered = PLAIN["choice1"].map({1: "L", 2: "R"}).where(RANDOM[0] < 0.25).fillna("FC")
+    data = answered({"t.csv": PLAIN.assign(CT=offered)}, "Yes").settled().data
+    assert np.array_equal(data.flagged("forced"), (offered != "FC")[~MISSED])

@@ -44,6 +44,7 @@ class Column:
     words: frozenset[str] = frozenset()  # of its name, and of its stage's
     stage: str | int | None = None  # which of a trial's rows it is taken from, if that matters
     filled_in: tuple[int, ...] = ()  # the stages whose rows hold it
+    parts: tuple[str, ...] = ()  # the columns of the files, if it is whichever of several has a value
 
     @property
     def label(self) -> str:
@@ -53,6 +54,8 @@ class Column:
     @property
     def entry(self) -> dict[str, Any]:
         """As a layout names it."""
+        if self.parts:
+            return {"column": list(self.parts), "either": True}
         return {"column": [self.name]} if self.stage is None else {"column": [self.name], "stage": self.stage}
 
     @cached_property

@@ -1,17 +1,20 @@
 """Finds what a study can do without: response times, runs, forced choices and the better state."""
 
 import numpy as np
+import pandas as pd
 
 from mfwm.arrays import Bools
 from mfwm.errors import listed
 from mfwm.reading.cells import fold
 from mfwm.reading.outcomes import NO, YES
 from mfwm.reading.proposal import evidence, words
-from mfwm.reading.proposal.columns import FEW, Column, Trials, two_valued
+from mfwm.reading.proposal.columns import FEW, Column, Trials, View, two_valued
 from mfwm.reading.proposal.draft import Draft
 from mfwm.reading.proposal.people import SHORTEST_RUN
 from mfwm.reading.proposal.transition import Transition
 from mfwm.reading.questions import Option
+
+FEWEST_FORCED = 20  # trials for each side; nobody agrees with a mere cue that often
 
 
 def _is_time(column: Column, trials: Trials, complete: Bools) -> bool:
@@ -52,8 +55,10 @@ def find_times(draft: Draft, trials: Trials, transition: Transition, complete: B
         )
         if named and (named[0].suggests(name) == 3 or len(named) == 1):
             found[name] = named[0]
-    if not found and len(times) == 2:
-        found = _by_behaviour(times, transition, complete)
+    # Of several, an interval that the program chose is never absent, as a response time is on a miss.
+    likely = times if len(times) == 2 else [column for column in times if not (column.numbers > 0).all()]
+    if not found and len(likely) == 2:
+        found = _by_behaviour(likely, transition, complete)
     telling = [
         column for column in times if column not in found.values() and (column.numbers[complete] < 0).any()
     ]
@@ -124,7 +129,22 @@ def _cuts_visits(draft: Draft, column: Column, trials: Trials) -> bool:
     return bool(not is_taken and not column.blank.any() and 0 < changes < len(trials) / SHORTEST_RUN)
 
 
-def find_forced(draft: Draft, trials: Trials) -> list[Column]:
+def _fixing_the_choice(draft: Draft, column: Column, choice: View) -> list[str]:
+    """Of three values, one may say "only left" and one "only right". The user is asked."""
+    rows = choice.valid & ~column.blank
+    shares = pd.Series(choice.code[rows]).groupby(column.cells.code[rows]).agg(["mean", "size"])
+    fixed = shares[shares["mean"].isin([0, 1]) & (shares["size"] >= FEWEST_FORCED)]
+    if len(shares) != 3 or sorted(fixed["mean"]) != [0, 1] or fixed["size"].sum() > 0.6 * rows.sum():
+        return []
+    values = list(column.cells.values[fixed.index])
+    text = (
+        f"Whenever {column.label} is {' or '.join(values)}, the first choice follows it. Were those "
+        f"choices forced?"
+    )
+    return [] if draft.interview.ask(f"forced-{column.name}", text, [Option("Yes"), Option("No")]) else values
+
+
+def find_forced(draft: Draft, trials: Trials, choice: View) -> list[Column]:
     """A column says "forced" in its values, or says it or "free" in its name over a yes and a no."""
     found = []
     for column in trials.columns:
@@ -135,6 +155,8 @@ def find_forced(draft: Draft, trials: Trials) -> list[Column]:
         if set(map(fold, values)) <= {*YES, *NO}:
             marks = YES if words.FORCED.search(column.name.lower()) else NO if "free" in column.words else []
             forced = [value for value in values if fold(value) in marks]
+        if not forced and column.levels == 3 and column is not choice.column and "forced" not in draft.values:
+            forced = _fixing_the_choice(draft, column, choice)
         for value in forced if len(forced) < len(values) else []:
             is_second = column.words & words.SECOND or (
                 not fold(value).isdecimal() and words.words_of(value) & words.SECOND

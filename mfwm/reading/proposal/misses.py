@@ -27,9 +27,17 @@ def settle_codes(draft: Draft, trials: Trials, responses: dict[str, View]) -> Bo
         others = [other.valid for other in responses.values() if other.column is not view.column]
         looks_complete = np.all(others, axis=0) & ~np.any(flagged, axis=0)
         zeros = [value for value in view.missing if fold(value) in CODES_OR_VALUES]
-        if name != "reward":
-            _refuse_a_third(name, view, [*view.odd, *zeros], looks_complete, responses["reward"])
-        if len(draft.values[name]["column"]) > 1:  # a key with its sides, whose every value has a label
+        if name != "reward":  # after no choice, the computer may choose and pay
+            _refuse_a_third(
+                name,
+                view,
+                [*view.odd, *(zeros if name == "final_state" else [])],
+                looks_complete,
+                responses["reward"],
+            )
+        if (
+            len(draft.values[name]["column"]) > 1 and not view.column.parts
+        ):  # a key with its sides, whose every value has a label
             continue
         for value in [*view.odd, *(zeros if name == "reward" else [])]:
             entry, rows = draft.values[name], view.column.cells.among([value]) & looks_complete

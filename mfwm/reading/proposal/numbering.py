@@ -108,7 +108,7 @@ def _lead_in(draft: Draft, column: Column, trials: Trials) -> list[str]:
 
 def _without_short_visit(draft: Draft, trials: Trials) -> Trials:
     """Asks about a first session that is far shorter than the others."""
-    if "column" not in draft.values.get("visit", {}):
+    if "column" not in (visit := draft.values.get("visit", {})) or "starts" in visit:
         return trials
     column = _named(trials, draft.values["visit"]["column"][0])
     visits = pd.DataFrame({"value": column.cells.code, "unit": trials.unit})[~column.blank]

@@ -23,6 +23,7 @@ def _probability(column: Column, trials: Trials, complete: Bools) -> np.ndarray 
         (column.levels < 2 and not column.words & words.PROBABILITY)
         or np.isnan(values[complete]).any()
         or column.stage is not None
+        or column.parts
     ):
         return None
     if column.words & words.PROBABILITY and 1 < np.median(values[complete]) <= 100:
@@ -68,7 +69,7 @@ def _amounts(trials: Trials, reward: Column, cell: Ints, wanted: int, complete: 
     """For each state and option the column that equals the reward whenever it is taken."""
     found = []
     for column in trials.columns:
-        if column.stage is None and abs(column.levels - reward.levels) < reward.levels:
+        if column.stage is None and not column.parts and abs(column.levels - reward.levels) < reward.levels:
             equal = pd.Series((column.numbers == reward.numbers)[complete]).groupby(cell).mean() > EQUAL
             if equal.sum() == 1:
                 found.append((int(equal.to_numpy().argmax()), column))

@@ -10,6 +10,8 @@ import pandas as pd
 
 from mfwm.arrays import Ints
 from mfwm.errors import listed
+from mfwm.reading.cells import fold
+from mfwm.reading.outcomes import NO, YES
 from mfwm.reading.proposal import names, words
 from mfwm.reading.proposal.columns import Column, Trials
 from mfwm.reading.proposal.draft import Draft
@@ -68,6 +70,10 @@ def find_people(draft: Draft) -> None:
                 draft.add({"visit": entry})
             elif one.suggests("condition") and one.levels <= MOST_GROUPS:
                 draft.values.setdefault("condition", entry)
+    for one in draft.columns:
+        is_flag = one.levels == 2 and set(map(fold, one.counts)) <= {*YES, *NO}
+        if is_flag and one.words & words.VISIT and one.words & {"new", "start", "first"}:
+            draft.values.setdefault("visit", one.entry | {"starts": True})
     others = [one for one in varying if column or not _same_split(one.values, from_name.values)]
     _settle_repeats(draft, others, from_name if column else None)
     if "condition" not in draft.values and (

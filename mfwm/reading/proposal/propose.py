@@ -29,6 +29,7 @@ from mfwm.reading.proposal import (
 )
 from mfwm.reading.proposal.columns import Column, NoTrials, Trials
 from mfwm.reading.proposal.draft import Draft
+from mfwm.reading.proposal.merged import with_merged
 from mfwm.reading.proposal.tables import Family
 from mfwm.reading.questions import STOP, Interview, Option, Stopped, merge
 from mfwm.reading.rows import find_header, reason_to_skip
@@ -170,8 +171,8 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     if len(draft.columns) < 3:
         raise NoTrials("it has too few columns for a choice, a final state and a reward")
     people.find_people(draft)
-    cycle = screens.find_cycle(draft)
     screens.drop_marked_practice(draft)
+    cycle = screens.find_cycle(draft)
     number = screens.repeated_trial_number(draft)
     trials = screens.joined_rows(draft, cycle, number) if cycle or number else None
     if trials is None:
@@ -179,6 +180,7 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
         trials = screens.one_row_each(draft)
     trials, number = numbering.find_numbering(draft, trials)
 
+    trials = with_merged(trials)
     views = transition.candidates(trials)
     moves = transition.find_transition(draft, trials, views)
     reward = outcome.find_reward(draft, trials, views, moves)
@@ -200,7 +202,7 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     used += misses.find_flags(draft, trials, complete, reward, used)
     used += payoffs.find(draft, trials, moves, reward, option, complete)
     used += extras.find_labels(draft, trials, moves, used)
-    used += extras.find_forced(draft, trials)
+    used += extras.find_forced(draft, trials, moves.views["choice"])
     used += keys.find_key(draft, trials, views, moves.views["choice"], complete, used)
     screens.settle_stages(draft, [*used, *times], ~np.all([column.blank for column in used], axis=0))
 

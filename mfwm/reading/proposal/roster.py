@@ -13,7 +13,7 @@ from mfwm.reading.cells import Cells
 from mfwm.reading.grids import Grid
 from mfwm.reading.layout import Layout, heading, name_matches
 from mfwm.reading.proposal.words import suggests, words_of
-from mfwm.reading.rows import Rows
+from mfwm.reading.rows import PARTICIPANTS_TABLE, Rows
 from mfwm.reading.study import tables
 from mfwm.reading.study.ids import compared, cores, matching_rows
 from mfwm.reading.study.settings import Participants
@@ -45,7 +45,9 @@ class Way:
 def tables_beside(grids: Sequence[Grid], reading: Reading) -> dict[str, Any]:
     """What a layout's values gain from the tables that this reading left out."""
     left_out, layout = reading.left_out, reading.layout
-    is_spare = (left_out["rows"] == "whole file") & ~left_out["reason"].str.contains(f"copy|{tables.REASON}")
+    is_spare = (left_out["rows"] == "whole file") & ~left_out["reason"].str.contains(
+        f"copy|{PARTICIPANTS_TABLE}"
+    )
     unread = set(left_out["file"][is_spare])
     passed_over = ["*prac*", "*tutorial*", *layout.not_tables]
     spare = [grid for grid in grids if grid.name in unread and not name_matches(grid.name, passed_over)]

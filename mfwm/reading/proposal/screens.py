@@ -167,7 +167,7 @@ def _rows_differ_by_stage(column: Column, order: list[list[str]], columns: list[
 def repeated_trial_number(draft: Draft) -> Column | None:
     """A trial number that several rows in a run share."""
     for column in draft.columns:
-        if column.suggests("trial") and column.levels >= 8:
+        if (column.suggests("trial") or column.words == {"round"}) and column.levels >= 8:
             steps = np.diff(column.numbers[~np.isnan(column.numbers)])
             if len(steps) and 0.45 <= np.mean(steps == 0) <= 0.97 and np.mean(steps[steps != 0] == 1) > 0.7:
                 return column

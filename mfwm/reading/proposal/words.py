@@ -64,8 +64,8 @@ LOSSES = re.compile(
 )
 # Names that are often written as one word.
 COMPOUND = re.compile(
-    r"^(prev|last|is|sub|subj|subject|participant|worker|trial|n|session|block|stim|key|choice|reward|init)"
-    r"(win|reward|rew|choice|trans|common|rare|state|stim|id|no|nr|num|number|trial|chosen|selected|rt|prob|type)$"
+    r"^(prev|last|is|sub|subj|subject|participant|worker|rat|mouse|animal|trial|n|session|block|stim|key|choice|reward|init)"
+    r"(win|reward|rew|choice|trans|common|rare|state|stim|id|name|no|nr|num|number|trial|chosen|selected|rt|prob|type)$"
 )
 
 

@@ -1,6 +1,7 @@
 """Numbers that look like a code for an unknown value, such as an age of -999."""
 
 import re
+from collections.abc import Container
 
 import numpy as np
 
@@ -41,14 +42,28 @@ def described(doubts: dict[str, list[str]]) -> str:
 def decision(doubts: dict[str, list[str]]) -> NeedsDecision:
     """One question for all covariates. Its key names them, so that an answer never settles a later doubt."""
 
-    def marked(how: str) -> dict[str, object]:
-        return {"covariates": {name: {how: codes} for name, codes in doubts.items()}}
+    def marked(unknown: Container[str]) -> dict[str, object]:
+        return {
+            "covariates": {
+                name: {"unknown" if name in unknown else "real": codes} for name, codes in doubts.items()
+            }
+        }
 
     key = re.sub(r"\W+", "-", " ".join(["codes", *list(doubts)[:3]])).strip("-")
     text = f"Some values lie apart from the rest, and look like codes: {described(doubts)}. What are they?"
     options = [
-        Option("Codes for an unknown value", changes=marked("unknown")),
-        Option("Real values", changes=marked("real")),
+        Option("Codes for an unknown value", changes=marked(doubts)),
+        Option("Real values", changes=marked([])),
+        *(
+            Option(f"Codes in {name}, and real values elsewhere", changes=marked([name]))
+            for name in doubts
+            if len(doubts) > 1
+        ),
+        *(
+            Option(f"Real values in {name}, and codes elsewhere", changes=marked(doubts.keys() - {name}))
+            for name in doubts
+            if len(doubts) > 2
+        ),
     ]
     return NeedsDecision(
         Question(key, text, options),

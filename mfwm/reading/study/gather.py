@@ -17,7 +17,7 @@ from mfwm.reading.study.settings import Covariate
 from mfwm.reading.study.tables import People
 from mfwm.reading.study.values import corrected, differ, without_na
 
-TRIAL_FILES = "the trial files"
+TRIAL_FILES, BESIDE_TRIALS = "the trial files", "a preamble or survey"
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,14 @@ def candidates(
     return found
 
 
+def _is_another_measure(source: Source, earlier: list[Source]) -> bool:
+    """A table's `visit` is not the trials' own, nor is a `score` that differs from theirs for most people."""
+    if source.place in (TRIAL_FILES, BESIDE_TRIALS):
+        return False
+    own = [each.cells for each in earlier if each.place in (TRIAL_FILES, BESIDE_TRIALS)]
+    return source.name == "visit" or any(differ(cells, source.cells).mean() > 0.5 for cells in own)
+
+
 def _by_covariate(sources: Iterable[Source], layout: Layout) -> dict[str, list[Source]]:
     """A later table may call a covariate by the name that the user gave it."""
     keys = {heading(settings.name): key for key, settings in layout.covariates.items() if settings.name}
@@ -136,6 +144,8 @@ def _by_covariate(sources: Iterable[Source], layout: Layout) -> dict[str, list[S
     for source in sources:
         is_apart = source.place == TRIAL_FILES and not layout.gathers_widely
         key = source.name if is_apart else keys.setdefault(heading(source.name), source.name)
+        if layout.gathers_widely and _is_another_measure(source, found.get(key, [])):
+            key = f"{source.name} ({source.place})"
         earlier = found.get(key, [])
         if not layout.gathers_widely:  # a table's column takes the whole place of the trial files' own
             earlier = [each for each in earlier if each.place != TRIAL_FILES]

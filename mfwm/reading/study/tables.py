@@ -19,7 +19,6 @@ from mfwm.reading.study.settings import Participants
 from mfwm.reading.study.values import comparable, corrected, without_na
 
 MOST_ROWS_EACH = 20  # in a participants table that has a row for each visit
-REASON = PARTICIPANTS_TABLE  # why its rows are no trials
 
 
 @dataclass(frozen=True)
@@ -179,7 +178,7 @@ def participants_tables(grids: Sequence[Grid], layout: Layout, account: Account)
             account.notes.append(f"There is no participants table here, so no {listed(about.columns)}.")
         tables += [Table.of(sheet, about, place) for sheet in sheets]
     for grid in dict.fromkeys(table.grid for table in tables):
-        account.leave_file(grid, REASON)
+        account.leave_file(grid, PARTICIPANTS_TABLE)
     tables = [table for table in tables if len(table.rows.index)]
     people = People(sorted(tables, key=lambda table: arrival(table.grid.name)))
     if tables and (absent := [column for column in wanted if not people.having(column)]):
