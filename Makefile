@@ -8,7 +8,7 @@ run: .venv/installed
 
 test: .venv/installed-for-tests
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -201,9 +201,9 @@ def _unsuited(rule: type[Rule], base: type[Rule], task: TaskForm) -> str:
         return "needs the key of every first choice, which this task doesn't give. Add a column `key`."
     if issubclass(rule, LearntTransitions) and not base.plans():
         return f"doesn't plan, so it has no use for learnt transitions. Leave out +{LearntTransitions.name}."
-    if issubclass(rule, LearntTransitions) and rule.plans():
+    if issubclass(rule, LearntTransitions) and rule_named(f"{base.name}+{LearntTransitions.name}").plans():
         return "reads the true transitions, so it can't learn them. Have it plan with trial.reach."
-    if task.reverses and rule.plans():
+    if task.reverses and base.plans() and not issubclass(rule, LearntTransitions):
         return (
             "plans with transitions that it is told. These transitions reverse, and no learner could know "
             f"when. Use {rule.name}+{LearntTransitions.name}."

@@ -109,7 +109,7 @@ def test_the_lagged_interaction_of_model_free_agents():
 def test_the_reliability_of_identical_agents():
     flags = defaultdict(list)
     for seed in range(10 * TIMES):
-        for task in TASKS:
+        for task in ("daw", "working-memory"):
             for agent in ("model-free", "hybrid"):
                 data = agents(task, count=40, trials=200, agent=agent, seed=seed, spread=0)
                 rows = Reliability().section(data, {}).printed

@@ -24,7 +24,7 @@ def test_from_upload_to_a_report(page, serve, tmp_path, task):
     upload(page, serve(), file)
     button(page, "Save and compare").click()
     if task == "points":
-        expect(marks(page, "stays-by-amount-by-subset", "line")).to_have_count(2)
+        expect(marks(page, "stays-by-amount-by-subset", "line")).to_have_count(6)  # with agents
         choose(page, "Moderators", "stake")
         expected = [keep(page), "Reward × stake (5 − 1) is", "Transitions are certain", "The points task"]
     else:

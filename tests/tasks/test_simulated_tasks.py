@@ -182,7 +182,7 @@ def test_every_account_that_plans_must_learn_transitions_that_reverse():
     ]:
         plans = name not in ("model-free", "reward-as-cue")
         assert adapted(name, REVERSING.form) == name + "+learnt-transitions" * plans
-        assert rule_named(adapted(name, REVERSING.form), REVERSING.form)
+        assert rule_named(adapted(f"{name}+bias+choice-trace", REVERSING.form), REVERSING.form)
 
 
 def test_a_block_that_waits_for_good_performance_ends_sooner_for_better_learners():
