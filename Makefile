@@ -8,7 +8,8 @@ run: .venv/installed
 
 test: .venv/installed-for-tests
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q mfwm # once, and not in each of the processes that tests start
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

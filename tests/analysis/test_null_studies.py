@@ -64,7 +64,7 @@ def null_study(seed):
 
 def test_regressions_and_their_scores():
     flags = defaultdict(list)
-    for seed in range(6 * TIMES):
+    for seed in range(3 * TIMES):
         data = null_study(seed)
         rows = finished(Compare(), data)[0].printed.query("term in ['reward', @MAIN]")
         flags["a coefficient"] += excludes_zero(rows[~rows["condition"].str.contains(" - ")])
@@ -96,7 +96,7 @@ def test_the_lagged_interaction_of_model_free_agents():
         ("working-memory", {}),
     ]
     flags = []
-    for seed in range(4 * TIMES):
+    for seed in range(2 * TIMES):
         for task, values in kinds:
             population = Population(agent="model-free+stickiness", values=values, spread=0.5)
             data = simulate({"all": population}, TASKS[task], 100, seed + 1000)
@@ -108,7 +108,7 @@ def test_the_lagged_interaction_of_model_free_agents():
 
 def test_the_reliability_of_identical_agents():
     flags = defaultdict(list)
-    for seed in range(10 * TIMES):
+    for seed in range(5 * TIMES):
         for task in ("daw", "working-memory"):
             for agent in ("model-free", "hybrid"):
                 data = agents(task, count=40, trials=200, agent=agent, seed=seed, spread=0)

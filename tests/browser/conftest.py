@@ -11,7 +11,7 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -19,7 +19,10 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     """Fails the test if the page throws, or asks any other host for anything."""
-    context, problems = chromium.new_context(viewport={"width": 1366, "height": 900}), []
+    context, problems = (
+        chromium.new_context(viewport={"width": 1366, "height": 900}, reduced_motion="reduce"),
+        [],
+    )
 
     def note(request):
         if urlsplit(request.url).hostname not in ("127.0.0.1", None):

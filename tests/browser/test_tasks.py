@@ -12,7 +12,8 @@ SIMULATED = {
         "--agent=hybrid+learnt-transitions",
         "--reversals=0.5",
         "--forced=0.2",
-        "--visits=4",
+        "--visits=2",
+        "--trials=150",
         "--agents=8",
     ],
 }

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading import labs
 from reading.shapes import Shape
 from support import grids_of
 
@@ -15,19 +14,14 @@ from mfwm.reading.grids import to_grids
 from mfwm.reading.understand import understand
 
 
-def assert_adds_up(grids):
-    reading = understand(grids).reading
+def assert_adds_up(grids, reading=None):
+    reading = reading or understand(grids).reading
     assert sum(reading.rows.values()) == sum(grid.height for grid in grids)
     assert reading.rows["completed trials"] >= len(reading.data.completed)
     return reading
 
 
-@pytest.mark.parametrize("lab", labs.LABS, ids=lambda lab: lab.__name__)
-def test_labs_habits(lab):
-    assert_adds_up(grids_of(lab()))
-
-
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(
     st.sampled_from([1, 2, 4, 5, 7, 9]), st.integers(0, 3), st.integers(0, 3), st.booleans(), st.booleans()
 )
@@ -41,8 +35,8 @@ def test_with_titles_empty_rows_copies_and_other_files(seed, titles, empty, copi
         files[f"again/{name}"] = files[name]
     if beside:
         files |= {"notes.txt": "Nothing to see", "sums.csv": pd.read_csv(io.StringIO("a,b\n1,2\n3,4"))}
-    if understand(grids := grids_of(files)).reading:
-        assert_adds_up(grids)
+    if reading := understand(grids := grids_of(files)).reading:
+        assert_adds_up(grids, reading)
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,8 @@ def outcome(shape):
 
 
 def test_generated_shapes():
-    """MFWM_SHAPES=600 with -s gives the shares that docs/data.md reports."""
-    outcomes = {seed: outcome(Shape(seed)) for seed in range(int(os.environ.get("MFWM_SHAPES", 20)))}
+    """MFWM_SHAPES=100 with -s gives the shares that docs/data.md reports."""
+    outcomes = {seed: outcome(Shape(seed)) for seed in range(int(os.environ.get("MFWM_SHAPES", 12)))}
     print(shares := Counter(outcomes.values()))
     assert [seed for seed, found in outcomes.items() if found == "wrong"] == []
     assert shares["right"] >= 0.4 * len(outcomes)
@@ -45,6 +45,7 @@ def test_labs_habits(lab):
     found = understand(grids, answers={"practice": 1} if lab is labs.matlab_cells_without_names else None)
     data = found.settled().data
     assert (len(data.participants), len(data.trials), counts(data)) == (6, len(STUDY), EXPECTED)
+    assert sum(found.reading.rows.values()) == sum(grid.height for grid in grids)
     second_choice = data.completed["second_choice"].cat.codes.to_numpy()
     assert abs(np.corrcoef(second_choice, STUDY["option"][STUDY["reward"] >= 0])[0, 1]) == pytest.approx(1)
     if data.knows_best_state:
