@@ -1,6 +1,7 @@
 """The files' columns with one cell a trial, and the ways in which a column can have two values."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +11,7 @@ import pandas as pd
 
 from mfwm.arrays import Bools, Floats, Ints
 from mfwm.errors import InputError, listed
-from mfwm.reading.cells import NO_VALUE, Cells, fold
+from mfwm.reading.cells import NO_VALUE, Cells, Origin, fold
 from mfwm.reading.files import natural_order
 from mfwm.reading.proposal import words
 from mfwm.reading.questions import Option
@@ -34,7 +35,8 @@ def tidied(cells: Cells) -> Cells:
     cells = cells.blanked(cells.among(NO_VALUE))
     few = cells.values.tolist() if len(cells.values) <= 4 * FEW else []
     is_respelled = len({fold(value) for value in few}) < len(few) or any(fold(v) != v.lower() for v in few)
-    return cells.one_spelling() if is_respelled else cells
+    cells = cells.one_spelling() if is_respelled else cells
+    return replace(cells, code=cells.code.astype(np.int32, copy=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +82,10 @@ class Column:
     @cached_property
     def numbers(self) -> Floats:
         """NaN where a cell holds no number."""
-        try:
-            return self.cells.blanked(~self.cells.numeric).numbers()
-        except InputError:
-            return np.full(len(self.blank), np.nan)
+        with suppress(InputError):
+            if (numeric := self.cells.numeric).any():
+                return self.cells.blanked(~numeric).numbers()
+        return np.broadcast_to(np.nan, len(self.blank))  # which takes no memory
 
     def suggests(self, meaning: str) -> int:
         return words.suggests(self.words, meaning)
@@ -97,6 +99,20 @@ class Column:
 
     def take(self, index: Ints | Bools) -> Self:
         return replace(self, cells=self.cells.take(index))
+
+
+def take_all(columns: Iterable[Column], index: Ints | Bools) -> list[Column]:
+    """Columns that shared their record of files and rows go on sharing it, as it outweighs their cells."""
+    origins: dict[int, Origin] = {}
+    taken = []
+    for column in columns:
+        cells = column.cells
+        if id(cells.origin) not in origins:
+            origins[id(cells.origin)] = cells.origin.take(index)
+        taken.append(
+            replace(column, cells=replace(cells, code=cells.code[index], origin=origins[id(cells.origin)]))
+        )
+    return taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +171,7 @@ class Trials:
         return np.diff(self.unit, prepend=-1) != 0
 
     def take(self, index: Ints | Bools) -> "Trials":
-        return Trials([column.take(index) for column in self.columns], pd.factorize(self.unit[index])[0])
+        return Trials(take_all(self.columns, index), pd.factorize(self.unit[index])[0])
 
 
 def is_code(value: str) -> bool:
@@ -193,7 +209,7 @@ def labels_and_codes(column: Column, wanted: int) -> tuple[list[str], list[str],
 
 def coded(column: Column, sides: tuple[list[str], list[str]]) -> Ints:
     lookup = [0 if v in sides[0] else 1 if v in sides[1] else -1 for v in column.cells.values.tolist()]
-    return np.array(lookup)[column.cells.code]
+    return np.array(lookup, np.int32)[column.cells.code]
 
 
 def two_valued(column: Column) -> View | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from mfwm.arrays import Bools, Ints
 from mfwm.reading.fields import decoded, row_cells
 from mfwm.reading.layout import Meaning, heading
-from mfwm.reading.proposal.columns import FEW, Column, tidied
+from mfwm.reading.proposal.columns import FEW, Column, take_all, tidied
 from mfwm.reading.proposal.words import words_of
 from mfwm.reading.questions import Interview, Option, merge
 from mfwm.reading.rows import Rows
@@ -50,7 +50,7 @@ class Draft:
 
     def keep(self, where: Bools | Ints) -> None:
         self.rows = self.rows.take(where)
-        self.columns = [column.take(where) for column in self.columns]
+        self.columns = take_all(self.columns, where)
 
     def numbered(self, *meanings: str) -> Ints:
         """For each row, a number for its combination of those of these meanings that are settled."""

@@ -57,9 +57,12 @@ def _as_amounts(column: Column) -> View | None:
 
 def _could_be_amounts(column: Column, trials: Trials, played: Bools) -> bool:
     """Not a running total, a probability, a time, or a copy of the last trial's amount."""
+    has_too_many = column.levels > MOST_AMOUNTS and not column.suggests("reward")
+    if has_too_many or column.words & (words.DERIVED | words.TIME | words.CLOCK | words.PROBABILITY):
+        return False
     before, after = evidence.successive(played & ~np.isnan(column.numbers), trials.unit)
     earlier, later = column.numbers[before], column.numbers[after]
-    if len(later) < 5 or column.words & (words.DERIVED | words.TIME | words.CLOCK | words.PROBABILITY):
+    if len(later) < 5:
         return False
     is_total = np.mean(later < earlier) <= 0.025 or evidence.correlation(earlier, later) > 0.9
     is_probability = np.mean((later > 0) & (later < 1)) > 0.9
@@ -68,8 +71,7 @@ def _could_be_amounts(column: Column, trials: Trials, played: Bools) -> bool:
         for other in trials.columns
         if abs(other.levels - column.levels) <= 2
     )
-    has_too_many = column.levels > MOST_AMOUNTS and not column.suggests("reward")
-    return not (is_total or is_probability or is_copy or has_too_many)
+    return not (is_total or is_probability or is_copy)
 
 
 def _empty_for_none(column: Column) -> View:
@@ -82,7 +84,7 @@ def _candidates(trials: Trials, views: list[View], transition: Transition) -> li
     graded = [
         view
         for column in trials.columns
-        if (view := _as_amounts(column)) and _could_be_amounts(column, trials, played)
+        if column.levels > 2 and _could_be_amounts(column, trials, played) and (view := _as_amounts(column))
     ]
     plain = [
         view

@@ -117,7 +117,7 @@ def ask_about_long_files(draft: Draft, trials: Trials) -> None:
     longest = np.bincount(trials.unit).max()
     if "column" not in draft.values["participant"] and longest > LONGEST_VISIT and not _was_asked(draft):
         text = f"A file has {longest:,} trials. Which column is the participant?"
-        if column := draft.pick("participant", text, [None], draft.columns, "None: each file is one person"):
+        if column := draft.pick("participant", text, [None], trials.columns, "None: each file is one person"):
             draft.values["participant"] = column.entry
 
 

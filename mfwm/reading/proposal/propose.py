@@ -178,6 +178,7 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     if trials is None:
         screens.keep_trial_screens(draft)
         trials = screens.one_row_each(draft)
+    draft.columns = []  # `trials` has them now, and a large file's are worth freeing
     trials, number = numbering.find_numbering(draft, trials)
 
     trials = with_merged(trials)
