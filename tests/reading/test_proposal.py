@@ -32,7 +32,7 @@ def outcome(shape):
 
 def test_generated_shapes():
     """MFWM_SHAPES=100 with -s gives the shares that docs/data.md reports."""
-    outcomes = {seed: outcome(Shape(seed)) for seed in range(int(os.environ.get("MFWM_SHAPES", 12)))}
+    outcomes = {seed: outcome(Shape(seed)) for seed in range(int(os.environ.get("MFWM_SHAPES", 20)))}
     print(shares := Counter(outcomes.values()))
     assert [seed for seed, found in outcomes.items() if found == "wrong"] == []
     assert shares["right"] >= 0.4 * len(outcomes)
