@@ -28,8 +28,7 @@ METHOD = (
 
 CAUTION = (
     "So few participants say little about a population, so the group's intervals are wide whatever the "
-    "effect. "
-    "Read each participant's own result."
+    "effect. Read each participant's own result."
 )
 
 

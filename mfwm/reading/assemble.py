@@ -33,6 +33,11 @@ class Reading:
     rows: dict[str, int]  # every row of every table is in exactly one of these buckets
     gathered: Gathered = field(default_factory=Gathered)  # where the covariates came from
 
+    def trial_grids(self, grids: Sequence[Grid]) -> list[Grid]:
+        """Those of `grids` that weren't left out whole."""
+        unread = set(self.left_out.query("rows == 'whole file'")["file"])
+        return [grid for grid in grids if grid.name not in unread]
+
 
 def assemble(grids: Sequence[Grid], layout: Layout, name: str = "") -> Reading:
     if layout.undecided:

@@ -45,8 +45,7 @@ def for_next_batch(reading: Reading, grids: Sequence[Grid], name: str) -> Layout
     layout = reading.layout
     grids = shaped(grids, layout.events, layout.axes)
     own = [grid for grid in grids if layout.files.header and grid.header and not lacking(grid, layout)]
-    unread = set(reading.left_out.query("rows == 'whole file'")["file"])
-    digests = sorted(_digests(grid for grid in grids if grid.name not in unread))[:MOST_DIGESTS]
+    digests = sorted(_digests(reading.trial_grids(grids)))[:MOST_DIGESTS]
     return layout.but(name=name, files=layout.files.but(seen=sorted(_headings(own)), saved_with=digests))
 
 

@@ -100,14 +100,12 @@ def _by_proposal(
         values = shape | propose(shaping.shaped(grids, events, axes), interview)
     except InputError as error:
         return Understanding(None, None, interview.asked, interview.open, error)
-    if is_own_table:  # a proposal doesn't look for these
+    if is_own_table:  # our own table names these, so they need no evidence
         values |= {meaning: built_in()["trial-table"].values()[meaning] for meaning in NEWER_MEANINGS}
     found = _read(grids, values, interview, name, adds_table=True)
     if not found.reading or not found.reading.layout.visit:
         return found
-    left_out = found.reading.left_out
-    unread = set(left_out["file"][left_out["rows"] == "whole file"])
-    own = [grid for grid in grids if grid.name not in unread]
+    own = found.reading.trial_grids(grids)
     if layout := run_names.with_runs(found.reading.layout, own, found.reading.data):
         with suppress(InputError):
             reading = assemble(grids, layout, name)
@@ -149,8 +147,7 @@ def by_known(
 
 def _groups_in_names(grids: Sequence[Grid], reading: Reading) -> names.Part | None:
     """A built-in layout knows the columns, but not what a lab puts in its files' names."""
-    unread = set(reading.left_out.query("rows == 'whole file'")["file"])
-    own = [grid for grid in grids if grid.name not in unread]
+    own = reading.trial_grids(grids)
     if reading.data.conditions != [NO_CONDITION] or len(own) != len(reading.data.participants):
         return None
     return people.groups_in_names(names.parts(own), np.arange(len(own)), np.arange(len(own)))

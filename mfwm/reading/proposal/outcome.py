@@ -20,8 +20,9 @@ from mfwm.reading.proposal.columns import (
     view_of,
 )
 from mfwm.reading.proposal.draft import Draft
+from mfwm.reading.proposal.pairs import same
 from mfwm.reading.proposal.ranking import distinct, free, single_out
-from mfwm.reading.proposal.transition import Transition, same
+from mfwm.reading.proposal.transition import Transition
 from mfwm.reading.questions import STOP, Option
 
 CLEAR_Z = 4

@@ -19,6 +19,7 @@ from mfwm.reading.proposal import (
     misses,
     numbering,
     outcome,
+    pairs,
     payoffs,
     people,
     screens,
@@ -182,7 +183,7 @@ def _work_out(family: Family, draft: Draft) -> Candidate:
     trials, number = numbering.find_numbering(draft, trials)
 
     trials = with_merged(trials)
-    views = transition.candidates(trials)
+    views = pairs.candidates(trials)
     moves = transition.find_transition(draft, trials, views)
     reward = outcome.find_reward(draft, trials, views, moves)
     option = second_choice.find(draft, trials, views, moves, reward)

@@ -16,8 +16,9 @@ from mfwm.reading.proposal.columns import (
     view_of,
 )
 from mfwm.reading.proposal.draft import Draft
+from mfwm.reading.proposal.pairs import same
 from mfwm.reading.proposal.ranking import CLEAR, distinct, free, single_out
-from mfwm.reading.proposal.transition import Transition, same
+from mfwm.reading.proposal.transition import Transition
 
 MOST_STRAY = 0.05  # of the trials may have an option that belongs to the other final state
 
