@@ -47,6 +47,7 @@ COLUMNS = {
     "lower": "95% lower",
     "upper": "95% upper",
     "p_positive": "P(above zero)",
+    "p_equivalent": "P(within the bound)",
     "rhat": "R-hat",
     "ess_bulk": "Bulk ESS",
     "ess_tail": "Tail ESS",

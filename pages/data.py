@@ -3,9 +3,9 @@ import streamlit as st
 from mfwm.analysis.simulated.introduction import task_figures
 from mfwm.reading.published import CREDIT
 from mfwm.store import datasets
-from mfwm.ui import adding_table, exclusions, published, selection, storage, understood, widgets
+from mfwm.ui import adding_table, published, selection, storage, understood, widgets
 
-widgets.heading("Data sets", "Check what a data set holds, and choose who is analysed.")
+widgets.heading("Data sets", "Check what a data set holds.")
 storage.say_what_was_done()
 with st.container(horizontal=True, vertical_alignment="center"):
     actions = st.container(horizontal=True)
@@ -27,9 +27,6 @@ understood.show(entry.stored(), notes, entry.left_out(), entry.about.regression.
 for figure in task_figures(entry.stored()):
     widgets.part(figure, widgets.Source(entry.label))
 
-st.subheader("Exclusions", anchor=False)
-widgets.small("They apply to every analysis of this data set, and never change the stored trials.")
-exclusions.form(entry)
-
+widgets.small(*entry.about.exclusions.describe())
 storage.stored_fits(entry.analysed())
-widgets.next_step("compare", "compare conditions and agents")
+widgets.next_step("quality", "check each participant, and choose who is analysed")

@@ -1,5 +1,5 @@
 from mfwm.models.request import Request
-from mfwm.ui import accounts, address, sections, selection, widgets
+from mfwm.ui import accounts, address, follow_up, sections, selection, widgets
 
 widgets.heading(
     "Learning models",
@@ -11,10 +11,12 @@ if compared := accounts.choose(chosen):
     address.show(compared)
     button = "Fit these accounts" if len(compared.names) > 1 else "Fit this account"
     fits = sections.show(compared, data, button=button)
+    accounts.best_of_each(compared, data, fits)
     if estimates := accounts.estimates(list(compared.fitted(data, fits)), compared, data):
         found = sections.show(estimates, data, button="Fit it")
         if fit := found.get(Request(data, estimates.model)):
             accounts.uses(estimates.model, fit, data)
+        follow_up.show(estimates, data, found)
     else:
         accounts.explain(compared, data)
 if data.task.has_transitions:

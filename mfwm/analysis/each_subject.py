@@ -59,7 +59,7 @@ def as_conditions(data: DataSet) -> DataSet:
 def coefficients(data: DataSet, model: Regression) -> pd.DataFrame:
     """participant, condition, term, visits, mean, se, lower and upper."""
     rows = []
-    for (participant, condition, _), own in model.pairs(data).groupby([*SUBJECT, "visit"]):
+    for (participant, condition, _), own in model.observations(data).groupby([*SUBJECT, "visit"]):
         x, stays = term_columns(own, model.products(data)), own["stay"].to_numpy(float)
         if np.linalg.matrix_rank(x) == x.shape[1]:  # or only the prior would tell some terms apart
             mode, _ = statistics.logistic_fit(x, np.ones((1, len(x))), stays[None], PRIOR_SD)

@@ -1,4 +1,4 @@
-"""Whether people take longer over the second choice after a rare transition."""
+"""Whether people take longer after a rare transition or a bad outcome, at either stage."""
 
 from typing import Literal
 
@@ -7,12 +7,16 @@ import pandas as pd
 
 from mfwm import charts, labels
 from mfwm.analysis import each_subject, statistics
-from mfwm.analysis.scores import raw_scores
+from mfwm.analysis.follow_up.simple_effects import SimpleEffects
+from mfwm.analysis.grouping import Grouping
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
-from mfwm.analysis.wording import BORDERLINE, verdict
-from mfwm.models.regression.response_times import SLOWING, ResponseTimes, overlong
-from mfwm.models.request import Request
+from mfwm.analysis.wording import BORDERLINE, MUST_NOT_REPORT, clear, judged, verdict
+from mfwm.models.quantity import Quantity
+from mfwm.models.regression.response_times import ResponseTimes, overlong
+from mfwm.models.request import AnyModel, Fit, Request
+from mfwm.tasks.form import outcomes
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import values_of
 
 IN_A_CONDITION = {
     "positive": "are slower after a rare transition than after a common one, by",
@@ -21,43 +25,63 @@ IN_A_CONDITION = {
     "unclear": "do not clearly differ by transition: rare minus common is",
 }
 BETWEEN_CONDITIONS = {"borderline": "may differ", "unclear": "does not clearly differ"}
+MEANS = (
+    "Small points are each participant's mean times, joined. Large points are the means over participants, "
+    "with 95% intervals. Those include the differences between people, so they can overlap although nearly "
+    "everyone slows."
+)
+EACH = "Points are the means of a participant's times, with 95% intervals over their trials."
 
 
-def _sentence(row: pd.Series, several: bool) -> str:
+def _slowing(row: pd.Series, slowing: Quantity, several: bool) -> str:
+    """The second stage's, after rare transitions."""
     found, where = verdict(row), f" in the condition {row['condition']}" if several else ""
     if found == "not estimable":
         return f"Slowing{where} can't be estimated, because it needs times after both kinds of transition."
     if row["contrast"]:
         differs = BETWEEN_CONDITIONS.get(found, "differs")
-        sentence = f"The slowing {differs} between conditions: {row['condition']} is {SLOWING.estimate(row)}."
+        sentence = f"The slowing {differs} between conditions: {row['condition']} is {slowing.estimate(row)}."
     else:
-        sentence = f"Second-stage responses{where} {IN_A_CONDITION[found]} {SLOWING.estimate(row)}."
+        sentence = f"Second-stage responses{where} {IN_A_CONDITION[found]} {slowing.estimate(row)}."
     return f"{sentence} {BORDERLINE}" if found == "borderline" else sentence
 
 
-def _figure(own: pd.DataFrame, several: bool) -> Figure:
-    times = own.rename(columns={"rt2_common": "Common", "rt2_rare": "Rare"}).sort_values("condition")
-    points = times.melt(["participant", "condition"], ["Common", "Rare"], "level", "y").dropna()
-    points = points.assign(y=1000 * points["y"], panel=points["condition"] if several else "")
-    means = statistics.means(points, ["panel", "condition", "level"], "y")
-    return Figure(
-        "response-times",
-        "Second-stage response times by transition",
-        lambda: charts.people.groups(points, means, "Transition", "Response time (ms)"),
-        "Small points are each participant's mean times, joined. Large points are the means over "
-        "participants, with 95% intervals. Those include the differences between people, so they can overlap "
-        "although nearly everyone slows.",
-        means.drop(columns="panel").rename(columns={"level": "transition"}).assign(unit="ms"),
+def _sentence(row: pd.Series, quantity: Quantity, several: bool) -> str:
+    where = (
+        f" in the {'difference' if row['contrast'] else 'condition'} {row['condition']}" if several else ""
     )
+    return f"{quantity.label}{where} is {judged(row, quantity.estimate)}."
 
 
-def _each_subject(trials: pd.DataFrame) -> list[str]:
-    visits = 1000 * raw_scores.response_times(trials, ["participant", "visit"])
-    return [
-        f"{each_subject.alone(row['participant'], row['participants'])}: rare minus common is "
-        f"{labels.estimate(row, 0)} ms."
-        for _, row in statistics.means(visits.reset_index(), ["participant"], "slowing").iterrows()
-    ]
+def _findings(fit: Fit, model: ResponseTimes, data: DataSet) -> list[str]:
+    """Every main term in every condition, and whatever else differs clearly."""
+    if not fit.passed:
+        return [MUST_NOT_REPORT]
+    summary, said = fit.table(), []
+    for name, quantity in fit.quantities.items():
+        rows = quantity.shown(summary[summary["term"] == name])
+        is_slowing = model.stage == 2 and name == "transition"
+        is_usual = ~rows["contrast"] | (is_slowing and len(data.conditions) == 2)
+        told = [row for _, row in rows[is_usual].iterrows()] if quantity.is_main else []
+        told += clear(rows[~is_usual] if quantity.is_main or name == "intercept" else rows)
+        sentence = _slowing if is_slowing else _sentence
+        said += [sentence(row, quantity, len(data.conditions) > 1) for row in told]
+    return said
+
+
+def _halves(data: DataSet, moderator: str) -> pd.Series:
+    """Its level on each completed trial. A number is low or high, about its mean."""
+    values, coding = values_of(data, moderator)
+    if coding.levels:
+        return values.cat.rename_categories(lambda level: f"{moderator}: {level}")
+    halves = [f"low {moderator}", f"high {moderator}"]
+    return pd.Series(pd.Categorical.from_codes((values >= coding.mean).astype(int), pd.Index(halves)))
+
+
+def _difference(times: pd.DataFrame, by: list[str]) -> pd.Series:
+    """Rare minus common, in milliseconds."""
+    means = times.groupby([*by, "transition"])["y"].mean().unstack("transition").reindex(columns=[-1, 1])
+    return (means[-1] - means[1]).dropna().rename("slowing")
 
 
 def _as_regress_prints(table: pd.DataFrame) -> pd.DataFrame:
@@ -65,54 +89,134 @@ def _as_regress_prints(table: pd.DataFrame) -> pd.DataFrame:
 
 
 class Slowing(Analysis):
-    topic = "Second-stage response times"
+    topic = "Response times"
 
     kind: Literal["response-times"] = "response-times"
     model: ResponseTimes = ResponseTimes()
+    by: Grouping = Grouping()
 
     def choices(self) -> list[str]:
-        return self.model.choices()
+        return [*self.by.choices(), *self.model.choices()]
+
+    def label(self) -> str:
+        return ": ".join(filter(None, [labels.capitalised(self.model.times), "; ".join(self.choices())]))
+
+    def own_covariates(self) -> list[str]:
+        return [self.by.name]
 
     def check(self, data: DataSet) -> None:
-        self.model.check(data)
+        self.by.check(data)
+        self.by.added_to(self.model, data).check(data)
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
-        return [Request(data, self.model)]
+        return [Request(data, self.by.added_to(self.model, data))]
 
-    def section(self, data: DataSet, fits: Fits) -> Section:
-        title, several = self.label(), len(data.conditions) > 1
-        trials = raw_scores.timed(data)
-        own = raw_scores.response_times(trials, ["participant", "condition"]).reset_index()
-        parts: list[Figure | Table] = [_figure(own, several)]
-        slowing = own.groupby("participant")["slowing"].mean().dropna()
+    def _times(self, data: DataSet) -> tuple[pd.DataFrame, list[str]]:
+        """The model's observations with the time "y" in milliseconds, and the columns that make panels."""
+        model = self.by.added_to(self.model, data)
+        times = model.observed(data)
+        times = times[model.design(data).unit_of(times) >= 0]
+        panels = {"condition": times["condition"]} if len(data.conditions) > 1 else {}
+        if self.by:
+            start = "" if self.by.is_participant else f"{self.by.name}: "
+            levels = self.by.of_trials(data, self.model.covariates).cat.rename_categories(
+                lambda level: start + level
+            )
+            panels["whose" if self.by.is_participant else "group"] = levels.iloc[times["place"]].set_axis(
+                times.index
+            )
+        for place, name in enumerate(name for name in self.model.moderators if name != self.by.name):
+            panels[f"moderator_{place + 1}"] = _halves(data, name).iloc[times["place"]].set_axis(times.index)
+        if model.looks_back:
+            after = pd.Index([f"previous trial: {word.lower()}" for word in outcomes(data.task.graded)])
+            panels["previous"] = pd.Series(
+                pd.Categorical.from_codes((times["reward"] <= 0).astype(int), after), times.index
+            )
+        return times.assign(y=1000 * times["outcome"], **panels), list(panels)
+
+    def _figure(self, data: DataSet, times: pd.DataFrame, panels: list[str]) -> Figure:
+        split, each = data.task.split, self.by.is_participant
+        times = times.sort_values([*panels, split.predictor], ascending=[*(True for _ in panels), False])
+        times["level"] = np.where(times[split.predictor] > 0, *map(labels.capitalised, split.levels))
+        counted = times.groupby(panels or np.zeros(len(times)))["participant"].transform(
+            "size" if each else "nunique"
+        )
+        times["panel"] = counted.map("{:,} trials".format if each else "n = {:,}".format)
+        for name in reversed(panels):
+            times["panel"] = times[name].astype(str) + "\n" + times["panel"]
+        keys = list(dict.fromkeys(["panel", "condition", *panels, "level"]))
+        points = times.groupby([*keys, "participant"], sort=False)["y"].mean().reset_index()
+        means = statistics.means(times if each else points, keys, "y")
+        x_title = labels.column(split.column)
+        if self.model.stage == 1 and data.task.has_transitions:
+            x_title = "Previous transition"
+        names = {
+            "level": split.column,
+            **({"participants": "trials", "whose": "participant"} if each else {}),
+        }
+        return Figure(
+            "response-times",
+            f"{labels.capitalised(self.model.times)} by {x_title.lower()}",
+            lambda: charts.people.groups(
+                points[:0] if each else points, means, x_title, "Response time (ms)"
+            ),
+            EACH if each else MEANS,
+            means.drop(columns="panel").rename(columns=names).assign(unit="ms"),
+        )
+
+    def _without_a_model(self, data: DataSet, times: pd.DataFrame) -> tuple[list[str], list[str]]:
+        """Sentences on each of a few subjects, and on how many participants slow."""
+        if "transition" not in times:
+            return [], []
+        slowing = _difference(times, ["participant", "condition"]).groupby("participant").mean()
         counted = (
             f"Of {labels.count(len(slowing), 'participant')}, {(slowing > 0).sum():,} took longer after rare "
             "transitions."
         )
-        alone = _each_subject(trials) if each_subject.suits(data) else []
-        notes = overlong(data)
-        if untimed := int((~np.isfinite(data.scored["rt2"])).sum()):
-            notes.append(f"Left out for lack of a time: {labels.count(untimed, 'completed trial')}.")
-        fit = fits.get(Request(data, self.model))
-        if fit is None:
-            return Section(title, [*alone, counted], parts, notes)
+        if not each_subject.suits(data):
+            return [], [counted]
+        visits = _difference(times, ["participant", "visit"]).reset_index()
+        alone = [
+            f"{each_subject.alone(row['participant'], row['participants'])}: rare minus common is "
+            f"{labels.estimate(row, 0)} ms."
+            for _, row in statistics.means(visits, ["participant"], "slowing").iterrows()
+        ]
+        return alone, [counted]
 
-        notes += self.model.not_estimable(data)
-        summary = fit.table()
-        rows = SLOWING.shown(summary[summary["term"] == "transition"])
-        if len(data.conditions) > 2:
-            rows = rows[~rows["contrast"]]
-        findings = [*alone, *(_sentence(row, several) for _, row in rows.iterrows()), counted]
-        printed = summary.drop(columns="contrast")
+    def main_models(self, data: DataSet) -> list[AnyModel]:
+        return [self.by.added_to(self.model, data)]
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        (request,), (times, panels) = self.requests(data, fits), self._times(data)
+        model = self.by.added_to(self.model, data)
+        parts: list[Figure | Table] = [self._figure(data, times, panels)]
+        alone, counted = self._without_a_model(data, times)
+        notes = [*overlong(data, model.stage), *model.design(data).notes()]
+        if untimed := int((~np.isfinite(data.scored[f"rt{model.stage}"])).sum()):
+            notes.append(f"Left out for lack of a time: {labels.count(untimed, 'completed trial')}.")
+        if not (fit := fits.get(request)):
+            return Section(self.label(), [*alone, *counted], parts, notes)
+
+        findings = _findings(fit, model, data)
+        if self.by.has_groups and fit.passed:
+            for name in (name for name, quantity in fit.quantities.items() if quantity.is_main):
+                if name in model.shown_terms(data)["term"].tolist():
+                    findings += (
+                        SimpleEffects(model=model, within=(self.by.name,), term=name)
+                        .section(data, fits)
+                        .findings
+                    )
+        printed = fit.table().drop(columns="contrast")
         note = (
-            "The transition is coded +1 for common and −1 for rare, so slowing is −2 times its coefficient."
+            "Predictors are coded ±1, with +1 for common and for rewarded, so a slowing is −2 times its "
+            "coefficient."
         )
         parts.append(Table("response-time-coefficients", "Coefficients, in seconds", printed, note))
         return Section(
-            title,
-            findings,
+            self.label(),
+            [*alone, *findings, *counted],
             parts,
-            notes,
+            [*notes, *model.not_estimable(data)],
             fit.description,
             fit.equations,
             _as_regress_prints(printed),

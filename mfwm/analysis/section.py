@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from mfwm import labels
-from mfwm.models.request import Fit, Request
+from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.settings import Settings
 from mfwm.tasks.form import ALL
 from mfwm.trials.dataset import DataSet
@@ -26,6 +26,7 @@ class Table:
     rows: pd.DataFrame  # under the column names and values of the commands and CSV files
     note: str = ""
     folded: bool = False  # a detail, which opens on demand
+    pasted: bool = False  # whether it is for a manuscript, and so never scrolls however long it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class Section:
     equations: Sequence[str] = ()  # LaTeX
     printed: pd.DataFrame | None = None  # the table that the analysis's command prints
     cautions: Sequence[str] = ()  # what could mislead; they stand beside the findings, wherever those go
+    prose: Sequence[str] = ()  # paragraphs to paste into a manuscript
 
     def worded(self, data: DataSet) -> "Section":
         """In the data set's own word for its participants."""
@@ -64,7 +66,7 @@ class Section:
         ]
         texts: dict[str, Any] = {
             name: list(map(data.worded, getattr(self, name)))
-            for name in ("findings", "notes", "methods", "cautions")
+            for name in ("findings", "notes", "methods", "cautions", "prose")
         }
         return replace(self, title=data.worded(self.title), parts=parts, **texts)
 
@@ -74,6 +76,7 @@ class Analysis(Settings):
 
     topic: ClassVar[str]  # its title when every setting is at its default
     expected_fits: ClassVar[int] = 0  # for a progress bar, where later fits depend on earlier ones
+    has_one_sample: ClassVar[bool] = False  # whether it makes no sense with and without the exclusions
 
     @property
     def identity(self) -> Hashable:
@@ -113,6 +116,10 @@ class Analysis(Settings):
         """The fits that it needs. Finished `fits` may make it need more, as agents need their model."""
         return []
 
+    def main_models(self, data: DataSet) -> list[AnyModel]:
+        """Those whose estimates it reports, as opposed to any that only serve a figure or a check."""
+        return []
+
     @abstractmethod
     def section(self, data: DataSet, fits: Fits) -> Section:
         """What can be said with the `fits` that are finished, which may be none. It looks nothing up."""
@@ -138,6 +145,8 @@ class Analysis(Settings):
 
 class Simulated(Analysis):
     """One that makes its own data. It goes into a data set's report, but uses nothing of that data set."""
+
+    has_one_sample = True
 
     @abstractmethod
     def results(self) -> Section: ...

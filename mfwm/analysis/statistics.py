@@ -38,6 +38,13 @@ def mean_shares(table: pd.DataFrame, by: list[str], value: str) -> pd.DataFrame:
     return found.assign(lower=found["lower"].clip(lower=0), upper=found["upper"].clip(upper=1))
 
 
+def wilson(successes: pd.Series, trials: pd.Series) -> dict[str, pd.Series]:
+    """lower and upper of a proportion's 95% interval (Wilson 1927, JASA 22: 209)."""
+    centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
+    margin = Z_95 * np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4) / (trials + Z_95**2)
+    return {"lower": centre - margin, "upper": centre + margin}
+
+
 def logistic_fit(x: Floats, trials: Floats, successes: Floats, prior_sd: float) -> tuple[Floats, Floats]:
     """Posterior modes and their standard errors under Normal(0, prior_sd) priors, by Newton's method.
 

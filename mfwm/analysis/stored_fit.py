@@ -58,6 +58,7 @@ def section(listed: Listed, participants: list[str] | None = None) -> Section:
 
 class StoredFit(Analysis):
     topic = "Stored fit"
+    has_one_sample = True
 
     kind: Literal["stored-fit"] = "stored-fit"
     fit: str  # its `Fit.id`

@@ -1,5 +1,6 @@
 """How an interval is judged against zero, in the same words everywhere."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import pandas as pd
@@ -8,7 +9,9 @@ from mfwm import labels
 from mfwm.models.model import borderline, side
 
 Verdict = Literal["positive", "negative", "borderline", "unclear", "not estimable"]
+FIRM = {"positive", "negative", "unclear"}  # verdicts that another seed would repeat
 NEAR_ZERO = "the interval ends so near zero that a fit with another random seed could move it across"
+MUST_NOT_REPORT = "The fit failed its diagnostics, so its estimates must not be reported."
 BORDERLINE = f"This is borderline: {NEAR_ZERO}."
 
 
@@ -22,14 +25,28 @@ def verdict(row: pd.Series) -> Verdict:
     return sides[side(row)]
 
 
-def judged(row: pd.Series) -> str:
+def judged(row: pd.Series, estimate: Callable[[pd.Series], str] = labels.estimate) -> str:
     """Words that can follow "Reward is", such as "positive, 0.23 [0.03, 0.43]"."""
     found = verdict(row)
     if found == "not estimable":
         return "not estimable from these trials"
     if found == "borderline":
-        return f"borderline, {labels.estimate(row)} ({NEAR_ZERO})"
-    return f"{'not clearly different from zero' if found == 'unclear' else found}, {labels.estimate(row)}"
+        return f"borderline, {estimate(row)} ({NEAR_ZERO})"
+    return f"{'not clearly different from zero' if found == 'unclear' else found}, {estimate(row)}"
+
+
+def clear(rows: pd.DataFrame) -> list[pd.Series]:
+    """Those that must be mentioned, because their intervals exclude zero."""
+    return [row for _, row in rows.iterrows() if side(row)]
+
+
+def uncorrected(looks: int) -> str:
+    return f"({looks:,} were looked at, and chance alone makes one in twenty look clear.)"
+
+
+def probability(value: float) -> str:
+    """Draws can't show that anything is certain."""
+    return "over 0.99" if value > 0.99 else "under 0.01" if value < 0.01 else f"{value:.2f}"
 
 
 def footnoted(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:

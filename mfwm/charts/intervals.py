@@ -64,10 +64,12 @@ def _row_labels(axis: _Axis, y: alt.Y) -> alt.Chart:
     return plot.mark_text(align="right", color=INK, fontSize=13, fontWeight=weight)
 
 
-def _domain(rows: pd.DataFrame, zero: bool) -> list[float]:
+def _domain(rows: pd.DataFrame, zero: bool, band: float | None) -> list[float]:
     ends = [end for end in np.ravel([rows["mean"], rows["lower"], rows["upper"]]) if np.isfinite(end)]
     if zero or not ends:
         ends.append(0)
+    if band:
+        ends += [-band, band]
     margin = 0.06 * (max(ends) - min(ends)) or 0.1
     return [float(min(ends) - margin), float(max(ends) + margin)]
 
@@ -114,6 +116,13 @@ def _layers(rows: pd.DataFrame, y: alt.Y, zero: bool, numbers_at: int | None) ->
     return layers
 
 
+def _band(band: float | None) -> list[alt.Chart]:
+    if not band:
+        return []
+    ends = alt.Chart({"name": "band", "values": [{"mean": -band, "end": band}]})
+    return [ends.mark_rect(color=GREY, opacity=0.2, aria=False).encode(alt.X("mean:Q"), alt.X2("end"))]
+
+
 def _rows(table: pd.DataFrame, row: str, group: str | None, column: str | None) -> pd.DataFrame:
     """What is drawn for each estimate."""
     kinds = table["kind"] if "kind" in table else pd.Series("people", table.index)
@@ -140,11 +149,13 @@ def forest(
     column: str | None = None,
     zero: bool = True,
     shared_scale: bool = True,
+    band: float | None = None,
 ) -> Chart:
     """A dot for `mean` and a line from `lower` to `upper`, named on the left by the column `row`.
 
     Values of `group` are headings within the plot, and values of `column` are plots side by side. Labels are
     drawn as they are given. An optional column "kind" holds keys of KINDS. A lone plot prints its numbers.
+    With `band`, the stretch from −band to band is shaded.
     """
     rows = _rows(table.reset_index(drop=True), row, group, column)
     axis = _axis(rows["group"].tolist(), rows["row"].tolist(), max(26, min(48, style.room() // 17)))
@@ -158,11 +169,11 @@ def forest(
     numbered = columns == 1 and free >= 150 + NUMBERS_WIDTH
     width = min(460, (free - NUMBERS_WIDTH if numbered else free) // across - GAP)
     # Altair copies the layers of every plot several times over. Written out once, they are quick to copy.
-    shared = alt.layer(*_layers(rows, y, zero, width + 12 if numbered else None), data=rows)
+    shared = alt.layer(*_band(band), *_layers(rows, y, zero, width + 12 if numbered else None), data=rows)
     layers = shared.to_dict(validate=False)["layer"]
     plots = []
     for name, part in rows.groupby("column", sort=False):
-        x = _x(_domain(rows if shared_scale else part, zero), axis_title, width)
+        x = _x(_domain(rows if shared_scale else part, zero, band), axis_title, width)
         plot = alt.LayerSpec(
             layers, data=style.inline(part), encoding={"x": x}, width=width, height=axis.height
         )

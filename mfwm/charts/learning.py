@@ -1,5 +1,7 @@
 """Participants' learning parameters."""
 
+import json
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -47,3 +49,36 @@ def participants_chart(table: pd.DataFrame, rule: str) -> Chart:
     chart = alt.layer(intervals, means, failed, data=rows, width=style.room() // across - 60, height=150)
     panels = chart.facet(style.facets("parameter", order), columns=across)
     return panels.resolve_scale(x="independent", y="independent")
+
+
+def best_accounts_chart(people: pd.DataFrame, accounts: list[str]) -> Chart:
+    """`people` has participant, account, lead and too_close. Each of the `accounts` gets a row."""
+    counts = people.groupby("account")["too_close"].agg(["size", "sum"]).reindex(accounts, fill_value=0)
+    names = [
+        [*style.wrapped([account], 34)[0].split("\n"), f"{best - close:,} clear, {close:,} too close"]
+        for account, best, close in counts.itertuples()
+    ]
+    scatter = np.random.default_rng(0).uniform(-0.3, 0.3, len(people))
+    rows = people[["participant", "lead"]].assign(
+        y=people["account"].map(accounts.index) + scatter,
+        call=np.where(people["too_close"], "Too close to call", "Clear"),
+    )
+    axis = alt.Axis(
+        values=list(range(len(accounts))),
+        labelExpr=f"{json.dumps(names)}[datum.value]",
+        labelOverlap=False,
+        labelBaseline="bottom",
+    )
+    fills = alt.Scale(domain=["Clear", "Too close to call"], range=[INK, "transparent"])
+    return (
+        alt.Chart(rows, width=min(520, style.room() - 280), height=58 * len(accounts))
+        .mark_point(size=36, stroke=INK, strokeWidth=1, opacity=0.7)
+        .encode(
+            alt.X("lead:Q", title="Lead over the next best account (ELPD)", axis=alt.Axis(tickCount=6)),
+            alt.Y(
+                "y:Q", title=None, axis=axis, scale=alt.Scale(domain=[len(accounts) - 0.5, -0.5], nice=False)
+            ),
+            alt.Fill("call:N", scale=fills, title=None),
+            tooltip=style.tooltips(rows, ["participant", "lead"]),
+        )
+    )

@@ -1,6 +1,6 @@
 """Curves over trials and over draws."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import altair as alt
 import pandas as pd
@@ -135,3 +135,38 @@ def trace_chart(traces: pd.DataFrame) -> Chart:
     )
     chart = lines.facet(facets("parameter", in_order(rows["parameter"])), columns=across, spacing=10)
     return chart.resolve_scale(y="independent")
+
+
+def pair_chart(draws: pd.DataFrame) -> Chart:
+    """Each column against each earlier one.
+
+    `draws` is indexed by chain and draw, and its headings are words.
+    """
+    count = draws.shape[1]
+    size = min(170, (style.room() - 130) // (count - 1) - 8)
+    titles = [title.split("\n") for title in style.wrapped(draws.columns, size // 6)]
+    table = draws.set_axis([f"v{k}" for k in range(count)], axis=1).round(4).reset_index()
+
+    def encoding(k: int, at_the_edge: bool) -> dict[str, Any]:
+        axis = {"title": titles[k], "tickCount": 3, "grid": False, "titleFontSize": 11, "labelFontSize": 11}
+        hidden = {"title": None, "labels": False, "ticks": False, "grid": False}
+        return {
+            "field": f"v{k}",
+            "type": "quantitative",
+            "scale": {"zero": False},
+            "axis": axis if at_the_edge else hidden,
+        }
+
+    def plot(row: int, column: int) -> dict[str, Any]:  # written out, since Altair is slow to copy so many
+        x, y = encoding(column, at_the_edge=row == count - 1), encoding(row, at_the_edge=column == 0)
+        return {
+            "mark": {"type": "circle", "size": 8, "opacity": 0.5, "aria": False},
+            "encoding": {"x": x, "y": y, "color": {"field": "chain", "type": "nominal", "title": "Chain"}},
+            "width": size,
+            "height": size,
+        }
+
+    rows = [
+        {"hconcat": [plot(row, column) for column in range(row)], "spacing": 8} for row in range(1, count)
+    ]
+    return alt.VConcatChart(data=table, vconcat=rows, spacing=8)

@@ -145,7 +145,8 @@ def stay_chart(
     (same, different). `table` gives the bars, with lower and upper if it has them. `participants` has a row
     for each person. `overlay` has agents' means and intervals, named by its column "series". A column "row"
     in them makes a grid of rows by panels. Agents are marked where their column "flagged" is true. The axis's
-    `limits` are multiples of 0.25. `rewards` names the bars whose reward is 1, and then 0.
+    `limits` are multiples of 0.25. `rewards` names the bars whose reward is 1, and then 0. A column "warning"
+    in `table` is written at the top of its panel.
     """
     table = table.reset_index(drop=True)
     split, layout, lone = _split(table), _layout(table, height), _lone_levels(table)
@@ -164,6 +165,10 @@ def stay_chart(
         slots = np.linspace(-HALF_BAR, HALF_BAR, len(series) + 3)[1:-1]
         parts[0] = parts[0].assign(x=bars["x"] + slots[0])
         parts.append(agents.assign(x=agents["x"] + slots[1:][agents["series"].map(series.index)]))
+    if "warning" in table:
+        warned = bars.dropna(subset="warning").drop_duplicates(["row", "panel"])
+        text = style.wrapped(warned["warning"], layout.width // 6)
+        parts.append(warned[["row", "panel"]].assign(mark="warning", x=0.5, mean=limits[1], text=text))
     marks = pd.concat(parts, ignore_index=True)
     used = [*PLACE, "mark", "mean", "lower", "upper", "left", "right", "text", "series", "flagged"]
     names = _bar_names(split, layout, rewards, lone)
@@ -252,6 +257,11 @@ def _layers(
     size = layout.width * (0.05 if series else 0.12)
     layers.append(only("bar").mark_tick(orient="horizontal", color=INK, thickness=2, opacity=1, size=size))
     layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(*interval))
+    if "warning" in marks:
+        words = only("warning").mark_text(
+            color=style.FLAGGED, fontSize=11, fontWeight="bold", baseline="top", lineBreak="\n"
+        )
+        layers.append(words.encode(alt.Text("text:N")))
     if series:
         key = alt.Legend(
             title=None, symbolFillColor=style.AGENTS, symbolStrokeWidth=0, orient="top", columns=3

@@ -12,6 +12,7 @@ from mfwm.errors import InputError, MfwmError, printable
 # Each command and its module in this folder, which is imported only when the command is used.
 COMMANDS = {
     "layout": "layout",
+    "quality": "quality",
     "stays": "stays",
     "regress": "regress",
     "fit": "learning",
@@ -21,6 +22,8 @@ COMMANDS = {
     "lags": "people",
     "reversals": "people",
     "reliability": "people",
+    "table-one": "manuscript",
+    "methods": "manuscript",
     "report": "report",
     "simulate": "simulate",
     "extrapolate": "simulate",
@@ -37,7 +40,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name.replace("-", "_"))
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

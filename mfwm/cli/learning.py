@@ -7,10 +7,11 @@ import click
 
 from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.learning.accounts import Accounts
-from mfwm.analysis.learning.estimates import Estimates, participant_table
+from mfwm.analysis.learning.best_accounts import BestAccounts
+from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.learning.values import TrialValues
-from mfwm.cli import options
-from mfwm.cli.output import exit_by_diagnostics, fitted, print_table, show
+from mfwm.cli import follow_up, options
+from mfwm.cli.output import show
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.learning.model import has_own_means
@@ -38,34 +39,36 @@ def _model(name: str, data: DataSet) -> Learning:
 
 
 @click.command()
-@options.data
+@options.analysed
 @one_model
+@options.follow_up
 @click.option("--participants", "each", is_flag=True, help="Print each participant's estimates instead.")
 def fit(paths: list[Path], layout: str | None, name: str, each: bool, **_: Any) -> None:
     """Fit a hierarchical learning model."""
     data = options.load(paths, layout).data
     model = _model(name, data)
-    estimates = Estimates(model=model)
-    if not each:
-        show(estimates, data, [Effects(model=model, picture=False)] if model.covariates else [])
-        return
-    (found,) = fitted(estimates, data).values()
-    print_table(participant_table(found, data))
-    exit_by_diagnostics([found])
+    if each and (options.was_given("within") or options.was_given("equivalent")):
+        raise InputError("--within and --equivalent are about the group, so leave out --participants.")
+    follow_up.show(
+        Estimates(model=model), data, [Effects(model=model, picture=False)] if model.covariates else []
+    )
 
 
 @click.command()
-@options.data
+@options.analysed
 @click.option("--model", "names", type=options.RULE, multiple=True, help=f"{MODEL_HELP} Give two or more.")
 @options.rules
 @options.shifting
 @options.seed
-def compare(paths: list[Path], layout: str | None, names: list[str], **_: Any) -> None:
+@click.option("--participants", "each", is_flag=True, help="Print each participant's best account instead.")
+def compare(paths: list[Path], layout: str | None, names: list[str], each: bool, **_: Any) -> None:
     """Rank learning models by how well they predict the choices (PSIS-LOO)."""
     if len(set(names)) < 2:
         raise InputError("Give two or more models, as in --model model-based+stickiness --model hybrid.")
     show(
-        options.given(Accounts.checked(names=names)).but(names=tuple(dict.fromkeys(names))),
+        options.given((BestAccounts if each else Accounts).checked(names=names)).but(
+            names=tuple(dict.fromkeys(names))
+        ),
         options.load(paths, layout).data,
     )
 

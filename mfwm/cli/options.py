@@ -3,6 +3,7 @@
 Every command imports this module, so it imports the models, rules and store only where they are used.
 """
 
+import math
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,12 +28,14 @@ from mfwm.trials.exclusions import Exclusions
 from mfwm.trials.pairs import MISSED_RULES
 
 if TYPE_CHECKING:
+    from mfwm.analysis.grouping import Grouping
     from mfwm.models.covariates import Covariates
     from mfwm.store.datasets import About, Held
 
 Command = Callable[..., Any]
 Chosen = TypeVar("Chosen", bound=Settings)
 STUDY_SUFFIX = ".mfwm"
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -138,6 +141,12 @@ data = together(
         "--fast-seconds", type=float, default=Exclusions().fast_seconds, help="What counts as fast."
     ),
     click.option(
+        "--min-performance",
+        type=float,
+        metavar="RATE",
+        help="Exclude those whose reward rate, less that of chance, is lower.",
+    ),
+    click.option(
         "--exclude", "by_hand", multiple=True, metavar="ID", help="Exclude a participant. May be repeated."
     ),
     click.option(
@@ -149,6 +158,55 @@ data = together(
     ),
     click.option("--subjects", is_flag=True, help="Say subjects, because these aren't people."),
 )
+
+# For the commands that show an analysis, which `output.show` reads.
+both = click.option(
+    "--with-and-without", "both", is_flag=True, help="Give the result without the exclusions too."
+)
+analysed = together(data, both)
+follow_up = together(
+    click.option(
+        "--within",
+        multiple=True,
+        metavar="NAME",
+        help="Add simple effects at each level of a covariate, a moderator or reward. Several are crossed.",
+    ),
+    click.option(
+        "--equivalent",
+        type=click.FloatRange(0, math.inf, min_open=True, max_open=True),
+        metavar="BOUND",
+        help="Add the probability that each effect lies within ±BOUND.",
+    ),
+    click.option("--draws", type=FILE, metavar="FILE.csv", help="Save the group's draws."),
+    click.option(
+        "--participant-draws",
+        type=FILE,
+        metavar="FILE.csv",
+        help="Save them thinned, with each participant's.",
+    ),
+)
+by = click.option(
+    "--by",
+    "split_by",
+    default="",
+    metavar="NAME[=CUTS]",
+    help="Split by a covariate, as in group or age=13,18, or by a moderator or participant.",
+)
+
+
+def grouping(text: str, data: DataSet) -> "Grouping":
+    """From --by."""
+    from mfwm.analysis.grouping import Grouping
+
+    name, _, cuts = (text, "", "") if text in data.covariates else text.partition("=")
+    return Grouping.checked(name=name, cuts=cuts.split(",") if cuts else ())
+
+
+def check_name(path: Path, option: str, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes or not path.absolute().parent.is_dir():
+        raise InputError(
+            f"{path}: {option} needs a name that ends in {suffixes[0]}, in a folder that exists."
+        )
 
 
 def was_given(name: str) -> bool:

@@ -13,7 +13,7 @@ from mfwm.tables import to_csv
 from mfwm.trials.dataset import DataSet
 
 if TYPE_CHECKING:  # the models and the engine are imported only by commands that use them
-    from mfwm.analysis.section import Analysis, Fits
+    from mfwm.analysis.section import Analysis, Fits, Section
     from mfwm.engine.queue import Job
     from mfwm.models.request import Fit, Request
 
@@ -68,17 +68,34 @@ def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
     return gather(analysis, data, wait_for, queue).fits
 
 
-def show(analysis: "Analysis", data: DataSet, also: Iterable["Analysis"] = ()) -> None:
-    """Prints the section's table, with its findings and notes. `also` say more about the same fits."""
-    found = fitted(analysis, data)
-    section = analysis.result(data, found)
-    sections = [section, *(other.result(data, found) for other in also)]
+def as_asked(analysis: "Analysis") -> "Analysis":
+    """With and without the exclusions, if the command's option asks for that."""
+    if not click.get_current_context().params.get("both") or analysis.has_one_sample:
+        return analysis
+    from mfwm.analysis.with_and_without import WithAndWithout
+
+    return analysis if isinstance(analysis, WithAndWithout) else WithAndWithout.around(analysis)
+
+
+def say(analyses: Iterable["Analysis"], data: DataSet, found: "Fits") -> list["Section"]:
+    """Their findings and notes, each once."""
+    sections = [analysis.result(data, found) for analysis in analyses]
     for sentence in dict.fromkeys(
         line for each in sections for line in [*each.findings, *each.cautions, *each.notes]
     ):
         note(sentence)
+    return sections
+
+
+def show(analysis: "Analysis", data: DataSet) -> None:
+    """Prints the section's table or its prose."""
+    analysis = as_asked(analysis)
+    found = fitted(analysis, data)
+    (section,) = say([analysis], data, found)
     if section.printed is not None:
         print_table(section.printed)
+    if section.prose:
+        click.echo("\n\n".join(map(printable, section.prose)).encode())
     exit_by_diagnostics(found.values())
 
 

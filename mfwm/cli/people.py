@@ -18,7 +18,7 @@ subset = click.option("--subset", default=ALL, metavar="NAME", help="The pairs o
 learning = click.option("--model", type=options.RULE, help="A learning model, whose parameters are added.")
 raw = click.option("--raw", is_flag=True, help="Fit no regression. Without --model, this needs no Stan.")
 scoring = options.together(
-    options.data, subset, learning, raw, options.varying, options.missed, options.controls, options.seed
+    options.analysed, subset, learning, raw, options.varying, options.missed, options.controls, options.seed
 )
 
 
@@ -62,7 +62,7 @@ def reliability(
 
 
 beside_agents = options.together(
-    options.data,
+    options.analysed,
     click.option(
         "--agent", "agents", type=options.RULE, multiple=True, help="Add simulated agents. May be repeated."
     ),

@@ -10,7 +10,8 @@ from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.response_times import Slowing
 from mfwm.analysis.stays.compare import Compare
 from mfwm.cli import options
-from mfwm.cli.output import note, show
+from mfwm.cli.follow_up import show
+from mfwm.cli.output import note
 from mfwm.errors import InputError
 from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.tasks import SUBSETS
@@ -18,27 +19,35 @@ from mfwm.tasks.form import ALL
 
 
 @click.command()
-@options.data
+@options.analysed
 @click.option("--subset", type=click.Choice(SUBSETS), help="[default: every subset]")
 @click.option(
     "--outcome",
-    type=click.Choice(["stay", "rt2"]),
+    type=click.Choice(["stay", "rt1", "rt2"]),
     default="stay",
-    help="Staying, or the second-stage response time.",
+    help="Staying, or the response time at the first or second stage.",
 )
+@click.option("--previous-outcome", is_flag=True, help="Add the previous trial's reward to the model of rt2.")
 @options.regression
-def regress(paths: list[Path], layout: str | None, subset: str | None, outcome: str, **_: Any) -> None:
+@options.follow_up
+def regress(
+    paths: list[Path], layout: str | None, subset: str | None, outcome: str, within: list[str], **_: Any
+) -> None:
     """Fit the hierarchical regression of stays, or of response times."""
     loaded = options.load(paths, layout)
     data, model = loaded.data, loaded.about.regression
-    if outcome == "rt2":
+    if options.was_given("previous_outcome") and outcome != "rt2":
+        raise InputError("Only rt2 can do without the previous outcome, so leave out --previous-outcome.")
+    if outcome != "stay":
         unused = [name for name in ("missed", "controls", "prior_sd") if options.was_given(name)]
         if subset not in (None, ALL):
             unused.append("subset")
         if unused:
             names = labels.joined(f"--{name.replace('_', '-')}" for name in unused)
             raise InputError(f"Response times are analysed trial by trial, so leave out {names}.")
-        timed = options.given(ResponseTimes(covariates=model.covariates))
+        timed = options.given(ResponseTimes(covariates=model.covariates, stage=1 if outcome == "rt1" else 2))
+        if outcome == "rt2" and "reward" in within:
+            timed = timed.but(previous_outcome=True)
         show(Slowing(model=timed), data, [Effects(model=timed, picture=False)] if model.covariates else [])
         return
     if loaded.about.published and model.varying != "intercept":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,20 @@ import click
 from mfwm.analysis import registry
 from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.analysis.covariates.effects import Effects
-from mfwm.analysis.kept import Result, Together, opened
+from mfwm.analysis.follow_up.sampling import Sampling
+from mfwm.analysis.grouping import Grouping
+from mfwm.analysis.kept import Result, Together, models_in, opened
 from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.manuscript.methods import Methods
+from mfwm.analysis.manuscript.table_one import TableOne
 from mfwm.analysis.scores.table import Scores
 from mfwm.analysis.section import Analysis
 from mfwm.analysis.stays.compare import Compare
 from mfwm.analysis.stays.robustness import Robustness
 from mfwm.analysis.stored_fit import StoredFit
 from mfwm.cli import options
-from mfwm.cli.output import exit_by_diagnostics, fitted, note
+from mfwm.cli.output import as_asked, exit_by_diagnostics, fitted, note
 from mfwm.engine import results
 from mfwm.errors import InputError, listed
 from mfwm.models.regression import Regression
@@ -32,6 +37,10 @@ from mfwm.store.datasets import Held, Kept
 from mfwm.trials.dataset import DataSet
 
 BY_NAME = [
+    "quality",
+    "table-one",
+    "methods",
+    "diagnostics",
     "lags",
     "reversals",
     "reliability",
@@ -40,14 +49,20 @@ BY_NAME = [
     "paper",
     "rival-accounts",
 ]  # for a message
-FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def _usual(name: str, model: Regression, data: DataSet) -> Analysis:
+def _usual(name: str, model: Regression, by: Grouping, others: Sequence[Result], data: DataSet) -> Analysis:
     if name == "scores":
         return Scores.usual(model, data.task)
+    if name == "table-one":
+        return TableOne.usual(data, model.missed).but(by=by)
+    if name == "methods":
+        return Methods(models=tuple(models_in(others, data) or [model]))
+    if name == "diagnostics":
+        return Sampling(model=model)
     kind = registry.kinds()[name]
-    return kind.checked(regression=model) if "regression" in kind.model_fields else kind.checked()
+    given = {"regression": model, "by": by}
+    return kind.checked(**{field: value for field, value in given.items() if field in kind.model_fields})
 
 
 def _kept_in(file: str, data: DataSet) -> list[Kept]:
@@ -71,8 +86,9 @@ def _results(
     given = [opened(each, own, lambda key: loaded.others.get(key) or datasets.held(key)) for each in kept]
     complete = bool(files) or any(not isinstance(each.analysis, StoredFit) for each in given)
     usual: list[Analysis] = []
-    if not complete or any(map(options.was_given, [*Regression.model_fields, "formulas"])):
-        usual += [Compare(regression=model), *([Effects(model=model)] if model.covariates else [])]
+    by = options.grouping(click.get_current_context().params["split_by"], own.stored)
+    if not complete or any(map(options.was_given, [*Regression.model_fields, "formulas", "split_by"])):
+        usual += [Compare(regression=model, by=by), *([Effects(model=model)] if model.covariates else [])]
         usual += [Assumptions(regression=model)] if own.stored.task.has_transitions else []
     if robust and (not complete or options.was_given("robust")):
         usual.append(Robustness(regression=model))
@@ -85,9 +101,11 @@ def _results(
     given = [
         each for each in given if type(each.analysis) not in (replaced if robust else {*replaced, Robustness})
     ]
-    added = [Result(_usual(text, model, own.stored)) for text in asked if text not in files]
     everything = [*given, *map(Result, usual)] if complete else [*map(Result, usual), *given]
-    return list({each.analysis.identity: each for each in [*everything, *added]}.values())
+    for name in sorted((text for text in asked if text not in files), key=lambda name: name == "methods"):
+        everything.append(Result(_usual(name, model, by, everything, own.analysed)))
+    everything = [replace(each, analysis=as_asked(each.analysis)) for each in everything]
+    return list({each.analysis.identity: each for each in everything}.values())
 
 
 def _mention_other_fits(shared: Shared, data: DataSet) -> None:
@@ -98,17 +116,13 @@ def _mention_other_fits(shared: Shared, data: DataSet) -> None:
         note(f"The store has fits of {listed(names)} that are not in the report. Add one with --model.")
 
 
-def _check_name(path: Path, option: str, suffixes: Sequence[str]) -> None:
-    if path.suffix.lower() not in suffixes or not path.absolute().parent.is_dir():
-        raise InputError(
-            f"{path}: {option} needs a name that ends in {suffixes[0]}, in a folder that exists."
-        )
-
-
 @click.command()
-@options.data
-@click.option("--out", type=FILE, required=True, metavar="FILE.html")
-@click.option("--study", "study_file", type=FILE, metavar="FILE.mfwm", help="Write the study file too.")
+@options.analysed
+@options.by
+@click.option("--out", type=options.FILE, required=True, metavar="FILE.html")
+@click.option(
+    "--study", "study_file", type=options.FILE, metavar="FILE.mfwm", help="Write the study file too."
+)
 @options.regression
 @click.option("--robustness/--no-robustness", "robust", default=True, help="Run the robustness table's fits.")
 @click.option(
@@ -139,9 +153,9 @@ def report(
     **_: Any,
 ) -> None:
     """Write the reviewer's report: one HTML file that opens offline."""
-    _check_name(out, "--out", [".html", ".htm"])
+    options.check_name(out, "--out", [".html", ".htm"])
     if study_file:
-        _check_name(study_file, "--study", [study.SUFFIX])
+        options.check_name(study_file, "--study", [study.SUFFIX])
     loaded = options.load(paths, layout)
     own = Held(loaded.stored, loaded.about, loaded.left_out)
     chosen = _results(loaded, own, asked, names, robust)

@@ -13,10 +13,17 @@ from mfwm.trials.pairs import MissedRule, stay_counts
 
 @click.command()
 @options.data
+@options.by
 @options.missed
-def stays(paths: list[Path], layout: str | None, missed: MissedRule, **_: Any) -> None:
+def stays(paths: list[Path], layout: str | None, missed: MissedRule, split_by: str, **_: Any) -> None:
     """Count stays in every subset that applies. Needs no Stan."""
     loaded = options.load(paths, layout)
     if not isinstance(loaded.source, Reading):  # a study file has its own rule for missed trials
         missed = loaded.about.regression.missed
-    print_table(stay_counts(loaded.data, missed))
+    if not split_by:
+        print_table(stay_counts(loaded.data, missed))
+        return
+    data, by = loaded.data, options.grouping(split_by, loaded.data)
+    by.check(data)
+    groups = by.of_trials(data).rename("participant" if by.is_participant else "group")
+    print_table(stay_counts(data, missed, groups))

@@ -136,7 +136,7 @@ class Design:
         """Sentences for a fit's description, which counts people and never names them."""
         sentences = [coding.describe() for coding in self.codings.values()] + self._not_apart()
         if len(self.left_out):
-            sentences.append(f"{self._who_is_left_out()}.")
+            sentences.append(f"The analysis leaves out {self.lacking}.")
         return sentences
 
     def notes(self) -> list[str]:
@@ -145,7 +145,7 @@ class Design:
         if len(self.left_out):
             who, partly = self.left_out["participant"], self.left_out["partly"]
             who = who.mask(partly, who + " (visit " + self.left_out["visit"] + ")")
-            notes.append(f"{self._who_is_left_out()}: {listed(who.unique(), 100)}.")
+            notes.append(f"The analysis leaves out {self.lacking}: {listed(who.unique(), 100)}.")
         return notes
 
     def _not_apart(self) -> list[str]:
@@ -155,7 +155,9 @@ class Design:
             for name in self.not_apart
         ]
 
-    def _who_is_left_out(self) -> str:
+    @property
+    def lacking(self) -> str:
+        """As in "3 participants with no value for IQ"."""
         who, partly, parts = self.left_out["participant"], self.left_out["partly"], []
         if not partly.all():
             parts.append(labels.count(who[~partly].nunique(), "participant"))
@@ -163,7 +165,7 @@ class Design:
             visits = labels.count(int(partly.sum()), "visit")
             parts.append(f"{visits} of {labels.count(who[partly].nunique(), 'participant')}")
         lacking = dict.fromkeys(name for lacks in self.left_out["lacks"] for name in lacks)
-        return f"The analysis leaves out {' and '.join(parts)} with no value for {' or '.join(lacking)}"
+        return f"{' and '.join(parts)} with no value for {' or '.join(lacking)}"
 
 
 def _keys(rows: pd.DataFrame, by_condition: bool, by_visit: bool) -> pd.DataFrame:

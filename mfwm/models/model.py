@@ -1,5 +1,6 @@
 """What the engine needs to know about a model."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -14,14 +15,19 @@ from mfwm import labels
 from mfwm.arrays import Floats
 from mfwm.models.covariates import Covariates
 from mfwm.models.design import Design
+from mfwm.models.factors import Factor
 from mfwm.models.mixing import mixing
 from mfwm.models.quantity import Quantity
 from mfwm.settings import DEFAULT_SEED, MAX_SEED, Settings, seed_choice
+from mfwm.trials.coding import Part
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import values_of
 from mfwm.trials.table import SEQUENCE
 
 CHAINS = 4
 INTERVAL = (0.025, 0.975)
+# Participants' draws are thinned to so many of each chain, or a stored fit would be mostly those.
+MOST_OWN_DRAWS, FEWEST_OWN_DRAWS, MOST_OWN_NUMBERS = 250, 25, 3_000_000
 SHARED_MEAN = "The model doesn't know the conditions: all of them have one group mean."
 
 Draws = Mapping[str, Floats]  # Stan variable -> (chain, draw, *its own shape)
@@ -130,6 +136,22 @@ class Model(Settings):
     def quantities(self, tables: Mapping[str, pd.DataFrame]) -> list[Quantity]:
         """Those of a fit with these tables, with the one that most studies ask about first."""
 
+    def moderated_by(self, data: DataSet) -> tuple[str, ...]:
+        return self.moderators
+
+    @abstractmethod
+    def parts(self, data: DataSet, quantities: Collection[str]) -> dict[str, frozenset[Part]]:
+        """What each term or parameter multiplies, apart from any covariates. `quantities` are a fit's."""
+
+    def factors(self, data: DataSet) -> list[Factor]:
+        """Those at whose levels simple effects can be taken."""
+        design = self.design(data)
+        found = [Factor.of(coding, design.values[name]) for name, coding in design.codings.items()]
+        for name in self.moderated_by(data):
+            values, coding = values_of(data, name)
+            found.append(Factor.of(coding, values))
+        return found
+
     def for_scores(self, data: DataSet) -> Self:
         """The model that gives each participant scores of their own in each condition and visit.
 
@@ -216,6 +238,17 @@ def with_contrasts(names: list[str], draws: Floats) -> tuple[list[str], Floats]:
     while len(set(labels := [*names, *(f"{written[b]} - {written[a]}" for a, b in both)])) < len(labels):
         written = [f"({name})" for name in written]  # as when conditions are called a, b and b - a
     return labels, np.concatenate([draws, draws[:, :, later] - draws[:, :, earlier]], axis=2)
+
+
+def participant_draws(rows: pd.DataFrame, draws: Floats, quantities: int) -> pd.DataFrame:
+    """`rows` with their (chain, draw, row) draws of one of so many `quantities`, chain after chain.
+
+    The column "draws" holds every draw whose distance from a chain's first is a multiple of "step".
+    """
+    kept = np.clip(MOST_OWN_NUMBERS // (CHAINS * len(rows) * quantities), FEWEST_OWN_DRAWS, MOST_OWN_DRAWS)
+    step = math.ceil(draws.shape[1] / kept)
+    thinned = draws[:, ::step].reshape(-1, len(rows)).T.astype(np.float32, order="C")
+    return rows.assign(step=step, draws=list(thinned))
 
 
 def draws_table(draws: Floats) -> pd.DataFrame:

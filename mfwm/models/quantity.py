@@ -37,6 +37,14 @@ class Quantity:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
     @property
+    def effect_unit(self) -> str:
+        return f"{self.scale} scale" if self.scale else self.unit
+
+    @property
+    def effect_axis(self) -> str:
+        return f"Effect ({self.effect_unit})" if self.effect_unit else "Effect"
+
+    @property
     def within_sentence(self) -> str:
         return self.label[:1].lower() + self.label[1:]
 
@@ -47,6 +55,8 @@ class Quantity:
 
     def estimate(self, row: pd.Series) -> str:
         """Of a row that has been through `shown`."""
+        if pd.isna(row["mean"]):
+            return labels.NOT_ESTIMABLE
         if self.unit == "ms":
             return f"{labels.estimate(row, 0 if row['upper'] - row['lower'] >= 10 else 1)} ms"
         text = labels.estimate(row, 2 if row["upper"] - row["lower"] >= 0.06 else 3)

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter
 
+from mfwm.arrays import Floats
 from mfwm.models.learning import Learning
+from mfwm.models.model import CHAINS, with_contrasts
 from mfwm.models.quantity import Quantity
 from mfwm.models.regression import Regression
 from mfwm.models.regression.response_times import ResponseTimes
@@ -123,6 +125,20 @@ class Fit:
     def quantities(self) -> dict[str, Quantity]:
         """By name, with the one that most studies ask about first."""
         return {each.name: each for each in self.model.quantities(self.tables)}
+
+    @cached_property
+    def draws(self) -> Floats:
+        """(chain, draw, row of the summary). They are NaN where a row can't be estimated."""
+        table, rows = self.tables["draws"], self.tables["summary"]
+        flat = table.drop(columns=["chain", "draw"]).to_numpy(float)
+        stored = flat.reshape(CHAINS, -1, flat.shape[1])
+        if stored.shape[2] == len(rows):
+            return stored
+        conditions = list(
+            rows.query("not contrast")["condition"].unique()
+        )  # a regression stores no contrasts
+        every = with_contrasts(conditions, stored.reshape(*stored.shape[:2], len(conditions), -1))[1]
+        return every.reshape(*stored.shape[:2], -1)
 
     def table(self, name: str = "summary") -> pd.DataFrame:
         """With the verdict on every row, so that it follows the numbers wherever they go."""

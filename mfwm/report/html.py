@@ -8,6 +8,7 @@ import jinja2
 
 from mfwm import __version__
 from mfwm.analysis.learning.accounts import RivalAccounts
+from mfwm.analysis.manuscript.references import REFERENCES
 from mfwm.analysis.paper import CAUTION, Paper
 from mfwm.analysis.section import Figure
 from mfwm.report import contents, markup, repeating
@@ -16,24 +17,14 @@ from mfwm.store import archive
 
 MOST_ROWS = 400  # of a table
 OPENING_FINDINGS = 3  # of each analysis, on the first page
-CITATIONS = [
-    "Feher da Silva C, Yao Y-W, Hare TA. Can model-free reinforcement learning operate over information "
-    "stored in working-memory?",
-    "Daw ND, Gershman SJ, Seymour B, Dayan P, Dolan RJ (2011). Model-based influences on humans' choices "
-    "and striatal prediction errors. Neuron 69: 1204.",
-    "Feher da Silva C, Hare TA (2018). A note on the analysis of two-stage task results. PLOS ONE "
-    "13: e0195328.",
-    "Feher da Silva C, Hare TA (2020). Humans primarily use model-based inference in the two-stage task. "
-    "Nature Human Behaviour 4: 1053.",
-    "Carpenter B et al. (2017). Stan: a probabilistic programming language. Journal of Statistical "
-    "Software 76(1).",
-    "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner P-C (2021). Rank-normalization, folding, and "
-    "localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16: 667.",
+ALWAYS_CITED = [
+    "Feher da Silva, Yao & Hare",
+    "Daw et al., 2011",
+    "Feher da Silva & Hare, 2018",
+    "Feher da Silva & Hare, 2020",
+    "Carpenter et al., 2017",
+    "Vehtari et al., 2021",
 ]
-LOO_CITATION = (
-    "Vehtari A, Gelman A, Gabry J (2017). Practical Bayesian model evaluation using leave-one-out "
-    "cross-validation and WAIC. Statistics and Computing 27: 1413."
-)
 
 
 def _template() -> jinja2.Template:
@@ -52,9 +43,9 @@ def report(shared: Shared) -> str:
     """It runs no fit, and sees nothing that `shared` doesn't hold."""
     shared.check_whole()
     fits = contents.named_fits(shared)
-    citations = list(CITATIONS)
+    cited = [*ALWAYS_CITED, shared.data.task.source]
     if any(fit.model.rule_name for _, fit in fits):
-        citations.append(LOO_CITATION)
+        cited.append("Vehtari et al., 2017")
     about_the_paper = any(isinstance(result.analysis, Paper | RivalAccounts) for result in shared.results)
     return _template().render(
         name=shared.about.name,
@@ -70,7 +61,7 @@ def report(shared: Shared) -> str:
         commands=repeating.commands(shared),
         files=repeating.files(shared),
         how_to_repeat=repeating.explanation(shared),
-        citations=citations,
+        citations=[REFERENCES[name] for name in dict.fromkeys(cited)],
         most_rows=MOST_ROWS,
         opening_findings=OPENING_FINDINGS,
     )

@@ -4,6 +4,7 @@ import json
 import shlex
 
 from mfwm.analysis.covariates.effects import Effects
+from mfwm.analysis.follow_up.simple_effects import SimpleEffects
 from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.response_times import Slowing
 from mfwm.analysis.stays.compare import Compare
@@ -51,7 +52,12 @@ def _command_for(model: AnyModel) -> list[str]:
         return ["fit", *_options(model, "name", "covariates", "moderators", "on", "seed", *pooling)]
     if model.kind == "regression":
         return ["regress", *_options(model, "subset", *STAY_FIELDS)]
-    return ["regress", "--outcome=rt2", *_options(model, "varying", "covariates", "seed")]
+    return [
+        "regress",
+        f"--outcome=rt{model.stage}",
+        *(["--previous-outcome"] if model.previous_outcome else []),
+        *_options(model, "varying", "covariates", "moderators", "seed"),
+    ]
 
 
 def files(shared: Shared) -> dict[str, str]:
@@ -70,11 +76,14 @@ def commands(shared: Shared) -> list[str]:
         data.append(f"--layout={LAYOUT}")
     lines = [["stays", *data, *_options(shared.about.regression, "missed")]]
     for analysis in (result.analysis for result in shared.results):
-        if isinstance(analysis, Compare) and not analysis.beside:
+        if isinstance(analysis, Compare) and not analysis.beside and not analysis.by:
             lines.append(["regress", *data, *_options(analysis.regression, *STAY_FIELDS)])
         elif isinstance(analysis, Effects | Slowing) and not analysis.model.by_visit:
             command, *own = _command_for(analysis.model)
             lines.append([command, *data, *own])
+        elif isinstance(analysis, SimpleEffects):
+            command, *own = _command_for(analysis.model)
+            lines.append([command, *data, *own, *_options(analysis, "within")])
         elif isinstance(analysis, Accounts) and len(analysis.names) > 1:
             models = [f"--model={name}" for name in analysis.names]
             lines.append(["compare", *data, *models, *_options(analysis, "moderators", "on", "seed")])

@@ -62,6 +62,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
         "term": term,
         "parameter": lambda name: table.attrs.get("words", {}).get(name) or parameter(name, rule),
         "model": model,
+        "runner_up": model,
         "agent": model,
         "simulated": model,
         "chosen": model,

@@ -65,6 +65,7 @@ def anonymised(
         ),
         covariates=data.covariates.set_axis(index),
         name=name,
+        withheld=stored.withheld + len(set(without)),
         study_fits_folder=None,
     )
     return shared, Aliases(alias, visits)

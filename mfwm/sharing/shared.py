@@ -10,6 +10,7 @@ from mfwm.analysis.registry import gather
 from mfwm.analysis.section import Analysis, Fits
 from mfwm.analysis.stays.compare import Compare
 from mfwm.analysis.stored_fit import StoredFit
+from mfwm.analysis.with_and_without import WithAndWithout
 from mfwm.engine.results import Listed, every_fit
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
@@ -150,6 +151,15 @@ def _anonymous(whole: Shared) -> Shared:
     results = []
     for result in whole.results:
         analysis = result.analysis
+        if (
+            isinstance(analysis, WithAndWithout)
+            and analysis.by_hand_too
+            and whole.own.about.exclusions.by_hand
+        ):
+            raise InputError(
+                f"“{result.name}” rests on those who were excluded by hand, whose trials are never shared "
+                "anonymously. Open it, and keep it without them instead. Or keep the ids."
+            )
         if isinstance(analysis, Compare):
             analysis = analysis.but(others={key: others[key] for key in analysis.others})
         elif isinstance(analysis, StoredFit):

@@ -22,6 +22,7 @@ def data_contents(data: DataSet) -> tuple[dict[str, Any], dict[str, pd.DataFrame
         "running_conditions": data.running_conditions,
         "skip_first": data.skip_first,
         "reward_range": data.reward_range,
+        "withheld": data.withheld,
         # Parquet forgets labels that no row uses, so they are kept here and the table holds their codes.
         "labels": labels,
     }
@@ -41,6 +42,7 @@ def read_data(stored: Archive) -> DataSet:
         stated_common_probability=manifest["common_probability"],
         excluded_by=str(manifest["excluded_by"]),
         running_conditions=manifest.get("running_conditions"),
+        withheld=int(manifest.get("withheld", 0)),
         skip_first=manifest.get("skip_first", 0),
         reward_range=(float(amounts[0]), float(amounts[1])) if amounts else None,
     )

@@ -72,6 +72,7 @@ class Split:
     column: str  # in tables of stays
     words: str  # as they can follow "by the previous trial's reward and"
     levels: tuple[str, str]  # where the predictor is +1, and where it is −1
+    when: tuple[str, str]  # the same, in words that can follow an estimate
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class TaskForm:
 
     name: ClassVar[str]
     label: ClassVar[str]
+    source: ClassVar[str] = "Daw et al., 2011"  # a key of analysis/manuscript/references.py
     usual: ClassVar["Task"]  # its environment and rewards, as simulated agents meet them
     asked_last: ClassVar[bool] = False  # whether every other task is asked first if it `fits`
     # Its subsets of trial pairs, with ALL last.
@@ -95,7 +97,13 @@ class TaskForm:
         ALL: "Every pair of trials. A stay is aiming for the same final state."
     }
     about_subsets: ClassVar[str] = ""
-    split: ClassVar[Split] = Split("transition", "transition", "transition", ("common", "rare"))
+    split: ClassVar[Split] = Split(
+        "transition",
+        "transition",
+        "transition",
+        ("common", "rare"),
+        ("after a common transition", "after a rare transition"),
+    )
     planning_term: ClassVar[str] = "reward_x_transition"  # the one that most studies ask about
     planning_subset: ClassVar[str] = ALL  # and the subset in which they do
     first_view: ClassVar[tuple[str, ...]] = ()  # the subsets that Compare opens on, if it has any
@@ -150,6 +158,13 @@ class TaskForm:
     @property
     def subsets(self) -> list[str]:
         return list(self.meanings)
+
+    @property
+    def after_outcomes(self) -> tuple[str, str]:
+        """Words that can follow an estimate, for where the predictor `reward` is +1, and where it is −1."""
+        if self.graded:
+            return "after the highest reward", "after the lowest reward"
+        return "after a reward", "after no reward"
 
     def aim(self, trials: Events) -> Bools:
         """With one initial state it is the choice, so that reversed transitions turn no stay round."""

@@ -68,6 +68,9 @@ class Coding:
         )
 
 
+Part = tuple[Coding, str | None]  # one column of codes: a number's, or one level's
+
+
 def is_number(column: pd.Series) -> bool:
     return not isinstance(column.dtype, pd.CategoricalDtype)
 

@@ -32,6 +32,8 @@ class DataSet:
     # The probability of a common transition, in all conditions or in each, where it is stated.
     stated_common_probability: float | dict[str, float] | None = None
     excluded_by: str = ""  # the exclusion rules already applied, as JSON
+    before_exclusions: "DataSet | None" = None  # as it was then
+    withheld: int = 0  # participants who were excluded by hand, and left behind when the study was shared
     study_fits_folder: Path | None = None  # fits that came in a study file, and answer for these data alone
     running_conditions: bool | None = None  # `is_running_task`, if the user chose it
     skip_first: int = 0  # trials at the start of each sequence that teach, but are not scored

@@ -9,7 +9,7 @@ import pandas as pd
 from mfwm import labels
 from mfwm.arrays import Floats
 from mfwm.errors import InputError, listed
-from mfwm.trials.coding import MAX_LEVELS, Coding, is_number, plain
+from mfwm.trials.coding import MAX_LEVELS, Coding, Part, is_number, plain
 from mfwm.trials.dataset import DataSet, digest_of_columns
 from mfwm.trials.table import MODERATOR, VISIT, changes, names
 
@@ -17,7 +17,7 @@ PROGRESS, CONDITION = "progress", "condition"
 
 
 @dataclass(frozen=True)
-class _Progress(Coding):
+class Progress(Coding):
     def step(self, level: str | None) -> str:
         return "end − start"
 
@@ -36,6 +36,11 @@ class Moderators:
     @property
     def effects(self) -> tuple[str, ...]:
         return tuple(self.words)
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """By the names of the effects."""
+        return {each.effect_name(level): (each, level) for each in self.codings for level in each.compared}
 
     @property
     def digest(self) -> str:
@@ -60,7 +65,8 @@ def _progress(data: DataSet) -> Floats:
     return ((steps.cumsum() - 1) / (steps.transform("sum") - 1) - 0.5).fillna(0).to_numpy()
 
 
-def _values(data: DataSet, name: str) -> tuple[pd.Series, Coding]:
+def values_of(data: DataSet, name: str) -> tuple[pd.Series, Coding]:
+    """Its value on each completed trial, and how that is coded."""
     if name not in available(data):
         advice = (
             f" {name} has one value for each visit, so it is a covariate." if name in data.covariates else ""
@@ -69,7 +75,7 @@ def _values(data: DataSet, name: str) -> tuple[pd.Series, Coding]:
             f"There is no moderator {name!r}.{advice} This data set has: {listed(available(data), 20)}."
         )
     if name == PROGRESS and name not in own_names(data):
-        return pd.Series(_progress(data))[data.completed.index], _Progress(name)
+        return pd.Series(_progress(data))[data.completed.index], Progress(name)
     values = data.completed[MODERATOR + name if name in own_names(data) else CONDITION]
     if unknown := int(values.isna().sum()):
         raise InputError(
@@ -94,7 +100,7 @@ def moderators(data: DataSet, wanted: tuple[str, ...]) -> Moderators:
     """They are coded as covariates are, but a number is a z-score across trials."""
     codings, codes, words = [], {}, {}
     for name in wanted:
-        values, coding = _values(data, name)
+        values, coding = values_of(data, name)
         codings.append(coding)
         for level in coding.compared:
             codes[coding.effect_name(level)] = coding.column(values, level)

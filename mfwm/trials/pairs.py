@@ -76,20 +76,22 @@ def count_stays(found: pd.DataFrame, by: list[str], cells: pd.DataFrame, observe
     return table[[*by, *cells.columns, "stays", "pairs"]]
 
 
-def stay_counts(data: DataSet, missed: MissedRule = "bridge") -> pd.DataFrame:
-    """condition, subset, reward, transition, stays, pairs: for every subset that applies."""
-    parts = []
+def stay_counts(
+    data: DataSet, missed: MissedRule = "bridge", groups: pd.Series | None = None
+) -> pd.DataFrame:
+    """condition, subset, reward, transition, stays, pairs: for every subset that applies.
+
+    `groups` are labels of the completed trials, and split the counts further, in a column of their name.
+    """
+    parts, by = [], ["condition"] if groups is None else [str(groups.name), "condition"]
     for subset in data.task.subsets:
-        counts = count_stays(
-            pairs(data, subset, missed), ["condition"], data.task.cells(subset), observed=False
-        )
+        found = pairs(data, subset, missed)
+        if groups is not None:
+            found = found.assign(**{by[0]: groups.array[found["first"].to_numpy() + 1]})
+        counts = count_stays(found, by, data.task.cells(subset), observed=groups is not None)
         if "transition" not in counts:  # all are common, and the bars are split by something else
-            counts = (
-                counts.assign(transition="common")
-                .groupby(["condition", "reward", "transition"], sort=False)[["stays", "pairs"]]
-                .sum()
-                .reset_index()
-            )
-        counts.insert(1, "subset", subset)
+            together = counts.assign(transition="common").groupby([*by, "reward", "transition"], sort=False)
+            counts = together[["stays", "pairs"]].sum().reset_index()
+        counts.insert(len(by), "subset", subset)
         parts.append(counts)
     return pd.concat(parts, ignore_index=True)

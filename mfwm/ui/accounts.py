@@ -7,8 +7,10 @@ from mfwm.agents.fitted import fitted_agents
 from mfwm.agents.task import own_task
 from mfwm.analysis.learning import accounts
 from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.best_accounts import BestAccounts
 from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.learning.values import TrialValues
+from mfwm.analysis.section import Fits
 from mfwm.models.learning import Learning
 from mfwm.models.learning.population import population
 from mfwm.models.request import Fit, Request
@@ -20,7 +22,7 @@ from mfwm.store.datasets import About
 from mfwm.tasks.form import TaskForm
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.moderators import own_names
-from mfwm.ui import address, comparing, downloads, kept, selection, widgets
+from mfwm.ui import address, comparing, downloads, kept, sections, selection, widgets
 from mfwm.ui.agents import modifier_pills, plan_button, rule_problems
 from mfwm.ui.selection import Selection
 
@@ -112,6 +114,21 @@ def choose(chosen: Selection) -> Accounts | None:
         widgets.notice("Tick at least one account.")
         return None
     return start.but(names=accounts.alike(ticked, task, sticky, added))
+
+
+def best_of_each(compared: Accounts, data: DataSet, fits: Fits) -> None:
+    best = BestAccounts(**compared.model_dump(exclude={"kind"}))
+    opened = bool(address.given(best.kind))
+    if not opened and len(compared.fitted(data, fits)) < 2:
+        return
+    if st.toggle(
+        widgets.worded("Show each participant's best account"), opened, **address.control(best.kind)
+    ):
+        address.put(best.kind, "shown")
+        with widgets.errors_shown():
+            sections.show(best, data, button="Fit these accounts")
+    else:
+        address.put(best.kind, "")
 
 
 def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates | None:

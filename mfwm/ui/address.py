@@ -16,10 +16,15 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from mfwm.analysis.section import Analysis
+from mfwm.analysis.with_and_without import WithAndWithout
 from mfwm.errors import InputError
 from mfwm.ui import widgets
 
 Chosen = TypeVar("Chosen", bound=Analysis)
+# What the address has besides the analyses' settings.
+FOLLOW_UP = "follow-up"  # the kind of the follow-up question that is open
+BOTH = "with-and-without-"  # before the kind of an analysis that is shown so
+EVERYONE, RULES_ONLY = "everyone", "rules"  # who then comes back
 
 
 @dataclass
@@ -79,6 +84,8 @@ def given(name: str) -> str:
 
 def put(name: str, text: str) -> None:
     view().now[name] = text
+    if not text:
+        del view().now[name]
     _left()[view().page, view().data] = dict(view().now)
     _write()
 
@@ -94,6 +101,10 @@ def entries(*analyses: Analysis) -> dict[str, str]:
     return {
         brief.pop("kind"): json.dumps(brief, separators=(",", ":"), ensure_ascii=False) for brief in briefs
     }
+
+
+def lifted(both: WithAndWithout) -> str:
+    return EVERYONE if both.by_hand_too else RULES_ONLY
 
 
 def start(usual: Chosen) -> Chosen:

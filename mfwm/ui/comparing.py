@@ -14,7 +14,7 @@ from mfwm.store.datasets import Entry
 from mfwm.tasks.form import ALL, TaskForm
 from mfwm.trials.moderators import available, own_names
 from mfwm.trials.table import NO_CONDITION
-from mfwm.ui import address, selection, widgets
+from mfwm.ui import address, grouping, selection, widgets
 from mfwm.ui.selection import Selection
 
 TOGETHER, AS_KEPT = "together", "as kept"
@@ -55,7 +55,7 @@ def _panels(start: Compare, own: Selection, known: Mapping[str, Entry]) -> list[
             words[panel] = (
                 entry.label if panel.condition == NO_CONDITION else f"{panel.condition} · {entry.label}"
             )
-    first = start.panel_names(own.data)
+    first = start.whole_panels(own.data)
     if any(panel not in words for panel in first):
         widgets.notice(
             "A panel of this comparison is left out, since its data are no longer here.", "warning"
@@ -132,12 +132,14 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
         moderators = start.regression.moderators
         if in_view := bool(own_names(own.data)):
             moderators = selection.moderators(own.data, moderators)
+        by = grouping.picker(own.data, start.by)
     panels = _having(moderators, panels, known)
     conditions = tuple(panel.condition for panel in panels if not panel.data_set)
     comparison = start.but(
         conditions=None if list(conditions) == own.data.conditions else conditions,
         beside=tuple(panels[len(conditions) :]),
         baseline=None,
+        by=by,
     )
     comparison, known = with_others(comparison), {**known, "": own.entry}
     entries = [known[key] for key in dict.fromkeys(panel.data_set for panel in panels)]
@@ -145,19 +147,19 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
     model = start.regression
     if form := selection.chosen_form():
         model = model.but(varying=form)
-    elif model.varying == _usual_form(start.panel_names(own.data), known):  # so nobody chose it
+    elif model.varying == _usual_form(start.whole_panels(own.data), known):  # so nobody chose it
         model = model.but(varying=_usual_form(panels, known))
     model = selection.regression(model, comparison.data_sets(own.data))
     with selection.regression_options():
         moderators = moderators if in_view else selection.moderators(own.data, moderators)
         model = model.but(covariates=_covariates(model.covariates, entries), moderators=moderators)
-        if len(panels) > 1:
-            titles = [panel.label for panel in comparison.panels(own.data)]
-            first = selection.position(panels, start.baseline)
+        if len(named := comparison.but(regression=model).named_panels(own.data)) > 1:
+            names, titles = list(named), [panel.label for panel in named.values()]
+            first = selection.position(names, start.baseline)
             picked = titles.index(
                 st.selectbox("Take differences from", titles, first, **address.control("baseline"))
             )
-            comparison = comparison.but(baseline=panels[picked] if picked else None)
+            comparison = comparison.but(baseline=names[picked] if picked else None)
     chosen, others = _subsets(start, own.entry, comparison.task(own.data))
     comparison = comparison.but(regression=model, subsets=chosen)
     return comparison, [comparison.but(subsets=subsets) for subsets in others]

@@ -1,6 +1,5 @@
 """Lists from which people pick covariates, interactions, the order of levels and the cuts of a number."""
 
-import re
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -11,17 +10,16 @@ import streamlit as st
 
 from mfwm.analysis.covariates.effects import Effects, leading_term
 from mfwm.analysis.covariates.slopes import Term
-from mfwm.analysis.scores import raw_scores
 from mfwm.analysis.scores.table import COVARIATE, Scores
 from mfwm.analysis.section import Figure
 from mfwm.engine import results
-from mfwm.errors import InputError, listed
+from mfwm.errors import listed
 from mfwm.models.covariates import Covariates, available
 from mfwm.models.formula import Terms
 from mfwm.models.learning import Learning
 from mfwm.models.learning.model import has_own_means
 from mfwm.models.regression import Regression
-from mfwm.models.regression.response_times import ResponseTimes
+from mfwm.models.regression.response_times import STAGES, ResponseTimes, stages
 from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.rules import adapted, names_for, rule_labels
 from mfwm.settings import digest_of
@@ -29,7 +27,7 @@ from mfwm.trials.coding import MAX_LEVELS, is_number, plain
 from mfwm.trials.dataset import DataSet, varies_by_visit
 from mfwm.trials.moderators import own_names
 from mfwm.trials.table import names
-from mfwm.ui import address, sections, selection, widgets
+from mfwm.ui import address, follow_up, grouping, sections, selection, widgets
 from mfwm.ui.selection import Selection
 
 MOST_FOR_TRIPLES = 6  # covariates; more would make too long a list of three-way interactions
@@ -85,31 +83,6 @@ def _interactions(chosen: list[str], start: Covariates) -> list[Term]:
     return [options[words] for words in picked]
 
 
-def parsed_cuts(typed: str, column: pd.Series) -> tuple[float, ...]:
-    """From text such as "13, 18" or "30,50". A comma always separates, as it does for --cut."""
-    words = re.split(r"[\s,;]+", typed.replace("−", "-"))
-    points = pd.to_numeric(pd.Series([word for word in words if word], dtype=str), errors="coerce")
-    for point in points:
-        if not column.min() < point <= column.max():
-            raise InputError(
-                f"{column.name} can't be cut at “{typed}”. Under “Levels and cuts”, type numbers above "
-                f"{plain(column.min())} and up to {plain(column.max())}, with commas between them and a "
-                "point for any decimals."
-            )
-    return tuple(map(float, points))
-
-
-def _cuts(column: pd.Series, start: tuple[float, ...]) -> tuple[float, ...]:
-    typed = st.text_input(
-        f"Cut {widgets.literal(str(column.name))} into groups at",
-        written := ", ".join(map(plain, start)),
-        placeholder="No cuts. For example: 13, 18",
-        help="A value at a cut joins the group above it.",
-        **address.control(f"cut-{column.name}"),
-    )
-    return start if typed == written else parsed_cuts(typed, column)
-
-
 def _order(name: str, levels: list[str], start: tuple[str, ...]) -> tuple[str, ...]:
     """All levels in the user's order. Those that aren't picked follow those that are."""
     first = st.multiselect(
@@ -129,7 +102,7 @@ def _arrangements(chosen: list[str], data: DataSet, start: Covariates) -> dict[s
     for name in chosen:
         column, usual, before = known[name], Covariates.of([[name]]), start.orders.get(name, ())
         if is_number(column) and column.nunique() > 2:
-            cuts[name] = _cuts(column, start.cuts.get(name, ()))
+            cuts[name] = grouping.cuts(column, start.cuts.get(name, ()))
         arranged = usual.but(cuts=cuts).values(data)[name]
         if not is_number(arranged):
             order = _order(name, names(arranged), before)
@@ -190,11 +163,28 @@ def learning_model(data: DataSet, start: str | None, optional: bool = False) -> 
     return picked or None
 
 
+def timed_stage(data: DataSet, start: ResponseTimes) -> ResponseTimes:
+    """Which response, and whether the previous outcome counts. Draws into the row that is open."""
+    known = stages(data)
+    stage = st.selectbox(
+        "Response",
+        known,
+        selection.position(known, start.stage),
+        lambda stage: f"{STAGES[stage].capitalize()} stage",
+        width=160,
+        **address.control("stage"),
+    )
+    previous = stage == 2 and st.toggle(
+        "By the previous outcome", start.previous_outcome, **address.control("previous-outcome")
+    )
+    return start.but(stage=stage, previous_outcome=previous)
+
+
 def model(chosen: Selection, start: AnyModel) -> AnyModel:
     """The outcome, the covariates and the model's settings."""
     data = chosen.data
     outcomes = {"regression": "Stays", "response-times": "Response times", "learning": "Learning model"}
-    if raw_scores.timed(data).empty:
+    if not stages(data):
         del outcomes["response-times"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = selection.position(list(outcomes), start.kind)
@@ -203,14 +193,16 @@ def model(chosen: Selection, start: AnyModel) -> AnyModel:
         )
         usual: list[AnyModel] = [
             chosen.usual_regression,
-            ResponseTimes(),
+            ResponseTimes(stage=(stages(data) or [2])[0]),
             Learning(name=adapted("two-weight", data.task), by_condition=has_own_means(data)),
         ]
         found = next(each for each in [start, *usual] if each.kind == kind)
         if found.kind == "learning":
             found = found.but(name=learning_model(data, found.name) or found.name)
+        if found.kind == "response-times":
+            found = timed_stage(data, found)
         found = found.but(covariates=picker(data, start.covariates))
-        if found.kind != "response-times" and (own_names(data) or data.is_running_task or found.moderators):
+        if own_names(data) or data.is_running_task or found.moderators:
             chosen_moderators = selection.moderators(
                 data, found.moderators, conditions_too=found.kind == "learning"
             )
@@ -261,7 +253,7 @@ def _first_look(model: AnyModel, data: DataSet) -> None:
     )
     if model.kind == "regression":
         raw = raw.but(regression=model, y=f"raw_{data.task.planning_term}")
-    elif model.kind == "response-times":
+    elif model.kind == "response-times" and model.stage == 2:
         raw = raw.but(y="slowing")
     section = sections.section_of(raw, data, {})
     if isinstance(figure := section.parts[0], Figure):
@@ -278,6 +270,7 @@ def show(analysis: Effects, data: DataSet) -> None:
         if fit:
             analysis = focused(analysis, fit, data)
             address.show(analysis)
-    sections.show(analysis, data, button=None if fit else "Fit this model")
+    found = sections.show(analysis, data, button=None if fit else "Fit this model")
+    follow_up.show(analysis, data, found)
     if not fit:
         _first_look(analysis.model, data)

@@ -1,14 +1,15 @@
-"""The form for a data set's exclusions."""
+"""The form for a data set's exclusions. It edits a draft, which Apply or Discard ends."""
 
 from typing import Any
 
 import streamlit as st
 
 from mfwm import labels
-from mfwm.errors import MfwmError
+from mfwm.errors import ChangedError, MfwmError
 from mfwm.store import datasets
 from mfwm.store.datasets import Entry
-from mfwm.trials.exclusions import Exclusions, excluded
+from mfwm.trials.exclusions import Exclusions
+from mfwm.trials.quality import FAST_SECONDS, quality
 from mfwm.ui import widgets
 
 SHARES = ("max_missed", "max_one_response", "max_fast")  # stored from 0 to 1, and typed as percentages
@@ -18,79 +19,112 @@ def _key(entry: Entry, name: str) -> str:
     return f"exclusions-{entry.id}-{name}"
 
 
-def _fill(entry: Entry) -> None:
-    """Puts the stored rules into the fields. A field whose default changed would lose what was typed."""
-    rules, state = entry.about.exclusions, st.session_state
-    changed = state.get(_key(entry, "shown")) != rules
-    state[_key(entry, "shown")] = rules
-    for name, value in rules:
-        if changed or _key(entry, name) not in state:
-            if name in SHARES and value is not None:
-                value = round(100 * value, 6)
-            state[_key(entry, name)] = list(value) if name == "by_hand" else value
-
-
-def _apply(entry: Entry) -> None:
-    """`entry` is as the form was drawn. If another tab has changed the rules since, these are refused."""
+def _typed(entry: Entry) -> Exclusions:
     typed: dict[str, Any] = {name: st.session_state[_key(entry, name)] for name in Exclusions.model_fields}
     for name in SHARES:
         if typed[name] is not None:
             typed[name] = round(typed[name] / 100, 8)
-    if typed["fast_seconds"] is None:
-        del typed["fast_seconds"]
+    return Exclusions.checked(**{name: value for name, value in typed.items() if value is not None})
+
+
+def _discard(entry: Entry) -> None:
+    st.session_state.pop(_key(entry, "began"), None)
+
+
+def _fill(entry: Entry) -> None:
+    """Puts the stored rules into the fields, unless those hold a draft."""
+    rules, state = entry.about.exclusions, st.session_state
+    keys = [_key(entry, name) for name in ["began", *Exclusions.model_fields]]
+    if all(key in state for key in keys) and (state[keys[0]] == rules or _typed(entry) != state[keys[0]]):
+        return
+    state[keys[0]] = rules
+    for name, value in rules:
+        if name in SHARES and value is not None:
+            value = round(100 * value, 6)
+        state[_key(entry, name)] = list(value) if name == "by_hand" else value
+
+
+def _apply(entry: Entry) -> None:
+    """If another tab has changed the rules since the draft began, it is refused."""
+    began = entry.but(about=entry.about.but(exclusions=st.session_state[_key(entry, "began")]))
     try:
-        datasets.update(entry, exclusions=Exclusions.checked(**typed))
+        datasets.update(began, exclusions=_typed(entry))
     except MfwmError as error:
         st.session_state["exclusions-refused"] = f"These rules were not applied. {error}"
+        if not isinstance(error, ChangedError):
+            return
+    _discard(entry)
 
 
-def _percentage(entry: Entry, name: str, label: str, least: float = 0.0) -> None:
-    st.number_input(label, least, 100.0, None, 1.0, "%g", key=_key(entry, name), placeholder="No limit")
+def _percentage(entry: Entry, name: str, label: str, least: float = 0.0, disabled: bool = False) -> None:
+    st.number_input(
+        label, least, 100.0, None, 1.0, "%g", key=_key(entry, name), placeholder="No limit", disabled=disabled
+    )
 
 
-def form(entry: Entry) -> None:
-    """The rules, and who falls under them."""
-    data = entry.stored()
+def _fields(entry: Entry) -> None:
+    """Those that the data can't answer are disabled, unless they are set and so must be cleared."""
+    data, rules = entry.stored(), entry.about.exclusions
+    lacks = quality(data, ["participant"]).isna().all()
+    no_times = lacks["fast_share"] and rules.max_fast is None
+    left, middle, right, last = st.columns(4, vertical_alignment="bottom")
+    with left:
+        _percentage(entry, "max_missed", "Missed more than this % of trials")
+        st.number_input(
+            "Skip this many first trials",
+            0,
+            key=_key(entry, "skip_first"),
+            help="They count in no analysis, but a learning model still learns from them.",
+        )
+    with middle:
+        _percentage(entry, "max_one_response", "One response on more than this %", least=50.0)
+        st.multiselect(
+            "Exclude by hand",
+            data.participants,
+            key=_key(entry, "by_hand"),
+            placeholder="Nobody",
+            select_all=False,
+            help="These participants' trials are also left out of any anonymous study file.",
+        )
+    with right:
+        _percentage(entry, "max_fast", "Too fast on more than this %", disabled=no_times)
+        st.number_input(
+            "Too fast is under (seconds)",
+            0.01,
+            5.0,
+            None,
+            0.01,
+            key=_key(entry, "fast_seconds"),
+            placeholder=f"{FAST_SECONDS:g}",
+            disabled=no_times,
+        )
+    with last:
+        st.number_input(
+            "Reward rate less chance is below",
+            -1.0,
+            1.0,
+            None,
+            0.01,
+            "%g",
+            key=_key(entry, "min_performance"),
+            placeholder="No limit",
+            help="On Daw's task even planners gain little, so many careful people fall below chance by luck.",
+            disabled=lacks["performance"] and rules.min_performance is None,
+        )
+        with st.container(horizontal=True, wrap=False):
+            st.button("Apply exclusions", on_click=_apply, args=(entry,), type="primary")
+            if _typed(entry) != rules:
+                st.button("Discard", on_click=_discard, args=(entry,))
+
+
+def form(entry: Entry) -> Exclusions | None:
+    """The rules that are typed, if they aren't those that are applied."""
     _fill(entry)
-    with st.form(_key(entry, "form"), border=False):
-        left, middle, right = st.columns(3)
-        with left:
-            _percentage(entry, "max_missed", "Missed more than this % of trials")
-            _percentage(entry, "max_one_response", "Made the same choice on more than this % of trials", 50.0)
-        with middle:
-            st.multiselect(
-                "Exclude by hand",
-                data.participants,
-                key=_key(entry, "by_hand"),
-                placeholder="Nobody",
-                select_all=False,
-                help="These participants' trials are also left out of any anonymous study file.",
-            )
-            st.number_input(
-                "Skip this many first trials",
-                0,
-                key=_key(entry, "skip_first"),
-                help="They count in no analysis, but a learning model still learns from them.",
-            )
-        if data.trials["rt1"].notna().any():
-            with right:
-                _percentage(entry, "max_fast", "Answered too fast on more than this % of trials")
-                st.number_input(
-                    "Too fast is under (seconds)",
-                    0.01,
-                    5.0,
-                    None,
-                    0.01,
-                    key=_key(entry, "fast_seconds"),
-                    placeholder=f"{Exclusions().fast_seconds:g}",
-                )
-        st.form_submit_button("Apply exclusions", on_click=_apply, args=(entry,))
+    _fields(entry)
     if refusal := st.session_state.pop("exclusions-refused", ""):
         widgets.notice(refusal, "error")
-    rules = entry.about.exclusions
-    left_in = (
-        f"{len(entry.analysed().participants):,} of {labels.count(len(data.participants), 'participant')}"
+    rules, everyone = entry.about.exclusions, labels.count(len(entry.stored().participants), "participant")
+    widgets.small(
+        " ".join([*rules.describe(), f"Analysed: {len(entry.analysed().participants):,} of {everyone}."])
     )
-    widgets.lines([*rules.describe(), f"Analysed: {left_in}."])
-    if len(reasons := excluded(data, rules)):
-        widgets.table(reasons, "excluded-participants", source=widgets.Source(entry.label))
+    return _typed(entry) if _typed(entry) != rules else None

@@ -27,7 +27,7 @@ def _older_version(analysis: Analysis, entry: Entry) -> Kept | None:
     return None
 
 
-def _button(analysis: Analysis, entry: Entry, ready: bool) -> None:
+def _button(analysis: Analysis, entry: Entry, ready: bool, until: str) -> None:
     if any(is_kept(analysis, kept) for kept in entry.about.kept):
         st.page_link(
             widgets.page_path("report"), label="Kept for the report", icon=":material/bookmark_check:"
@@ -38,7 +38,7 @@ def _button(analysis: Analysis, entry: Entry, ready: bool) -> None:
     if st.button(
         "Update it in the report" if older else "Keep for the report",
         key=f"keep-{entry.id}-{result.id}",  # so that a click never keeps anything but what was shown
-        help=whose if ready else "It can be kept once its fits have finished.",
+        help=whose if ready else until,
         icon=":material/bookmark_add:",
         disabled=not ready,
     ):
@@ -46,12 +46,14 @@ def _button(analysis: Analysis, entry: Entry, ready: bool) -> None:
         st.rerun()
 
 
-def heading(analysis: Analysis, ready: bool = True) -> None:
+def heading(
+    analysis: Analysis, ready: bool = True, until: str = "It can be kept once its fits have finished."
+) -> None:
     """The result's title, which says whatever differs from the default, and the button."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         widgets.result_title(analysis.label())
         if entry := selection.entry():
-            _button(analysis, entry, ready)
+            _button(analysis, entry, ready, until)
 
 
 def latest(usual: Chosen, entry: Entry) -> Chosen:

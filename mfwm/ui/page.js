@@ -1,4 +1,4 @@
-// Three things that Streamlit doesn't do. The script is sent with every run, and acts once.
+// Four things that Streamlit doesn't do. The script is sent with every run, and acts once.
 if (!window.mfwmIsSetUp) {
   window.mfwmIsSetUp = true;
 
@@ -40,10 +40,20 @@ if (!window.mfwmIsSetUp) {
     }
   });
 
-  // A copied table has no colours. The browser would add the theme's, and so paste white on black.
+  // A button copies the table or the text that follows it.
+  const copy = (event) => {
+    const button = event.target.closest?.(".mfwm-copy");
+    if (!button || (event.type === "keydown" && event.key !== "Enter")) return;
+    getSelection().selectAllChildren(button.nextElementSibling);
+    say(document.execCommand("copy") ? "Copied." : "It is selected. Press Ctrl+C to copy it.", "status");
+    setTimeout(() => say(""), 3000);
+  };
+  for (const event of ["click", "keydown"]) addEventListener(event, copy);
+
+  // A copied table or paragraph has no colours. The browser would add the theme's, and so paste white on black.
   addEventListener("copy", (event) => {
     const selection = getSelection();
-    const tables = [...document.querySelectorAll(".mfwm-table table")];
+    const tables = [...document.querySelectorAll(".mfwm-table table, .mfwm-prose p")];
     if (!tables.some((table) => selection.containsNode(table, true))) return;
     const range = selection.getRangeAt(0);
     const copied = document.createElement("div");

@@ -1,18 +1,15 @@
 """The Report page: the list of kept results, their missing fits, and the two files."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import streamlit as st
 
 from mfwm import labels
 from mfwm.analysis import kept
-from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.analysis.kept import Result, Together
-from mfwm.analysis.learning.accounts import Accounts
-from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.registry import gather
 from mfwm.analysis.section import Analysis
-from mfwm.analysis.stays.robustness import Robustness
 from mfwm.errors import InputError, MfwmError
 from mfwm.report import html
 from mfwm.sharing import study
@@ -20,43 +17,24 @@ from mfwm.sharing.contents import contents
 from mfwm.sharing.shared import share
 from mfwm.store import datasets
 from mfwm.store.datasets import Entry, Kept
-from mfwm.ui import address, downloads, sections, widgets
+from mfwm.ui import address, downloads, opening, sections, widgets
 
-# The page of each kind of result. Plans and stored fits are kept as they are, and open on this one.
-PAGES = {
-    "compare": "compare",
-    "paper": "paper",
-    "rival-accounts": "paper",
-    "accounts": "learning",
-    "estimates": "learning",
-    "assumptions": "assumptions",
-    "robustness": "assumptions",
-    "simulation": "simulate",
-    "extrapolation": "extrapolation",
-    "covariates": "covariates",
-    "scores": "scores",
-    "response-times": "response_times",
-    "lags": "lags",
-    "reversals": "reversals",
-    "reliability": "reliability",
-}
+
+def shown_results(entry: Entry) -> list[Result]:
+    """Those of the report that can be shown for the data as they are now."""
+    found = []
+    for item in kept.in_report(entry.about):
+        with suppress(InputError):
+            found.append(kept.opened(item, entry.held()))
+    return found
 
 
 def _open(item: Kept, analysis: Analysis) -> None:
-    if (page := PAGES.get(item.settings["kind"])) is None:
+    page, given = opening.place_of(analysis)
+    if page is None:
         address.next_view({"open": item.id})
         st.rerun()
-    shown = [analysis]
-    if isinstance(analysis, Robustness):
-        shown = [Assumptions(regression=analysis.regression)]
-    elif isinstance(analysis, Estimates):
-        shown.append(
-            Accounts(
-                names=(analysis.model.name,),
-                **analysis.model.model_dump(include={"moderators", "on", "seed"}),
-            )
-        )
-    address.go(page, address.entries(*shown))
+    address.go(page, given)
 
 
 def _change(entry: Entry, results: Sequence[Kept], removed: Kept | None = None) -> None:

@@ -11,11 +11,13 @@ import streamlit as st
 
 from mfwm.analysis.registry import Gathered, gather
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Simulated, Table
+from mfwm.analysis.with_and_without import WithAndWithout
 from mfwm.engine import fits, toolchain
 from mfwm.models.request import MAX_RHAT, MIN_ESS, Request
 from mfwm.settings import digest_of
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import kept, waiting, widgets
+from mfwm.trials.exclusions import Exclusions
+from mfwm.ui import address, kept, waiting, widgets
 from mfwm.ui.widgets import Source
 
 NO_FITS = Gathered([], {})
@@ -86,6 +88,28 @@ def fitted(
     return gathered
 
 
+def _with_and_without(analysis: Analysis, data: DataSet) -> WithAndWithout | None:
+    """A switch, wherever there are exclusions."""
+    if analysis.has_one_sample or not data.before_exclusions:
+        return None
+    (kind,), rules = address.entries(analysis), Exclusions.of(data)
+    name, by_hand_too = address.BOTH + kind, True
+    with st.container(horizontal=True, vertical_alignment="center"):
+        both = st.toggle(
+            "With and without the exclusions", bool(address.given(name)), **address.control(name)
+        )
+        if both and rules.by_hand and rules.but(by_hand=()).describe():
+            by_hand_too = st.checkbox(
+                "Bring back those excluded by hand too",
+                address.given(name) != address.RULES_ONLY,
+                help="A result that has them can only be shared with the participants' ids.",
+                **address.control(f"{name}-by-hand"),
+            )
+    found = WithAndWithout.around(analysis, by_hand_too) if both else None
+    address.put(name, address.lifted(found) if found else "")
+    return found
+
+
 def show(
     analysis: Analysis,
     data: DataSet,
@@ -95,6 +119,8 @@ def show(
 ) -> Fits:
     """The result under its title, as far as its fits allow. `kept_as` is its fuller form for a report."""
     top = st.container()
+    if both := _with_and_without(kept_as or analysis, data):
+        analysis, kept_as, then = both, None, ()
     gathered = fitted(analysis, data, button, then)
     section = section_of(analysis, data, gathered.fits)
     with top:
@@ -123,6 +149,7 @@ def draw(section: Section, source: Source, gathered: Gathered = NO_FITS) -> None
         failures(gathered.fits)
         widgets.lines(section.findings)
         widgets.cautions(section.cautions)
+        widgets.prose(section.prose)
     for _, neighbours in groupby((part for part in section.parts if not part.folded), _row_of):
         with st.container(horizontal=True):
             for part in neighbours:

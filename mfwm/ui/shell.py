@@ -8,9 +8,9 @@ from typing import Any
 
 import streamlit as st
 
-from mfwm.analysis.scores import raw_scores
 from mfwm.engine import scratch
 from mfwm.errors import MfwmError
+from mfwm.models.regression.response_times import stages
 from mfwm.store import examples, space
 from mfwm.trials.dataset import DataSet
 from mfwm.ui import address, downloads, selection, waiting, widgets
@@ -18,7 +18,12 @@ from mfwm.ui import address, downloads, selection, waiting, widgets
 # Section -> (file in pages/, title).
 PAGES = {
     "": [("home", "mfwm")],
-    "1 Data": [("data", "Data sets"), ("upload", "Upload"), ("storage", "Storage")],
+    "1 Data": [
+        ("data", "Data sets"),
+        ("upload", "Upload"),
+        ("quality", "Quality and exclusions"),
+        ("storage", "Storage"),
+    ],
     "2 Compare": [("compare", "Compare"), ("paper", "The paper")],
     "3 Explain": [
         ("learning", "Learning models"),
@@ -35,7 +40,7 @@ PAGES = {
         ("reliability", "Reliability"),
     ],
     "5 Plan": [("plan", "Plan a study")],
-    "6 Report": [("report", "Report and study file")],
+    "6 Report": [("manuscript", "Table 1 and methods"), ("report", "Report and study file")],
 }
 HOME = "home"
 SCRIPT = f"<script>{Path(__file__).with_name('page.js').read_text()}</script>"
@@ -51,7 +56,7 @@ def _sweep_once() -> None:
 def _unsuited(data: DataSet) -> set[str]:
     """Such a page is left out of the menu. By its address it can be reached, and says why it has nothing."""
     pages = {
-        "response_times": raw_scores.timed(data).empty,
+        "response_times": not stages(data),
         "reversals": not (data.task.blocks and data.knows_best_state),
     }
     return {page for page, is_unsuited in pages.items() if is_unsuited}

@@ -95,6 +95,18 @@ def text(sentence: str) -> None:
     st.html(f'<div class="mfwm-text">{escape(sentence)}</div>')
 
 
+def _with_copy_button(html: str, label: str) -> str:
+    """page.js makes the button copy what follows it."""
+    look = 'role="button" tabindex="0" class="mfwm-download mfwm-copy" data-icon="content_copy"'
+    return f"<div><a {look}>{label}</a>{html}</div>"
+
+
+def prose(paragraphs: Sequence[str]) -> None:
+    if paragraphs:
+        text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
+        st.html(_with_copy_button(f'<div class="mfwm-prose">{text}</div>', "Copy the text"))
+
+
 def cautions(sentences: Iterable[str]) -> None:
     for sentence in sentences:
         st.html(f'<div class="mfwm-caution">{escape(sentence)}</div>')
@@ -156,12 +168,16 @@ def _scrolling_table(shown: pd.DataFrame, most_rows: int) -> None:
     st.dataframe(shown, hide_index=True, column_config=config, placeholder="", height=height)
 
 
-def table(rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source | None = None) -> None:
+def table(
+    rows: pd.DataFrame, name: str, most_rows: int = 12, source: Source | None = None, pasted: bool = False
+) -> None:
     """Shown in researchers' words, and saved under the code's names. `name` is unique on the page."""
     source = source or Source(this_run().get("data set", ""))
     with st.container(gap=None, key=f"{name}-csv"):
         shown = rule_labels.readable(rows).rename(columns=lambda heading: worded(str(heading)))
-        if len(rows) <= MOST_PLAIN_ROWS:
+        if pasted:
+            st.html(_with_copy_button(to_html(shown), "Copy the table"))
+        elif len(rows) <= MOST_PLAIN_ROWS:
             st.html(to_html(shown))
         else:
             _scrolling_table(shown, most_rows)
@@ -236,7 +252,7 @@ def part(shown: Figure | Table, source: Source = NO_SOURCE, titled: bool = True,
         if titled and shown.title:
             title(shown.title)
         if isinstance(shown, Table):
-            table(shown.rows, shown.name, source=source)
+            table(shown.rows, shown.name, source=source, pasted=shown.pasted)
             small(shown.note)
         else:
             st.vega_lite_chart(spec=specification(shown), theme=None, width="content")

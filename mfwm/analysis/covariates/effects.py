@@ -12,9 +12,10 @@ from mfwm.analysis.covariates.slope_picture import picture
 from mfwm.analysis.covariates.slopes import Slopes, Term
 from mfwm.analysis.scores import fitted_scores
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.analysis.wording import uncorrected
 from mfwm.errors import InputError
+from mfwm.models.posterior import Posterior
 from mfwm.models.quantity import ENDS
-from mfwm.models.regression.response_times import SLOWING
 from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.trials.dataset import DataSet
 
@@ -38,13 +39,10 @@ def _forest(slopes: Slopes) -> Figure:
         rows = rows[~rows["contrast"]]
     column = "condition" if len(slopes.design.conditions) > 1 else None
     drawn = rows.assign(effect=rows["effect"].str.replace(") × ", ")\n× "))
-    unit = f"{quantity.scale} scale" if quantity.scale else quantity.unit
     return Figure(
         f"effects-on-{quantity.name}",
         f"Every covariate's effect on {quantity.within_sentence}",
-        lambda: charts.intervals.forest(
-            drawn, "effect", f"Effect ({unit})" if unit else "Effect", column=column
-        ),
+        lambda: charts.intervals.forest(drawn, "effect", quantity.effect_axis, column=column),
         "Posterior means with central 95% intervals, all from one model. The intervals are not corrected for "
         "the number of effects.",
         rows[["condition", "effect", *ENDS, "diagnostics"]],
@@ -69,8 +67,21 @@ def _manuscript(everything: list[Slopes]) -> Table:
 def _sentences(slopes: Slopes, terms: Iterable[Term]) -> list[str]:
     said = []
     for term in terms:
-        said += slope_wording.sentences(slopes, term) + slope_wording.simple_effects(slopes, term)
+        said += slope_wording.sentences(slopes, term) + slope_wording.at_each_level(slopes, term)
     return said
+
+
+def _also_clear(everything: list[Slopes], said: list[str]) -> list[str]:
+    """On any term or parameter, and not yet `said`."""
+    found = []
+    for slopes in everything:
+        found += slope_wording.group_means(slopes)
+        for term in slopes.design.terms:
+            found += slope_wording.sentences(slopes, term, only_clear=True)
+    if not (found := [sentence for sentence in found if sentence not in said]):
+        return []
+    looks = sum(len(_effects(slopes)) for slopes in everything)
+    return [*found[:-1], f"{found[-1]} {uncorrected(looks)}"]
 
 
 class Effects(Analysis):
@@ -104,11 +115,14 @@ class Effects(Analysis):
 
     def _methods(self, fit: Fit, plain: Fit | None, slopes: Slopes) -> list[str]:
         said = list(fit.description)
-        if slopes.quantity is SLOWING:
-            said.append("Slowing is rare minus common, which is −2 times the transition's coefficient.")
+        if slopes.quantity.factor < 0:
+            said.append("Slowing is −2 times its coefficient, as in rare minus common transitions.")
         if plain:
             said.append(f"The points in the figure are fitted scores. {fitted_scores.METHOD}")
         return said
+
+    def main_models(self, data: DataSet) -> list[AnyModel]:
+        return [self.model]
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         design = self.model.design(data)
@@ -116,7 +130,8 @@ class Effects(Analysis):
         if fit is None:
             return Section(self.label(), notes=design.notes())
         plain = others[0] if others else None
-        everything = {name: Slopes(fit, design, each) for name, each in fit.quantities.items()}
+        posterior = Posterior(fit, data)
+        everything = {name: Slopes(posterior, each) for name, each in fit.quantities.items()}
         slopes = everything.get(self.quantity) or next(iter(everything.values()))
         terms = design.terms
         shown = self.shown if self.shown in terms else leading_term(terms)
@@ -132,6 +147,7 @@ class Effects(Analysis):
         elif rest:  # they would push the picture off the screen
             rows = pd.DataFrame({"finding": rest})
             parts.append(Table("other-effects", "The other effects in words", rows, folded=True))
+        findings += _also_clear(list(everything.values()), findings)
         parts.append(_manuscript(list(everything.values())))
         parts.append(
             Table("estimates", "The model's estimates and diagnostics", printed, design.coded(), folded=True)

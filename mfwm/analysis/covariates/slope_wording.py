@@ -4,8 +4,10 @@ import pandas as pd
 
 from mfwm import labels
 from mfwm.analysis.covariates.slopes import Slopes, Term
-from mfwm.analysis.wording import BORDERLINE, verdict
+from mfwm.analysis.wording import BORDERLINE, clear, judged, verdict
 from mfwm.models.design import Effect
+from mfwm.models.model import side
+from mfwm.models.posterior import simple_effects
 from mfwm.trials.coding import Coding
 
 
@@ -84,45 +86,56 @@ def _in_one_condition(slopes: Slopes, effect: Effect, row: pd.Series) -> str:
 def _between_conditions(slopes: Slopes, effect: Effect, row: pd.Series) -> str:
     differs = {"unclear": "does not clearly differ", "borderline": "may differ"}.get(verdict(row), "differs")
     sentence = (
-        f"The effect of {slopes.design.label(effect)} {differs} between the conditions: "
+        f"The effect of {slopes.design.label(effect)} on {slopes.quantity.within_sentence} {differs} "
+        f"between the conditions: "
         f"{row['condition']} is {slopes.quantity.estimate(row)}."
     )
     return f"{sentence} {BORDERLINE}" if verdict(row) == "borderline" else sentence
 
 
-def sentences(slopes: Slopes, term: Term) -> list[str]:
-    """One for each of the term's effects in each condition. Two conditions are also compared."""
+def sentences(slopes: Slopes, term: Term, only_clear: bool = False) -> list[str]:
+    """One for each of the term's effects in each condition, and for its differences between conditions.
+
+    Of more than two conditions' many differences, only the clear ones get a sentence.
+    """
     said = []
     for effect in slopes.design.effects:
         if effect.covariates != term:
             continue
         for _, row in slopes.rows(effect).iterrows():
+            if only_clear and not side(row):
+                continue
             if not row["contrast"]:
                 said.append(_in_one_condition(slopes, effect, row))
-            elif len(slopes.design.conditions) == 2 and pd.notna(row["mean"]):
+            elif side(row) or (len(slopes.design.conditions) == 2 and pd.notna(row["mean"])):
                 said.append(_between_conditions(slopes, effect, row))
     return said
 
 
-def simple_effects(slopes: Slopes, term: Term) -> list[str]:
+def group_means(slopes: Slopes) -> list[str]:
+    """Where they differ clearly between the conditions."""
+    return [
+        f"{slopes.quantity.label} differs between the conditions: {row['condition']} is "
+        f"{judged(row, slopes.quantity.estimate)}."
+        for row in clear(slopes.rows(slopes.design.effects[0]).query("contrast"))
+    ]
+
+
+def at_each_level(slopes: Slopes, term: Term) -> list[str]:
     """For an interaction with one category: the other covariate's effect at each of its levels."""
     main, others = slopes.split(term)
     coding = slopes.design.codings[main]
     if len(others) != 1 or slopes.is_number(others[0]) or len(coding.levels) > 2:
         return []
+    name = Effect(coding.effect_name(coding.compared[0]), ((main, coding.compared[0]),)).on(
+        slopes.quantity.name
+    )
+    rows = simple_effects(slopes.fit, slopes.posterior.data, (others[0],)).rows
+    rows = rows[(rows[slopes.fit.model.estimates] == name) & (rows["less"] == "") & ~rows["contrast"]]
     said = []
-    for condition in slopes.design.conditions:
-        rows = {
-            level: slopes.simple_effect(condition, main, {others[0]: level})
-            for level in slopes.design.codings[others[0]].levels
-        }
-        each = [
-            f"{slopes.quantity.estimate(row)} when {others[0]} is {level}"
-            for level, row in rows.items()
-            if pd.notna(row["mean"])
-        ]
+    for condition, own in slopes.quantity.shown(rows.dropna(subset="mean")).groupby("condition", sort=False):
+        each = [f"{slopes.quantity.estimate(row)} {row['when']}" for _, row in own.iterrows()]
         where = f" in the condition {condition}" if len(slopes.design.conditions) > 1 else ""
-        if each:
-            step = _step(coding, coding.compared[0])
-            said.append(f"The effect of {main} ({step}){where} is {labels.joined(each)}.")
+        step = _step(coding, coding.compared[0])
+        said.append(f"The effect of {main} ({step}){where} is {labels.joined(each)}.")
     return said

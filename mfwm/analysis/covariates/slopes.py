@@ -1,15 +1,13 @@
 """What a fit with covariates says about one term or parameter: its effects, and its value for any person."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from mfwm.arrays import Floats
 from mfwm.models.design import Design, Effect
-from mfwm.models.model import CHAINS, interval, summary
+from mfwm.models.model import interval
+from mfwm.models.posterior import Posterior
 from mfwm.models.quantity import Quantity
 from mfwm.models.request import Fit
 
@@ -18,9 +16,16 @@ Term = tuple[str, ...]  # a covariate's name, or the names in an interaction
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
-    fit: Fit
-    design: Design
+    posterior: Posterior
     quantity: Quantity
+
+    @property
+    def fit(self) -> Fit:
+        return self.posterior.fit
+
+    @property
+    def design(self) -> Design:
+        return self.posterior.design
 
     def is_number(self, name: str) -> bool:
         return not self.design.codings[name].levels
@@ -47,31 +52,10 @@ class Slopes:
         name = effect.on(self.quantity.name) if effect.parts else self.quantity.group_mean
         return self._summary[self._summary[self.fit.model.estimates] == name]
 
-    def _draws(self, condition: str, values: pd.DataFrame) -> Floats:
-        """(draws, rows of `values`), on the scale on which effects add up.
-
-        Covariates that aren't given are coded 0: a number is at its mean, and a category is averaged over.
-        """
-        draws = np.zeros((len(self.fit.tables["draws"]), len(values)))
-        for effect in self.design.effects:
-            if set(effect.covariates) <= set(values.columns):
-                weight = np.ones(len(values))
-                for name, level in effect.parts:
-                    weight = weight * self.design.codings[name].column(values[name], level)
-                rows = self.rows(effect)
-                row = rows.index[rows["condition"] == condition][0]
-                draws += np.outer(self.fit.tables["draws"][str(row)], weight)
-        return draws
-
     def predicted(self, condition: str, values: pd.DataFrame) -> pd.DataFrame:
         """mean, lower and upper for a typical participant with each row of `values`, as scores are shown."""
-        found = interval(self.quantity.link.natural(self._draws(condition, values)))
+        mean = self.posterior.coefficients[self.quantity.group_mean]
+        given = {self.design.codings[name]: values[name].tolist() for name in values.columns}
+        draws = self.posterior.at(mean, condition, given).reshape(-1, len(values))
+        found = interval(self.quantity.link.natural(draws))
         return self.quantity.shown(pd.DataFrame(found, index=values.index)).drop(columns="sd")
-
-    def simple_effect(self, condition: str, name: str, where: Mapping[str, str]) -> pd.Series:
-        """The effect of a number or a two-level category at given levels of other covariates."""
-        coding = self.design.codings[name]
-        ends: Sequence[object] = coding.levels or [coding.mean, coding.mean + coding.sd]
-        draws = np.diff(self._draws(condition, pd.DataFrame({name: ends, **where})))
-        found = summary(pd.DataFrame(index=[0]), draws.reshape(CHAINS, -1, 1))
-        return self.quantity.shown(found).iloc[0]

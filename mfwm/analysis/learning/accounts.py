@@ -12,7 +12,7 @@ from mfwm import charts, labels
 from mfwm.analysis.learning import predictive_check
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.models.learning import Learning, loo
-from mfwm.models.request import Fit, Request
+from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.rules import adapted, names_for, rule_labels, rule_named
 from mfwm.rules.finding import modifiers_for
 from mfwm.rules.modifiers import VIEWS
@@ -84,20 +84,20 @@ def _error(table: pd.DataFrame) -> pd.Series:
     return pd.Series(np.fmax(table["se_difference"], table["se_difference_by_participant"]))
 
 
-def _named(models: Iterable[str]) -> str:
+def quoted(models: Iterable[str]) -> str:
     """In quotation marks, since a label can have commas of its own."""
     return labels.joined(f"“{rule_labels.model(model)}”" for model in models)
 
 
 def _ranking_sentence(table: pd.DataFrame) -> str:
-    names, others = [_named([model]) for model in table["model"]], table.iloc[1:]
+    names, others = [quoted([model]) for model in table["model"]], table.iloc[1:]
     sentence = (
         f"{names[0]} predicts the participants' choices best of the {len(table)} accounts ranked. It is "
         f"{labels.number(-table['difference'][1], 1)} ahead of {names[1]} in ELPD, with a standard error of "
         f"{labels.number(_error(table)[1], 1)}."
     )
     if close := list(others.loc[~others["clearly_worse"], "model"]):
-        return f"{sentence} These data don't tell it apart from {_named(close)}."
+        return f"{sentence} These data don't tell it apart from {quoted(close)}."
     return f"{sentence} No other account comes within two standard errors of it."
 
 
@@ -108,7 +108,7 @@ def _unlike(fits: Mapping[str, Fit]) -> list[str]:
         return []
     alike_names = [f"{name}+stickiness" for name in plain]
     return [
-        f"This is not like with like. There is no stickiness term in {_named(plain)}, so a habit alone would "
+        f"This is not like with like. There is no stickiness term in {quoted(plain)}, so a habit alone would "
         f"put the others ahead. To compare the learning rules, use {labels.joined(alike_names)}."
     ]
 
@@ -134,7 +134,7 @@ def _ranking_figure(table: pd.DataFrame, name: str, width: int | None) -> Figure
     )
 
 
-def _ranked(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
+def _ranked(fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
     if len(fits) < 2:
         return Section("")
     table, notes = ranking(fits), []
@@ -143,13 +143,12 @@ def _ranked(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None
             f"For some accounts, up to {labels.count(unreliable, 'trial')} had a Pareto k above "
             f"{loo.RELIABLE_K}, so that share of the ELPD is unreliable."
         )
-    pointwise = {model: fit.tables["pointwise"] for model, fit in fits.items()}
-    each = loo.compare_by_participant(pointwise, data.participants)
-    parts: list[Figure | Table] = [
-        _ranking_figure(table, f"{name}-ranking", width),
-        Table(f"{name}-by-participant", "The ranking by participant", each, folded=True),
-    ]
-    return Section("", [_ranking_sentence(table), *_unlike(fits)], parts, notes)
+    return Section(
+        "",
+        [_ranking_sentence(table), *_unlike(fits)],
+        [_ranking_figure(table, f"{name}-ranking", width)],
+        notes,
+    )
 
 
 def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
@@ -164,7 +163,7 @@ def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | Non
     findings, notes = [], []
     if older := [model for model, fit in fits.items() if formats.stored_agents(data, fit) is None]:
         notes.append(
-            f"An earlier release fitted {_named(older)}, and kept no agents that suit this check. Their "
+            f"An earlier release fitted {quoted(older)}, and kept no agents that suit this check. Their "
             "agents need the rule's file, and have each participant's posterior medians."
         )
     if not simulated:
@@ -172,13 +171,16 @@ def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | Non
     scores = {model: predictive_check.scores(data, draws) for model, draws in simulated.items()}
     best = next(iter(fits))
     if best in scores and len(scores[best]):
-        findings.append(predictive_check.sentence(_named([best]), scores[best], ranked=len(fits) > 1))
-    if missing := [model for model, rows in scores.items() if model != best and rows["missed"].any()]:
-        findings.append(f"Of the other accounts, the agents of {_named(missing)} miss the pattern.")
+        findings.append(predictive_check.sentence(quoted([best]), scores[best], ranked=len(fits) > 1))
+    findings += [
+        f"The agents of {quoted([model])} miss {predictive_check.missed(rows)}."
+        for model, rows in scores.items()
+        if model != best and rows["missed"].any()
+    ]
     rows = pd.concat(scores, names=["model"]).reset_index("model").reset_index(drop=True)
     heading = "The participants' scores beside those of each account's agents"
     table = Table(f"{name}-scores", heading, rows, predictive_check.METHOD, folded=True)
-    figures = predictive_check.figures(data, simulated, f"{name}-stay-pattern", width)
+    figures = predictive_check.figures(data, simulated, rows, f"{name}-stay-pattern", width)
     return Section("", findings, [*figures, table], notes)
 
 
@@ -215,6 +217,9 @@ class Accounts(Analysis):
 
         return {name: done[name] for name in sorted(done, key=rank)}
 
+    def main_models(self, data: DataSet) -> list[AnyModel]:
+        return [self.model(name) for name in self.names]
+
     def section(self, data: DataSet, fits: Fits) -> Section:
         done = self.fitted(data, fits)
         if not done:
@@ -222,12 +227,12 @@ class Accounts(Analysis):
         sound = {name: fit for name, fit in done.items() if fit.passed}
         unranked = []
         if waiting := [name for name in self.names if name not in done]:
-            unranked.append(f"Not fitted yet, and so not ranked: {_named(waiting)}.")
+            unranked.append(f"Not fitted yet, and so not ranked: {quoted(waiting)}.")
         if failed := [name for name in done if name not in sound]:
-            unranked.append(f"Not ranked, for failing the diagnostics: {_named(failed)}.")
+            unranked.append(f"Not ranked, for failing the diagnostics: {quoted(failed)}.")
         # With one subset the stay pattern is narrow enough to stand beside the ranking.
         beside = len(sound) > 1 and filled_subsets(data, "bridge") == [ALL]
-        ranked = _ranked(data, sound, self.kind, RANKING_WIDTH if beside else None)
+        ranked = _ranked(sound, self.kind, RANKING_WIDTH if beside else None)
         pattern = _pattern(data, sound, self.kind, PATTERN_WIDTH if beside else None)
         printed = ranking(done)
         printed["diagnostics"] = [done[name].diagnostics.verdict for name in printed["model"]]

@@ -1,4 +1,4 @@
-"""One learning model's estimates: for the group, for each participant, and along the chains."""
+"""One learning model's estimates: for the group, and for each participant."""
 
 import re
 from typing import Literal
@@ -13,14 +13,13 @@ from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.quantity import Quantity
-from mfwm.models.request import Fit, Request
+from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.rules import rule_labels
 from mfwm.rules.parameters import LOG, LOGIT
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.moderators import moderators
 
 ESTIMATE = ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail"]
-MOST_DRAWS = 200  # of each chain in a trace
 MOSTLY_PRIOR = 0.7  # a posterior SD above this share of the prior's owes less to the data than to the prior
 
 
@@ -69,20 +68,9 @@ def _group_means(fit: Fit) -> pd.DataFrame:
     return fit.table().assign(label=lambda rows: rows["parameter"].map(words)).dropna(subset="label")
 
 
-def traces(fit: Fit) -> pd.DataFrame:
-    """parameter, chain, draw, value: the group means, evenly thinned."""
-    rows, draws = _group_means(fit).query("not contrast"), fit.tables["draws"]
-    names = rows["label"]
-    if rows["condition"].nunique() > 1:
-        names += ", " + rows["condition"]
-    thinned = draws[draws["draw"] % np.ceil(draws["draw"].max() / MOST_DRAWS) == 0]
-    long = thinned.melt(["chain", "draw"], [str(row) for row in rows.index], "parameter")
-    return long.assign(parameter=long["parameter"].astype(int).map(names))
-
-
 def _findings(fit: Fit, typical: pd.DataFrame, rule: str) -> list[str]:
     if not fit.passed:
-        return ["The fit failed its diagnostics, so its estimates must not be reported."]
+        return [wording.MUST_NOT_REPORT]
     sentences = []
     for condition, rows in typical.groupby("condition", sort=False):
         values = [
@@ -152,6 +140,9 @@ class Estimates(Analysis):
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         return [Request(data, self.model)]
 
+    def main_models(self, data: DataSet) -> list[AnyModel]:
+        return [self.model]
+
     def section(self, data: DataSet, fits: Fits) -> Section:
         if not (fit := fits.get(Request(data, self.model))):
             return Section(self.label())
@@ -181,13 +172,6 @@ class Estimates(Analysis):
                 "Each participant's posterior mean and 95% interval, in rising order for each parameter. "
                 "A red cross marks one that failed its own diagnostics.",
                 people,
-                folded=True,
-            ),
-            Figure(
-                f"{name}-traces",
-                "Traces of the chains",
-                lambda: charts.lines.trace_chart(traces(fit)),
-                "The group means along each chain, thinned. Chains that agree look like one band of noise.",
                 folded=True,
             ),
         ]

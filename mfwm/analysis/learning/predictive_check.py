@@ -26,6 +26,7 @@ from mfwm.trials.sequences import sequences
 
 PLACE = ["subset", "condition"]
 MOST_ROWS = 6  # of accounts in one figure
+MOST_NAMED = 4  # missed scores in one sentence; the figure marks them all
 METHOD = (
     "For each of a fit's posterior draws, agents with the participants' parameters played those "
     "participants' tasks, making their own choices. Rewards that the files don't give were "
@@ -85,10 +86,28 @@ def scores(data: DataSet, draws: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
+def _score(row: pd.Series) -> str:
+    if row["term"] == "intercept":
+        return "the average stay probability"
+    return f"the {labels.term(row['term'], capital=False)} score"
+
+
+def missed(table: pd.DataFrame) -> str:
+    """Which of an account's `scores` it misses, and in which direction. The clearest comes first."""
+    rows = table[table["missed"]].sort_values("distance", key=abs, ascending=False)
+    is_one_place = len(table[PLACE].drop_duplicates()) == 1
+    named = [
+        f"{_score(row)} "
+        f"({'too low' if row['distance'] > 0 else 'too high'}{'' if is_one_place else f'; {place(row)}'})"
+        for _, row in rows[:MOST_NAMED].iterrows()
+    ]
+    return labels.joined([*named, *([f"{len(rows) - MOST_NAMED} more"] if len(rows) > MOST_NAMED else [])])
+
+
 def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
     """About the best account, or the only one, from its `scores`."""
-    missed = table[table["missed"]]
-    if missed.empty:
+    misses = table[table["missed"]]
+    if misses.empty:
         outside = int(table["outside"].sum())
         agents = f"The free-running agents of {label} show no clear departure from the participants' stay"
         count = labels.count(len(table), "score")
@@ -98,17 +117,18 @@ def sentence(label: str, table: pd.DataFrame, ranked: bool) -> str:
             f"{agents} pattern. Of {count}, {outside} {'lie' if outside > 1 else 'lies'} outside their 95% "
             "intervals, but not far enough to count once the number of scores is allowed for."
         )
-    worst = missed.iloc[missed["distance"].abs().argmax()]
-    score = "the average stay probability"
-    if worst["term"] != "intercept":
-        score = f"the {labels.term(worst['term'], capital=False)} score"
+    worst = misses.iloc[misses["distance"].abs().argmax()]
     agents = f"{label} ranks first, but its free-running agents" if ranked else f"The agents of {label}"
     return (
         f"{agents} miss the participants' stay pattern in "
-        f"{len(missed)} of {labels.count(len(table), 'score')}. The clearest miss is {score} "
-        f"({place(worst)}): {labels.number(worst['people'], 3)} in the participants, and "
+        f"{len(misses)} of {labels.count(len(table), 'score')}: {missed(table)}. The clearest miss is "
+        f"{labels.number(worst['people'], 3)} in the participants, against "
         f"{labels.estimate(worst, 3)} in the agents."
     )
+
+
+def _in_brief(terms: pd.Series) -> str:
+    return ", ".join("average" if term == "intercept" else labels.term(term, capital=False) for term in terms)
 
 
 def _figure(
@@ -119,7 +139,9 @@ def _figure(
     layout = {"panel": account} if subset.nunique() == 1 else {"panel": subset, "row": broken}
     outside = (cells["people"] < cells["lower"]) | (cells["people"] > cells["upper"])
     agents = cells.assign(**layout, series="Simulated agents, with 95% intervals", flagged=outside)
-    bars = agents.drop(columns=["lower", "upper"]).assign(mean=cells["people"])
+    bars = agents.drop(columns=["lower", "upper"]).assign(
+        mean=cells["people"], warning=("Misses " + cells["misses"]).where(cells["misses"] != "")
+    )
     height = 150 if "row" not in layout and account.nunique() <= 4 else None
     heights = cells[["people", "lower", "upper"]].stack().dropna()
     limits = (max(0, np.floor(4 * heights.min() - 0.1) / 4), min(1, np.ceil(4 * heights.max() + 0.01) / 4))
@@ -131,7 +153,8 @@ def _figure(
         ),
         "Bars are the mean of the participants' stay probabilities. Diamonds are each fitted account's "
         "agents, making their own choices on the same tasks, with 95% intervals over posterior draws. They "
-        "are red where the bar ends outside the interval, which chance alone does to one in twenty.",
+        "are red where the bar ends outside the interval, which chance alone does to one in twenty. Red "
+        "words name the scores that an account misses.",
         cells,
         folded,
         width,
@@ -139,15 +162,21 @@ def _figure(
 
 
 def figures(
-    data: DataSet, simulated: Mapping[str, pd.DataFrame], name: str, width: int | None
+    data: DataSet, simulated: Mapping[str, pd.DataFrame], scored: pd.DataFrame, name: str, width: int | None
 ) -> list[Figure]:
-    """Each account over the people, in every subset: a figure for each condition and six accounts."""
+    """Each account over the people, in every subset: a figure for each condition and six accounts.
+
+    `scored` has all of their `scores`, under the column "model".
+    """
     cell, own = list(data.task.cells(ALL)), people(data).rename(columns={"mean": "people"})
     parts = []
     for model, draws in simulated.items():
         agents = _summarised(draws.groupby([*PLACE, *cell])["mean"]).drop(columns="sd").reset_index()
         parts.append(own.merge(agents).assign(model=model))
     cells = pd.concat(parts, ignore_index=True)[["model", *PLACE, *cell, "people", "mean", "lower", "upper"]]
+    terms = scored[scored["missed"]].groupby(["model", *PLACE])["term"]
+    misses = terms.agg(_in_brief).astype(str)
+    cells = cells.join(misses.rename("misses"), on=["model", *PLACE]).fillna({"misses": ""})
     batch = cells["model"].map(list(simulated).index) // MOST_ROWS
     found: list[Figure] = []
     for (number, condition), rows in cells.groupby([batch, "condition"], sort=False):

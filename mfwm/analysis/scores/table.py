@@ -23,8 +23,10 @@ from mfwm.models.request import FAILED, Fit, Request
 from mfwm.rules import rule_labels
 from mfwm.tasks.form import TaskForm
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.exclusions import Exclusions
 from mfwm.trials.order import visit_order
 from mfwm.trials.pairs import pairs
+from mfwm.trials.quality import MEASURES, quality
 from mfwm.trials.table import SEQUENCE, VISIT
 
 COVARIATE = "covariate:"  # before its name in a plot's settings, since a score can have the same name
@@ -36,7 +38,7 @@ WORDS = {
     "rt2_common": "Response time after a common transition (s)",
     "rt2_rare": "Response time after a rare transition (s)",
     "slowing": "Slowing after a rare transition (s)",
-    "missed_share": "Share of trials missed",
+    **MEASURES,
 }
 
 
@@ -68,12 +70,8 @@ def _with_intervals(
     return pd.DataFrame(columns)
 
 
-def _counts(data: DataSet) -> pd.DataFrame:
-    trials = data.trials[SEQUENCE].assign(
-        completed_trials=~data.trials["missed"], missed_trials=data.trials["missed"] + data.absent
-    )
-    counts = trials.groupby(SEQUENCE).sum()
-    return counts.assign(missed_share=counts["missed_trials"] / counts.sum(axis=1))
+def _quality(data: DataSet) -> pd.DataFrame:
+    return quality(data, SEQUENCE, Exclusions.of(data).fast_seconds).dropna(axis=1, how="all")
 
 
 def _raw(data: DataSet, regression: Regression) -> list[pd.DataFrame]:
@@ -108,11 +106,11 @@ def _failed(fit: Fit, data: DataSet) -> Bools:
 
 
 @lru_cache(maxsize=8)
-def _table(
+def scores_table(
     data: DataSet, regression: Regression, fits: tuple[Fit, ...]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The scores, and the covariates' headings in it by their own names."""
-    parts = [_counts(data), *_raw(data, regression), *(_fitted(fit, data) for fit in fits)]
+    parts = [_quality(data), *_raw(data, regression), *(_fitted(fit, data) for fit in fits)]
     if len(trials := raw_scores.timed(data)):
         parts.append(raw_scores.response_times(trials, SEQUENCE))
     table = fitted_scores.units(data)
@@ -211,7 +209,7 @@ class Scores(Analysis):
 
     def columns(self, data: DataSet, fits: Fits) -> pd.DataFrame:
         """Those that can be drawn, with the covariates named as in "covariate:age"."""
-        table, headings = _table(data, self.regression, self._finished(data, fits))
+        table, headings = scores_table(data, self.regression, self._finished(data, fits))
         orders = {
             "condition": pd.CategoricalDtype(data.conditions),
             "visit": pd.CategoricalDtype(visit_order(data)),
@@ -258,7 +256,7 @@ class Scores(Analysis):
 
     def section(self, data: DataSet, fits: Fits) -> Section:
         finished = self._finished(data, fits)
-        table, headings = _table(data, self.regression, finished)
+        table, headings = scores_table(data, self.regression, finished)
         shrunken = {name for fit in finished for name in _fitted(fit, data).columns}
         findings, parts = self._plot(self.columns(data, fits), shrunken)
         table = table.copy(deep=False)

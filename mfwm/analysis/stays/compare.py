@@ -10,13 +10,15 @@ from pydantic import Field, InstanceOf
 
 from mfwm import labels
 from mfwm.analysis import each_subject
+from mfwm.analysis.grouping import Grouping
 from mfwm.analysis.section import Analysis, Fits, Section
+from mfwm.analysis.stays import each_participant
 from mfwm.analysis.stays.figures import Shown
-from mfwm.analysis.stays.panels import ESTIMATE, Comparison, Panel, panels_of, shared_model
-from mfwm.analysis.wording import judged, verdict
+from mfwm.analysis.stays.findings import findings
+from mfwm.analysis.stays.panels import ESTIMATE, Comparison, Panel, panels_of, shared_model, split
 from mfwm.errors import InputError
 from mfwm.models.regression import Regression
-from mfwm.models.request import Request
+from mfwm.models.request import AnyModel, Request
 from mfwm.settings import Settings
 from mfwm.store.datasets import Held
 from mfwm.tasks.form import ALL, TaskForm
@@ -39,6 +41,7 @@ PRINTED = [
 class PanelName(Settings):
     data_set: str = ""  # its id, or "" for the data set to which the comparison belongs
     condition: str
+    level: str = ""  # of the group, where its own data set is split
 
 
 class Compare(Analysis):
@@ -51,6 +54,7 @@ class Compare(Analysis):
     subsets: tuple[str, ...] = ()  # empty for every one that applies
     conditions: tuple[str, ...] | None = None  # of its own data set; None for all of them
     beside: tuple[PanelName, ...] = ()
+    by: Grouping = Grouping()  # splits its own data set's panels
     baseline: PanelName | None = None  # the panel from which differences are taken; None for the first
     # The data sets that `beside` names, by id. They are no setting: whoever shows it looks them up.
     others: dict[str, InstanceOf[Held]] = Field(default={}, exclude=True)
@@ -80,24 +84,38 @@ class Compare(Analysis):
             names = [self._named(key, [panel.condition for panel in own]) for key, own in by_data_set]
             said.append(f"{'only' if self.conditions == () else 'beside'} {labels.joined(names)}")
         if self.baseline:
-            said.append(f"differences from {self._named(self.baseline.data_set, [self.baseline.condition])}")
-        return [*said, *self.regression.choices()]
+            words = [self._named(self.baseline.data_set, [self.baseline.condition]), self.baseline.level]
+            said.append(f"differences from {', '.join(filter(None, words))}")
+        return [*said, *self.by.choices(), *self.regression.choices()]
 
-    def panel_names(self, data: DataSet) -> list[PanelName]:
+    def own_covariates(self) -> list[str]:
+        return [self.by.name]
+
+    def whole_panels(self, data: DataSet) -> list[PanelName]:
+        """Before any is split."""
         own = data.conditions if self.conditions is None else self.conditions
         return [*(PanelName(condition=name) for name in own), *self.beside]
 
-    def panels(self, data: DataSet) -> list[Panel]:
+    def named_panels(self, data: DataSet) -> dict[PanelName, Panel]:
+        names = self.whole_panels(data)
         chosen = [
-            (self.others[name.data_set].analysed if name.data_set else data, name.condition)
-            for name in self.panel_names(data)
+            (self.others[name.data_set].analysed if name.data_set else data, name.condition) for name in names
         ]
         if not chosen:
             raise InputError("Choose one or more panels: any conditions of any data sets.")
         for whose, condition in chosen:
             if condition not in whose.conditions:
                 raise InputError(f"{whose.label} has nobody in the condition {condition}.")
-        return panels_of(chosen)
+        self.by.check(data)
+        groups = self.by.groups(data, self.regression.covariates)
+        return {
+            name.but(level=part.group.level) if part.group else name: part
+            for name, panel in zip(names, panels_of(chosen), strict=True)
+            for part in split(panel, [] if name.data_set else groups)
+        }
+
+    def panels(self, data: DataSet) -> list[Panel]:
+        return list(self.named_panels(data).values())
 
     def data_sets(self, data: DataSet) -> list[DataSet]:
         return list(dict.fromkeys(panel.data for panel in self.panels(data)))
@@ -114,6 +132,7 @@ class Compare(Analysis):
         return {
             **Compare(regression=model.but(controls=model.has_controls(shown[0]))).flat_settings(),
             "data_set": "; ".join(each.label for each in shown),
+            **({"split_by": self.by.name} if self.by else {}),
             "model": "regression of stays",
             "subset": "; ".join(self._subsets(data)),
         }
@@ -124,7 +143,7 @@ class Compare(Analysis):
             self._comparisons(data, {})
         else:
             for subset in self.subsets or (ALL,):
-                self.regression.but(subset=subset).check(data)
+                self.by.added_to(self.regression, data).but(subset=subset).check(data)
 
     def _comparisons(self, data: DataSet, fits: Fits) -> tuple[list[Comparison], list[Comparison]]:
         """One for each subset, and those whose differences are taken.
@@ -147,16 +166,21 @@ class Compare(Analysis):
         comparisons = chain(*self._comparisons(data, fits))
         return list(dict.fromkeys(request for each in comparisons for request in each.requests()))
 
+    def main_models(self, data: DataSet) -> list[AnyModel]:
+        return [request.model for request in self.requests(data, {}) if request.data is data]
+
     def section(self, data: DataSet, fits: Fits) -> Section:
         comparisons, subtracted = self._comparisons(data, fits)
-        names = self.panel_names(data)
+        names = list(self.named_panels(data))
         shown = Shown(comparisons, subtracted, names.index(self.baseline) if self.baseline in names else 0)
-        findings = [f"{panel.label}: {_finding(comparisons, panel)}" for panel in shown.panels]
-        if len(comparisons) > 1 and any(
-            verdict(row) == "unclear" for _, row in shown.coefficients.iterrows()
-        ):
-            findings.append("In the subsets that aren't named, the interval includes zero.")
-        own = [name.condition for name in names if not name.data_set]
+        own_panels = [panel for name, panel in zip(names, shown.panels, strict=True) if not name.data_set]
+        own = list(dict.fromkeys(panel.condition for panel in own_panels))
+        apart = [
+            figure
+            for each in comparisons
+            if self.by.is_participant and own and each.model.subset in data.task.subsets
+            for figure in each_participant.figures(data, each.model, own, each.fit(own_panels[0]))
+        ]
         alone = [
             each_subject.stays(data, each.model, own)
             for each in comparisons
@@ -164,14 +188,14 @@ class Compare(Analysis):
             and each.model.subset in data.task.subsets
             and not each.model.covariates
         ]
-        findings = [*(sentence for each in alone for sentence in each.findings), *findings]
+        said = [*(sentence for each in alone for sentence in each.findings), *findings(shown, own_panels)]
         used = [fits[request] for request in self.requests(data, fits) if request in fits]
         methods = [*(fit.description for fit in used), *(each.methods for each in alone)]
         summaries = [fit.table().assign(subset=fit.model.model_dump()["subset"]) for fit in used]
         return Section(
             title=self.label(),
-            findings=[*findings, *shared_model(self.regression, self.data_sets(data))[1]],
-            parts=[*shown.parts(), *(part for each in alone for part in each.parts)],
+            findings=[*said, *shared_model(self.regression, self.data_sets(data))[1]],
+            parts=[*apart, *shown.parts(), *(part for each in alone for part in each.parts)],
             notes=[*_left_out(comparisons), *self._notes(data)],
             methods=list(dict.fromkeys(chain(*methods))),
             equations=list(dict.fromkeys(equation for fit in used for equation in fit.equations)),
@@ -181,6 +205,10 @@ class Compare(Analysis):
 
     def _notes(self, data: DataSet) -> list[str]:
         chosen, notes = self._subsets(data), []
+        if self.by.has_groups:
+            notes.append(
+                f"Each group's coefficients are simple effects, from one model that has {self.by.name} in it."
+            )
         if len(chosen) > 1:  # a lone one's meaning is in the figure's caption
             notes += [f"{labels.subset(subset)}: {self.task(data).meanings[subset]}" for subset in chosen]
         if not self.task(data).has_transitions and len(data.task.subsets) > 1:
@@ -201,7 +229,7 @@ def _left_out(comparisons: Sequence[Comparison]) -> list[str]:
         for panel in comparison.panels:
             if not comparison.fit(panel):
                 continue
-            model = comparison.model.but(subset=comparison.subset_of(panel))
+            model = comparison.model_of(panel)
             rows = comparison.coefficients
             if rows.loc[rows["panel"] == panel.label, "mean"].isna().any():
                 where = f"{panel.data.label}, {labels.subset(model.subset).lower()}"
@@ -209,38 +237,3 @@ def _left_out(comparisons: Sequence[Comparison]) -> list[str]:
             if model.covariates:
                 notes += model.design(panel.data).notes()
     return list(dict.fromkeys(notes))
-
-
-def _finding(comparisons: Sequence[Comparison], panel: Panel) -> str:
-    filled = [comparison for comparison in comparisons if comparison.pairs(panel)]
-    if not filled:
-        return "there are no pairs of trials to analyse here."
-    fits = [comparison.fit(panel) for comparison in filled]
-    if not all(fits):
-        pairs = max(comparison.pairs(panel) for comparison in filled)
-        counted = f"{labels.count(pairs, 'pair')} of trials, " if len(filled) == 1 else ""
-        return f"{counted}not fitted yet."
-    if not all(fit and fit.passed for fit in fits):
-        return "a fit failed its diagnostics, so its estimates must not be reported."
-    rows = pd.concat([comparison.coefficients for comparison in filled])
-    rows = rows[rows["panel"] == panel.label].drop_duplicates(["subset", "term"])
-    with_numbers = len(comparisons[0].panels) <= 2 or len(comparisons) <= 2
-    terms = pd.concat([comparison.terms for comparison in filled]).query("is_main")
-    words = dict(terms[["term", "label"]].to_numpy())
-    found = {term: _term_finding(rows[rows["term"] == term], with_numbers) for term in words}
-    reward = found.pop("reward")
-    return " ".join(
-        [f"the reward effect is {reward}.", *(f"{words[term]} is {text}." for term, text in found.items())]
-    )
-
-
-def _term_finding(rows: pd.DataFrame, with_numbers: bool) -> str:
-    """One term of one panel, with a row for each subset."""
-    if len(rows) == 1:
-        return judged(rows.iloc[0])
-    places: dict[str, list[str]] = {}
-    for _, row in rows.iterrows():
-        numbers = f" ({labels.estimate(row)})" if with_numbers and pd.notna(row["mean"]) else ""
-        places.setdefault(verdict(row), []).append(labels.subset(row["subset"]).lower() + numbers)
-    clauses = [f"{found} for {labels.joined(where)}" for found, where in places.items() if found != "unclear"]
-    return ", ".join(clauses) or "never clearly different from zero"

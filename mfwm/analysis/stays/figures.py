@@ -63,7 +63,7 @@ class Shown:
         return _together(self.comparisons, lambda each: each.coefficients)
 
     @cached_property
-    def _terms(self) -> dict[str, str]:
+    def _words(self) -> dict[str, str]:
         """The covariates' effects in words that say what is less what: "Reward × sex (male − female)"."""
         model, terms = self.comparisons[0].model, self._regression_terms
         words = dict(terms.loc[terms["moderator"] != "", ["term", "label"]].to_numpy())
@@ -85,19 +85,27 @@ class Shown:
     def _graded(self) -> bool:
         return any(panel.data.task.graded for panel in self.panels)
 
-    def _in_words(self, terms: pd.Series) -> pd.Series:
-        return terms.map(lambda term: self._terms.get(term) or labels.term(term))
+    def in_words(self, term: str) -> str:
+        return self._words.get(term) or labels.term(term)
+
+    @cached_property
+    def studied(self) -> list[str]:
+        """The terms that aren't controls, and the covariates' effects on them."""
+        effects = self.comparisons[0].model.design(self.panels[0].data).effects
+        return [effect.on(term) for effect in effects for term in self._regression_terms["term"]]
 
     def _main_rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """The main terms, and covariates' effects on them. The intercept would stretch the axis."""
         effects = self.comparisons[0].model.design(self.panels[0].data).effects
         return table[table["term"].isin([effect.on(term) for effect in effects for term in self._main_terms])]
 
+    @cached_property
+    def _people(self) -> dict[str, int]:
+        """How many each panel has."""
+        return {panel.label: max(each.people(panel) for each in self.comparisons) for panel in self.panels}
+
     def _counted(self) -> str:
-        """How many people each panel has."""
-        counts = [
-            f"{panel.label} {max(each.people(panel) for each in self.comparisons):,}" for panel in self.panels
-        ]
+        counts = [f"{label} {count:,}" for label, count in self._people.items()]
         return f" Number of participants: {'; '.join(counts)}."
 
     def _named(self, name: str, title: str) -> tuple[str, str]:
@@ -112,14 +120,19 @@ class Shown:
         return "" if self.several else f" {self.task.meanings[self.comparisons[0].model.subset]}"
 
     def _stay_chart(self, table: pd.DataFrame, people: pd.DataFrame | None, axis_title: str) -> "Chart":
-        if self.several:
-            table = table.assign(row=table["panel"], panel=table["shown_under"])
-            if people is not None:
-                people = people.assign(row=people["panel"], panel=people["shown_under"])
-        return charts.stays.stay_chart(table, people, axis_title=axis_title, rewards=outcomes(self._graded))
+        def placed(rows: pd.DataFrame) -> pd.DataFrame:
+            headings = rows["panel"].map({label: f"{label}\nn = {n:,}" for label, n in self._people.items()})
+            if self.several:
+                return rows.assign(row=headings, panel=rows["shown_under"])
+            return rows.assign(panel=headings)
+
+        dots = None if people is None else placed(people)
+        return charts.stays.stay_chart(
+            placed(table), dots, axis_title=axis_title, rewards=outcomes(self._graded)
+        )
 
     def _forest(self, table: pd.DataFrame, axis_title: str) -> "Chart":
-        rows = table.assign(term=self._in_words(table["term"]))
+        rows = table.assign(term=table["term"].map(self.in_words))
         column = "shown_under" if table["shown_under"].nunique() > 1 else None
         if table["panel"].nunique() == 1 and len(self.panels) == 1:
             return charts.intervals.forest(rows, "term", axis_title, column=column)
@@ -219,7 +232,7 @@ class Shown:
         rows, footnote = footnoted(self.coefficients)
         rows["panel"] = rows["panel"].mask(rows["diagnostics"] == FAILED, rows["panel"] + f" ({FAILED})")
         others = set(rows["term"]) - set(self.task.main_terms())  # the figure's caption explains those two
-        rows["term"] = rows["term"].replace(self._terms)
+        rows["term"] = rows["term"].replace(self._words)
         if self.several:
             table = tables.manuscript(rows, ["panel", "term"], "shown_under")
         else:

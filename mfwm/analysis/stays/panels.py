@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from mfwm import labels
+from mfwm.analysis.grouping import Group
 from mfwm.analysis.section import Fits
 from mfwm.analysis.stays.observed import by_amount, observed
 from mfwm.errors import InputError
 from mfwm.models.covariates import available
 from mfwm.models.design import Design
 from mfwm.models.model import interval
+from mfwm.models.posterior import Estimated, Posterior, simple_effects
 from mfwm.models.quantity import ENDS
 from mfwm.models.regression import Regression
 from mfwm.models.request import FAILED, Fit, Request
@@ -32,6 +35,7 @@ class Panel:
     data: DataSet
     condition: str
     label: str
+    group: Group | None = None  # if it shows only a part of its condition
 
     @property
     def kind(self) -> str:
@@ -55,6 +59,13 @@ def panels_of(chosen: Sequence[tuple[DataSet, str]]) -> list[Panel]:
             label = f"{label}, panel {len(panels) + 1}"
         panels.append(Panel(data, condition, f"{label} (simulated)" if data.simulated else label))
     return panels
+
+
+def split(panel: Panel, groups: Sequence[Group]) -> list[Panel]:
+    """A panel for each group, or the panel itself if there are none."""
+    start = f"{panel.condition}, " if len(panel.data.conditions) > 1 else ""
+    end = " (simulated)" if panel.data.simulated else ""
+    return [replace(panel, label=start + group.label + end, group=group) for group in groups] or [panel]
 
 
 def shared_model(model: Regression, datas: Sequence[DataSet]) -> tuple[Regression, list[str]]:
@@ -116,9 +127,13 @@ class Comparison:
         """A task without the letter subsets shows all of its pairs, so that no panel is ever missing."""
         return self.model.subset if self.model.subset in panel.data.task.subsets else ALL
 
+    def model_of(self, panel: Panel) -> Regression:
+        model = self.model.but(subset=self.subset_of(panel))
+        return panel.group.by.added_to(model, panel.data) if panel.group else model
+
     def request(self, panel: Panel) -> Request:
-        """One fit serves all of a data set's conditions."""
-        return Request(panel.data, self.model.but(subset=self.subset_of(panel)))
+        """One fit serves all of a data set's conditions and groups."""
+        return Request(panel.data, self.model_of(panel))
 
     def requests(self) -> list[Request]:
         return list(dict.fromkeys(self.request(panel) for panel in self.panels if self.pairs(panel)))
@@ -126,10 +141,11 @@ class Comparison:
     def fit(self, panel: Panel) -> Fit | None:
         return self.fits.get(self.request(panel))
 
-    def _counted(self, panel: Panel) -> tuple[DataSet, str, MissedRule, Design | None]:
+    def _counted(self, panel: Panel) -> tuple[DataSet, str, MissedRule, Design | None, Group | None]:
         """Only those who are in the model, so that the bars and the coefficients describe the same people."""
-        within = self.model.design(panel.data) if self.model.covariates else None
-        return panel.data, self.subset_of(panel), self.model.missed, within
+        model = self.model_of(panel)
+        within = model.design(panel.data) if model.covariates else None
+        return panel.data, model.subset, model.missed, within, panel.group
 
     def _observed(self, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
         return observed(*self._counted(panel))
@@ -140,8 +156,31 @@ class Comparison:
             own &= ~table["contrast"]
         return table[own].assign(panel=panel.label, kind=panel.kind, subset=self.subset_of(panel))
 
-    def _fitted(self, name: str) -> list[pd.DataFrame]:
-        return [self._own(fit.table(name), panel) for panel in self.panels if (fit := self.fit(panel))]
+    @cached_property
+    def _estimates(self) -> dict[Panel, Estimated]:
+        """The coefficients of each panel that is fitted. A group's are its simple effects."""
+        found = {}
+        for panel in self.panels:
+            if not (fit := self.fit(panel)):
+                continue
+            every = Posterior(fit, panel.data).summary
+            rows = every.rows
+            if panel.group:
+                every = simple_effects(fit, panel.data, (panel.group.by.name,))
+                rows = every.rows[every.rows["within"] == f"{panel.group.by.name}={panel.group.level}"]
+            own = self._own(rows, panel)
+            found[panel] = Estimated(own.reset_index(drop=True), every.draws[:, :, own.index])
+        return found
+
+    def _estimated_stays(self, panel: Panel, found: Estimated) -> pd.DataFrame:
+        if not panel.group:
+            return self._own(self.fits[self.request(panel)].table("stays"), panel)
+        task, subset = panel.data.task, self.subset_of(panel)
+        coding = task.coding(subset)
+        draws = found.draws[:, :, pd.Index(found.rows["term"]).get_indexer(coding.columns)]
+        stays = expit(draws.reshape(-1, coding.shape[1]) @ coding.to_numpy().T)
+        marks = found.rows[["subset", "panel", "diagnostics"]].head(1)
+        return task.cells(subset).assign(**interval(stays)).merge(marks, how="cross")
 
     def people(self, panel: Panel) -> int:
         """How many have pairs in it."""
@@ -193,7 +232,7 @@ class Comparison:
     @cached_property
     def estimated_stays(self) -> pd.DataFrame:
         return _stack(
-            self._fitted("stays"),
+            [self._estimated_stays(panel, found) for panel, found in self._estimates.items()],
             ["subset", "panel", *self.cell_columns, "mean", "lower", "upper", "diagnostics"],
         )
 
@@ -201,41 +240,42 @@ class Comparison:
     def coefficients(self) -> pd.DataFrame:
         """A term that the trials can't estimate has no numbers."""
         columns = ["subset", "panel", "kind", "term", *ESTIMATE, "p_positive", "rhat", "ess_bulk", "ess_tail"]
-        table = _stack(self._fitted("summary"), [*columns, "diagnostics"])
+        table = _stack([found.rows for found in self._estimates.values()], [*columns, "diagnostics"])
         return table.assign(
             participants=table["panel"].map({each.label: self.people(each) for each in self.panels})
         )
 
     def differences(self, baseline: Panel) -> pd.DataFrame:
         """Each other panel less `baseline`. All must have the subset, so that a stay means one thing."""
-        parts = [self._difference(panel, baseline) for panel in self.panels if panel is not baseline]
+        parts = [self.difference(panel, baseline) for panel in self.panels if panel is not baseline]
         return _stack(
             parts, ["subset", "panel", "kind", "term", *ESTIMATE, "p_positive", "ess_tail", "diagnostics"]
         )
 
-    def _difference(self, panel: Panel, baseline: Panel) -> pd.DataFrame:
+    def difference(self, panel: Panel, baseline: Panel) -> pd.DataFrame:
         """Draw by draw within a fit, and by independent draws between fits."""
-        fit, base = self.fit(panel), self.fit(baseline)
-        if not (fit and base):
+        ours, theirs = self._estimates.get(panel), self._estimates.get(baseline)
+        if not (ours and theirs):
             return pd.DataFrame()
-        ours, theirs = self._own(fit.table(), panel), self._own(base.table(), baseline)
-        both = ours.reset_index(names="row").merge(
-            theirs.reset_index(names="row"), on="term", suffixes=("", "_base")
+        both = ours.rows.reset_index(names="row").merge(
+            theirs.rows.reset_index(names="row"), on="term", suffixes=("", "_base")
         )
         if both.empty:
             return both
-        a = fit.tables["draws"][both["row"].astype(str)].to_numpy(float)
-        b = base.tables["draws"][both["row_base"].astype(str)].to_numpy(float)
+        a = ours.draws[:, :, both["row"]].reshape(-1, len(both))
+        b = theirs.draws[:, :, both["row_base"]].reshape(-1, len(both))
         if panel.data is not baseline.data:  # fits share a seed, so their draws are shuffled apart
             a = a[np.random.default_rng(0).permutation(max(len(a), len(b))) % len(a)]
             b = b[np.arange(len(a)) % len(b)]
         found = pd.DataFrame(interval(a - b)).assign(p_positive=(a > b).mean(axis=0))
         found.loc[both["mean"].isna() | both["mean_base"].isna()] = np.nan
-        return found.assign(
+        failed = (both[["diagnostics", "diagnostics_base"]] == FAILED).any(axis=None)
+        table = found.assign(
             subset=self.model.subset,
             panel=f"{panel.label} − {baseline.label}",
             kind=panel.kind,
             term=both["term"],
             ess_tail=both[["ess_tail", "ess_tail_base"]].min(axis=1),
-            diagnostics="passed" if fit.passed and base.passed else FAILED,
+            diagnostics=FAILED if failed else "passed",
         )
+        return table[table["sd"] != 0]  # groups share the effects of other covariates

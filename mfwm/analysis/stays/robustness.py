@@ -18,7 +18,6 @@ from mfwm.trials.pairs import MISSED_RULES, filled_subsets
 CHOSEN = "As chosen"
 PRIOR_FACTOR = 5
 KEY = ["subset", "condition", "term"]
-FIRM = {"positive", "negative", "unclear"}  # verdicts that another seed would repeat
 MARKS = {"changed": " ◄", "borderline": " ◁", "failed": f" {FAILED}", "": ""}
 
 
@@ -40,7 +39,7 @@ def change(chosen: str, varied: str) -> str:
     """From two verdicts. Only two firm ones can differ for a reason other than the seed."""
     if varied == "failed":
         return "failed"
-    if chosen != varied and {chosen, varied} <= FIRM:
+    if chosen != varied and {chosen, varied} <= wording.FIRM:
         return "changed"
     return "borderline" if varied == "borderline" else ""
 
@@ -58,7 +57,7 @@ def _findings(rows: pd.DataFrame) -> list[str]:
             borderline.append(
                 f"{effect} is borderline in {count} of {len(group)} analyses: {wording.NEAR_ZERO}."
             )
-        elif group["verdict"][group["verdict"].isin(FIRM)].nunique() > 1:
+        elif group["verdict"][group["verdict"].isin(wording.FIRM)].nunique() > 1:
             changed.append(f"{effect} differs between the variations.")
     number = labels.count(rows["variation"].nunique() - 1, "variation")
     steady = f"No interval clearly changes its side of zero under {number} of the analysis."

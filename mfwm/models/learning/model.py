@@ -13,11 +13,12 @@ from mfwm.agents.stay_pattern import stay_pattern
 from mfwm.arrays import Bools, Floats
 from mfwm.errors import InputError
 from mfwm.models.design import Design, design
+from mfwm.models.factors import parts_of
 from mfwm.models.learning import loo
 from mfwm.models.learning.coordinates import coordinates, warm_start
 from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
 from mfwm.models.learning.priors import VAGUE_SD, Hierarchy
-from mfwm.models.learning.tables import group_tables, participant_table, spaced_draws
+from mfwm.models.learning.tables import group_tables, own_draws, participant_table, spaced_draws
 from mfwm.models.model import (
     CHAINS,
     SHARED_MEAN,
@@ -33,6 +34,7 @@ from mfwm.rules.moderation import moderated
 from mfwm.rules.modifiers import KeyStickiness, LearntTransitions
 from mfwm.rules.parameters import IDENTITY, LOG, LOGIT
 from mfwm.trials import overview
+from mfwm.trials.coding import Part
 from mfwm.trials.dataset import DataSet, digest_of_columns
 from mfwm.trials.moderators import CONDITION, moderators
 from mfwm.trials.sequences import sequences
@@ -116,6 +118,14 @@ class Learning(Model):
         """One learner runs through conditions that alternate, so there the condition is a moderator."""
         alternating = [CONDITION] if self.by_condition and data.is_running_task else []
         return tuple(dict.fromkeys([*self.moderators, *alternating]))
+
+    def parts(self, data: DataSet, quantities: Collection[str]) -> dict[str, frozenset[Part]]:
+        found = {name: parts_of([name]) for name in quantities}
+        for effect, part in moderators(data, self.moderated_by(data)).parts.items():
+            for name in quantities:
+                if (slope := f"{name}_x_{effect}") in found:
+                    found[slope] = found[name] | {part}
+        return found
 
     def rule(self, data: DataSet) -> type[Rule]:
         """With its moderators' slopes among its parameters."""
@@ -271,6 +281,7 @@ class Learning(Model):
         makers = {
             "pointwise": lambda: loo.pointwise(rule, some_draws(LOO_DRAWS), data, played),
             "participants": lambda: participant_table(draws["own"], groups, hierarchy),
+            "participant_draws": lambda: own_draws(draws["own"], groups, hierarchy),
             "pattern": lambda: stay_pattern(data, rule, some_draws(PATTERN_DRAWS), self.seed),
         }
         with ThreadPoolExecutor(2) as pool:  # NumPy lets another thread run while it works

@@ -41,6 +41,14 @@ class Hierarchy:
     def prior(self, parameter: Parameter) -> Prior:
         return VAGUE if self.as_published else parameter.prior
 
+    @property
+    def alike(self) -> dict[tuple[str, Prior], list[Parameter]]:
+        """The `normals`, by their link and prior."""
+        alike: dict[tuple[str, Prior], list[Parameter]] = {}
+        for parameter in self.normals:
+            alike.setdefault((parameter.link.name, self.prior(parameter)), []).append(parameter)
+        return alike
+
     def describe(self, with_effects: bool) -> list[str]:
         sentences = []
         if self.betas:
@@ -48,10 +56,7 @@ class Hierarchy:
                 f"Across participants, {_subject(self.betas)} Beta(a, b), with a and b half-Normal(0, "
                 f"{VAGUE_SD:g}). The group mean is a / (a + b)."
             )
-        alike: dict[tuple[str, Prior], list[Parameter]] = {}
-        for parameter in self.normals:
-            alike.setdefault((parameter.link.name, self.prior(parameter)), []).append(parameter)
-        for (link, prior), parameters in alike.items():
+        for (link, prior), parameters in self.alike.items():
             scale = "" if link == "identity" else f" on the {link} scale"
             sentences.append(
                 f"Across participants, {_subject(parameters)} normal{scale}. The group mean has the prior "

@@ -7,7 +7,7 @@ from scipy.special import expit
 from mfwm.arrays import Floats, Ints
 from mfwm.models.design import Design
 from mfwm.models.learning.priors import Hierarchy
-from mfwm.models.model import Draws, draws_table, summary, with_contrasts
+from mfwm.models.model import Draws, draws_table, participant_draws, summary, with_contrasts
 from mfwm.rules.parameters import LOGIT, Shift
 from mfwm.trials.table import NO_CONDITION
 
@@ -65,6 +65,15 @@ def participant_table(own: Floats, groups: Design, hierarchy: Hierarchy) -> pd.D
         values = parameter.link.natural(own[..., k].astype(float))
         table = summary(groups.units.assign(parameter=parameter.name), values)
         parts.append(table.assign(median=np.median(values, axis=(0, 1))))
+    return pd.concat(parts, ignore_index=True)
+
+
+def own_draws(own: Floats, groups: Design, hierarchy: Hierarchy) -> pd.DataFrame:
+    """The `participant_draws` of each unit and parameter, on the parameters' own scales."""
+    parts = [
+        participant_draws(groups.units.assign(name=each.name), each.link.natural(own[..., k]), own.shape[3])
+        for k, each in enumerate(hierarchy.parameters)
+    ]
     return pd.concat(parts, ignore_index=True)
 
 

@@ -3,8 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations, product
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from mfwm import labels
 from mfwm.arrays import Bools, Floats
 from mfwm.errors import InputError
 from mfwm.models.design import Design, design
+from mfwm.models.factors import Factor, parts_of
 from mfwm.models.model import (
     SHARED_MEAN,
     Draws,
@@ -24,13 +26,18 @@ from mfwm.models.model import (
     borderline,
     draws_table,
     interval,
+    participant_draws,
     summary,
     with_contrasts,
 )
 from mfwm.models.regression import coordinates
 from mfwm.models.regression.cells import Cells
 from mfwm.models.regression.coordinates import LKJ_SHAPE
+from mfwm.tasks.form import Term, term_columns, term_name
+from mfwm.trials.coding import Part
 from mfwm.trials.dataset import DataSet
+from mfwm.trials.moderators import CONDITION, moderators
+from mfwm.trials.table import MODERATOR
 
 Varying = Literal["all", "independent", "intercept"]
 VARYING: tuple[Varying, ...] = get_args(Varying)
@@ -46,7 +53,18 @@ INTERCEPT_ONLY = (
 )
 
 
+@lru_cache(maxsize=16)
+def _cells(data: DataSet, design: Design, model: "HierarchicalRegression") -> Cells:
+    found, terms = model.observations(data), model.products(data)
+    alike = found.groupby(list(dict.fromkeys(name for term in terms for name in term)))
+    predictors = term_columns(alike.size().index.to_frame(), terms)
+    unit, outcome = design.unit_of(found), found["outcome"].to_numpy(float)
+    cells = Cells.of(design, unit, alike.ngroup().to_numpy(), outcome, predictors)
+    return replace(cells, sum_of_squares=float((outcome[unit >= 0] ** 2).sum())) if model.is_normal else cells
+
+
 class HierarchicalRegression(Model):
+    is_normal: ClassVar[bool] = False  # whether the outcome is, or else it is 0 or 1
     program = Program("regression.stan", "regression_units.hpp")
     efforts = (
         Effort(warmup=75, draws=600, most_draws=2400, learns_metric=False),
@@ -59,11 +77,74 @@ class HierarchicalRegression(Model):
     prior_sd: float = Field(default=PRIOR_SD, gt=0)
 
     @abstractmethod
-    def terms(self, data: DataSet) -> list[str]:
-        """The intercept comes first."""
+    def plain_terms(self, data: DataSet) -> list[Term]:
+        """Without the moderators. The intercept comes first."""
 
     @abstractmethod
-    def cells(self, data: DataSet) -> Cells: ...
+    def observed(self, data: DataSet) -> pd.DataFrame:
+        """participant, condition, visit, outcome, the predictors, and its trial's "place" in `completed`."""
+
+    @abstractmethod
+    def shown_terms(self, data: DataSet) -> pd.DataFrame:
+        """term, label and is_main of the plain terms that aren't controls, the most asked about first."""
+
+    def observations(self, data: DataSet) -> pd.DataFrame:
+        """What is `observed`, with the codes of the moderators."""
+        found = self.observed(data)
+        codes = moderators(data, self.moderators).codes.take(found["place"].to_numpy())
+        return found.join(codes.add_prefix(MODERATOR).set_axis(found.index))
+
+    def products(self, data: DataSet) -> list[Term]:
+        """Each term, as the columns of `observations` that it multiplies. Moderators cross every term."""
+        plain, effects = self.plain_terms(data), moderators(data, self.moderators).effects
+        return [*plain, *((*term, MODERATOR + effect) for effect in effects for term in plain)]
+
+    def parts(self, data: DataSet, quantities: Collection[str] = ()) -> dict[str, frozenset[Part]]:
+        plain = {term_name(term): parts_of(term) for term in self.plain_terms(data)}
+        return plain | {
+            f"{name}_x_{effect}": parts | {part}
+            for effect, part in moderators(data, self.moderators).parts.items()
+            for name, parts in plain.items()
+        }
+
+    def terms(self, data: DataSet) -> list[str]:
+        """The names of the `products`."""
+        return list(self.parts(data))
+
+    def term_table(self, data: DataSet) -> pd.DataFrame:
+        """The `shown_terms`, alone and with each moderator, whose words are in the column "moderator"."""
+        plain = self.shown_terms(data)
+        moderated = [
+            plain.assign(
+                term=plain["term"] + f"_x_{effect}", label=plain["label"] + f" × {words}", moderator=words
+            )
+            for effect, words in moderators(data, self.moderators).words.items()
+        ]
+        return pd.concat([plain.assign(moderator=""), *moderated], ignore_index=True)
+
+    def factors(self, data: DataSet) -> list[Factor]:
+        split, (high, low) = data.task.split, data.task.after_outcomes
+        own = [
+            Factor.predictor("reward", low=("0", low), high=("1", high)),
+            Factor.predictor(
+                split.predictor, low=(split.levels[1], split.when[1]), high=(split.levels[0], split.when[0])
+            ),
+        ]
+        return [*super().factors(data), *(each for each in own if (each.name,) in self.plain_terms(data))]
+
+    def cells(self, data: DataSet) -> Cells:
+        return _cells(data, self.design(data), self)
+
+    def check(self, data: DataSet) -> None:
+        if CONDITION in self.moderators:
+            raise InputError(
+                "Each condition has its own coefficients already, so it needn't be a moderator here."
+            )
+        if (count := len(self.terms(data))) > MAX_TERMS:
+            raise InputError(
+                f"These moderators make {count} terms, past the limit of {MAX_TERMS}. Use fewer, or leave "
+                "out any control predictors."
+            )
 
     def design(self, data: DataSet) -> Design:
         found = design(data, self.covariates, by_visit=self.by_visit, shared_mean=self.shared_mean)
@@ -75,7 +156,8 @@ class HierarchicalRegression(Model):
         return found
 
     def definition(self, data: DataSet) -> dict[str, Any]:
-        return {"prior_sd": self.prior_sd, "lkj_shape": LKJ_SHAPE, **self.design(data).definition(data)}
+        decided = {"prior_sd": self.prior_sd, "lkj_shape": LKJ_SHAPE, **self.design(data).definition(data)}
+        return decided | ({"moderators": moderators(data, self.moderators).digest} if self.moderators else {})
 
     def choices(self) -> list[str]:
         forms = {"independent": ["uncorrelated effects"], "intercept": ["only the intercept varying"]}
@@ -119,6 +201,16 @@ class HierarchicalRegression(Model):
             where = " in each condition" if several else ""
             sentences.append(f"Every term{where} was crossed with {crossed}, with the group means' prior.")
         return [*sentences, *cells.design.describe(), *self.not_estimable(data)]
+
+    def linear(self, data: DataSet) -> str:
+        """The sum of the plain terms, as LaTeX."""
+        products = ["".join(data.task.letters[name] for name in term) for term in self.plain_terms(data)[1:]]
+        return r"\beta_0" + "".join(rf" + \beta_{{{letters}}}\, {letters}" for letters in products)
+
+    @property
+    def moderation(self) -> list[str]:
+        """Its equation, if there is any."""
+        return [r"\beta = \beta_\text{mean} + \beta_\text{moderator}\, m"] if self.moderators else []
 
     def not_estimable(self, data: DataSet) -> list[str]:
         """A sentence for each condition in which the data can't tell some terms apart."""
@@ -192,6 +284,7 @@ class HierarchicalRegression(Model):
         return {
             "summary": table,
             "draws": draws_table(flat[:, :, : known.size]),
+            "terms": self.term_table(data),
             "sample": pd.DataFrame(
                 {
                     "participants": [cells.people],
@@ -250,19 +343,21 @@ class HierarchicalRegression(Model):
         if only is not None and "participants" not in only:
             return {}
         cells, terms = self.cells(data), self.terms(data)
-        group = draws["group"].reshape(-1, *draws["group"].shape[2:])
-        own = draws["own"].reshape(-1, *draws["own"].shape[2:])
-        place = np.argsort(coordinates.rounds(cells)[0])
+        group, own, place = draws["group"], draws["own"], np.argsort(coordinates.rounds(cells)[0])
         known = np.min(cells.estimable(np.eye(len(terms))), axis=1)[cells.design.condition[cells.unit]]
-        units, parts = cells.design.units.iloc[cells.unit], []
+        units, estimates, thinned = cells.design.units.iloc[cells.unit], [], []
         for number, term in enumerate(terms):
-            values = np.full((2, len(units)), np.nan)
+            values = np.full((*own.shape[:2], len(units)), np.nan)
             if number in cells.distinct_terms:
                 k = self._sampled(cells).index(number)
-                values = own[:, place, k] if k < own.shape[2] else group[:, :, k] @ cells.matrix.T
-            found = {name: np.where(known[:, number], x, np.nan) for name, x in interval(values).items()}
-            parts.append(units.assign(term=term, **found))
-        return {"participants": pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)}
+                values = own[:, :, place, k] if k < own.shape[3] else group[..., k] @ cells.matrix.T
+                values[..., ~known[:, number]] = np.nan
+            estimates.append(units.assign(term=term, **interval(values.reshape(-1, len(units)))))
+            thinned.append(participant_draws(units.assign(name=term), values, len(terms)))
+        return {
+            "participants": pd.concat(estimates).sort_index(kind="stable").reset_index(drop=True),
+            "participant_draws": pd.concat(thinned, ignore_index=True),
+        }
 
 
 def estimated(rows: pd.DataFrame, draws: Floats) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The hierarchical logistic regression of stays: the paper's equation 8."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from itertools import product
 from typing import Any, Literal, Self
 
@@ -12,35 +11,22 @@ from scipy.special import expit
 from mfwm import labels
 from mfwm.arrays import Floats
 from mfwm.errors import InputError
-from mfwm.models.design import Design
 from mfwm.models.model import Draws
 from mfwm.models.quantity import Quantity
-from mfwm.models.regression.cells import Cells
 from mfwm.models.regression.hierarchy import (
-    MAX_TERMS,
     HierarchicalRegression,
     estimated,
 )
-from mfwm.tasks.form import ALL, CONTROLS, Term, term_columns, term_name
+from mfwm.tasks.form import ALL, CONTROLS, Term, term_name
 from mfwm.trials import overview
 from mfwm.trials.dataset import DataSet
-from mfwm.trials.moderators import CONDITION, moderators
+from mfwm.trials.moderators import moderators
 from mfwm.trials.pairs import MissedRule, pairs
-from mfwm.trials.table import MODERATOR
 
 NO_CONTROLS = (
     "This has no control predictors for the better final state, so model-free learning alone could produce a "
     "reward × transition interaction."
 )
-
-
-@lru_cache(maxsize=16)
-def _cells(data: DataSet, design: Design, model: "Regression") -> Cells:
-    found, terms = model.pairs(data), model.products(data)
-    alike = found.groupby(list(dict.fromkeys(name for term in terms for name in term)))
-    predictors = term_columns(alike.size().index.to_frame(), terms)
-    stays = found["stay"].to_numpy(float)
-    return Cells.of(design, design.unit_of(found), alike.ngroup().to_numpy(), stays, predictors)
 
 
 class Regression(HierarchicalRegression):
@@ -71,24 +57,11 @@ class Regression(HierarchicalRegression):
             for row in rows
         ]
 
-    def term_table(self, data: DataSet) -> pd.DataFrame:
-        """term, label, is_main and moderator, without the controls.
-
-        The one that most studies ask about leads.
-        """
-        task, rows = data.task, []
-        names = dict.fromkeys([task.planning_term, *task.term_names(self.subset)[1:], "intercept"])
-        for effect, words in {"": "", **moderators(data, self.moderators).words}.items():
-            rows += [
-                {
-                    "term": f"{name}_x_{effect}" if effect else name,
-                    "label": f"{labels.term(name)} × {words}" if effect else labels.term(name),
-                    "is_main": name in task.main_terms(self.subset),
-                    "moderator": words,
-                }
-                for name in names
-            ]
-        return pd.DataFrame(rows)
+    def shown_terms(self, data: DataSet) -> pd.DataFrame:
+        task = data.task
+        names = pd.Series([task.planning_term, *task.term_names(self.subset)[1:], "intercept"])
+        table = pd.DataFrame({"term": names, "label": names.map(labels.term)}).drop_duplicates()
+        return table.assign(is_main=table["term"].isin(task.main_terms(self.subset)))
 
     def for_scores(self, data: DataSet) -> Self:
         plain = super().for_scores(data)
@@ -100,53 +73,26 @@ class Regression(HierarchicalRegression):
     def cautions(self, data: DataSet) -> list[str]:
         return [] if self.has_controls(data) or not data.task.has_transitions else [NO_CONTROLS]
 
-    def _plain_terms(self, data: DataSet) -> list[Term]:
+    def plain_terms(self, data: DataSet) -> list[Term]:
         return [*data.task.terms(self.subset), *(CONTROLS if self.has_controls(data) else [])]
 
-    def pairs(self, data: DataSet) -> pd.DataFrame:
-        """With the codes of the moderators on each pair's second trial."""
+    def observed(self, data: DataSet) -> pd.DataFrame:
+        """A pair takes the moderators of its second trial."""
         found = pairs(data, self.subset, self.missed)
-        codes = moderators(data, self.moderators).codes.take(found["first"].to_numpy() + 1)
-        return found.join(codes.add_prefix(MODERATOR).set_axis(found.index))
-
-    def products(self, data: DataSet) -> list[Term]:
-        """Each term, as the predictors that it multiplies.
-
-        Every moderator is crossed with all of the others.
-        """
-        plain, effects = self._plain_terms(data), moderators(data, self.moderators).effects
-        return [*plain, *((*term, MODERATOR + effect) for effect in effects for term in plain)]
-
-    def terms(self, data: DataSet) -> list[str]:
-        plain, effects = (
-            list(map(term_name, self._plain_terms(data))),
-            moderators(data, self.moderators).effects,
-        )
-        return [*plain, *(f"{name}_x_{effect}" for effect in effects for name in plain)]
-
-    def cells(self, data: DataSet) -> Cells:
-        return _cells(data, self.design(data), self)
+        return found.assign(outcome=found["stay"], place=found["first"] + 1)
 
     def definition(self, data: DataSet) -> dict[str, Any]:
         decided = super().definition(data)
         if not data.task.has_transitions:
             decided["terms"] = self.terms(data)
-        return decided | ({"moderators": moderators(data, self.moderators).digest} if self.moderators else {})
+        return decided
 
     def _bars(self, data: DataSet) -> Floats:
         """(the task's cells, terms), with the controls and moderators at 0."""
         return data.task.coding(self.subset).reindex(columns=self.terms(data), fill_value=0).to_numpy()
 
     def check(self, data: DataSet) -> None:
-        if CONDITION in self.moderators:
-            raise InputError(
-                "Each condition has its own coefficients already, so it needn't be a moderator here."
-            )
-        if (count := len(self.terms(data))) > MAX_TERMS:
-            raise InputError(
-                f"These moderators make {count} terms, past the limit of {MAX_TERMS}. Use fewer, or leave "
-                "out the control predictors."
-            )
+        super().check(data)
         cells = self.cells(data)
         if not len(cells.unit):
             raise InputError(
@@ -176,7 +122,7 @@ class Regression(HierarchicalRegression):
         return "too few kinds of trial"
 
     def describe(self, data: DataSet) -> list[str]:
-        written = " + ".join(self.label(term_name(term)) for term in self._plain_terms(data))
+        written = " + ".join(self.label(term_name(term)) for term in self.plain_terms(data))
         sentences = [f"logit P(stay) = {written}, each predictor {data.task.coded}."]
         if data.task.graded:
             sentences += [*overview.rewards(data), "Reward is −1 at the lowest amount and +1 at the highest."]
@@ -210,10 +156,7 @@ class Regression(HierarchicalRegression):
         return sentences
 
     def equations(self, data: DataSet) -> list[str]:
-        products = ["".join(data.task.letters[name] for name in term) for term in self._plain_terms(data)[1:]]
-        terms = "".join(rf" + \beta_{{{letters}}}\, {letters}" for letters in products)
-        each = [r"\beta = \beta_\text{mean} + \beta_\text{moderator}\, m"] if self.moderators else []
-        return [rf"\operatorname{{logit}} P(\text{{stay}}) = \beta_0{terms}", *each]
+        return [rf"\operatorname{{logit}} P(\text{{stay}}) = {self.linear(data)}", *self.moderation]
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         """Adds "stays": the group means' stay probabilities, with the controls and covariates at 0."""
@@ -225,6 +168,5 @@ class Regression(HierarchicalRegression):
         )
         return {
             **super().summarise(data, draws),
-            "terms": self.term_table(data),
             "stays": estimated(rows, stays.reshape(*stays.shape[:2], -1)),
         }

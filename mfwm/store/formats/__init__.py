@@ -36,6 +36,15 @@ DAWS_TERMS = pd.DataFrame(
         "moderator": "",
     }
 )
+SECOND_STAGE_TERMS = pd.DataFrame(  # and every regression of response times had these
+    {
+        "term": ["transition", "intercept"],
+        "label": ["Slowing after rare transitions", "Second-stage response time"],
+        "is_main": [True, False],
+        "factor": [-2000.0, 1000.0],
+        "moderator": "",
+    }
+)
 
 UPGRADED_PLAN = "This plan was made with mfwm 1.0."
 UNCLAIMED_FITS = "Commands leave these, and so did mfwm 1.0 for deleted data sets and simulated agents."
@@ -126,8 +135,9 @@ def table_name(name: str, written_as: int) -> str:
 @lru_cache(maxsize=128)
 def described(fit: Fit, data: DataSet | None, written_as: int) -> Fit:
     """With its description and equations. Format 1 stored neither, and worked them out from the data."""
-    if fit.model.kind == "regression" and "terms" not in fit.tables:
-        fit = replace(fit, tables={**fit.tables, "terms": DAWS_TERMS})
+    if fit.model.kind != "learning" and "terms" not in fit.tables:
+        terms = DAWS_TERMS if fit.model.kind == "regression" else SECOND_STAGE_TERMS
+        fit = replace(fit, tables={**fit.tables, "terms": terms})
     if written_as != 1:
         return fit
     if fit.model.kind == "learning":

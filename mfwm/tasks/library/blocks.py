@@ -8,6 +8,7 @@ from mfwm.tasks.task import Task
 class BlocksTask(TaskForm):
     name = "blocks"
     label = "Blocks task"
+    source = "Akam et al., 2015"
     usual = Task(
         destinations={"": 0},
         common_probability=0.8,

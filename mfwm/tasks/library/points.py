@@ -15,6 +15,7 @@ from mfwm.tasks.task import Points, Task
 class PointsTask(TaskForm):
     name = "points"
     label = "Points task"
+    source = "Kool et al., 2016"
     usual = Task(
         destinations={"A": 0, "B": 0},
         common_probability=1,
@@ -32,7 +33,13 @@ class PointsTask(TaskForm):
         "Only planning carries a reward over to a different initial state. Rewards that drift slowly give "
         "model-free agents a smaller effect there too, so judge it beside such agents, and not against zero."
     )
-    split = Split("same_state", "initial_state", "whether its initial state repeats", ("same", "different"))
+    split = Split(
+        "same_state",
+        "initial_state",
+        "whether its initial state repeats",
+        ("same", "different"),
+        ("when the initial state repeats", "when the initial state changes"),
+    )
     planning_term, planning_subset = "reward", "different-state"
     first_view = ("same-state", "different-state")
     coded = "coded from −1 to 1, with same state at +1 if the pair's initial states are the same"

@@ -19,6 +19,7 @@ LETTER_SUBSETS = list(REPEATS)
 class WorkingMemory(TaskForm):
     name = "working-memory"
     label = "Working-memory task"
+    source = "Feher da Silva, Yao & Hare"
     usual = Task(
         destinations={"AA": 0, "AB": 1, "BA": 1, "BB": 0},
         common_probability=0.8,

@@ -1,0 +1,128 @@
+"""A paper's methods, in the past tense: the sample, the exclusions, the models and the software."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from mfwm import labels
+from mfwm.analysis.manuscript import model_prose
+from mfwm.analysis.manuscript.references import REFERENCES
+from mfwm.analysis.section import Analysis, Fits, Section
+from mfwm.models.request import MAX_RHAT, MIN_ESS, AnyModel, Fit, Request
+from mfwm.tasks.form import ALL
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.exclusions import Exclusions, by_hand_sentence
+
+CHECK = (
+    "Add what mfwm can't know, such as recruitment, ethics and the apparatus, and check it against "
+    "your study."
+)
+
+
+def _task(data: DataSet) -> str:
+    task, probabilities = data.task, data.common_probabilities
+    states = len(task.initial_states)
+    facts = ["one initial state" if states == 1 else f"{states} initial states"]
+    facts.append("two options in each final state" if task.second_choice else "no second-stage choice")
+    if task.certain:
+        facts.append("certain transitions")
+    elif len(set(probabilities.values())) == 1:
+        facts.append(f"common transitions with probability {data.common_probability:g}")
+    else:
+        each = labels.joined(f"{chance:g} in {name}" for name, chance in probabilities.items())
+        facts.append(f"common transitions with probability {each}")
+    return f"a two-stage task ({task.source}) with {labels.joined(facts)}"
+
+
+def _sample(data: DataSet) -> str:
+    everyone = len((data.before_exclusions or data).participants) + data.withheld
+    who, gone = "simulated agent" if data.simulated else "participant", everyone - len(data.participants)
+    said = [f"The data came from {labels.count(everyone, who)}, who performed {_task(data)}."]
+    said += [*Exclusions.of(data).describe(), *([by_hand_sentence(data.withheld)] if data.withheld else [])]
+    said.append(
+        f"In all, {gone:,} of them {'was' if gone == 1 else 'were'} excluded, which left "
+        f"{len(data.participants):,}."
+        if gone
+        else "Nobody was excluded."
+    )
+    if len(data.conditions) > 1:
+        people = data.scored.groupby("condition")["participant"].nunique()
+        each = labels.joined(f"{name} (n = {count:,})" for name, count in people.items())
+        said.append(f"The conditions, {'within' if data.paired else 'between'} participants, were {each}.")
+    if len(data.visits) > len(data.participants):
+        said.append(f"There were {len(data.visits):,} visits in all.")
+    missed = int((~data.is_skipped * (data.trials["missed"] + data.absent)).sum())
+    said.append(
+        f"We analysed {len(data.scored):,} completed trials, and a further {missed:,} "
+        f"({missed / (missed + len(data.scored)):.1%}) had been missed."
+    )
+    return " ".join(said)
+
+
+def _software(fits: Sequence[Fit], ranked: bool) -> str:
+    def used(values: Iterable[object]) -> str:
+        return labels.joined(dict.fromkeys(map(str, values)))
+
+    versions = {name: used(fit.run["versions"][name] for fit in fits) for name in ("mfwm", "CmdStan")}
+    fewest, most = (extreme(fit.run["draws"] for fit in fits) for extreme in (min, max))
+    draws = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    said = [
+        f"{'The model was' if len(fits) == 1 else 'The models were'} fitted in mfwm {versions['mfwm']} "
+        f"with the No-U-Turn sampler of Stan (CmdStan "
+        f"{versions['CmdStan']}; Carpenter et al., 2017), in {used(fit.run['chains'] for fit in fits)} "
+        f"chains of {draws} draws after warm-up.",
+        f"We required every group-level quantity to have an R-hat of at most {MAX_RHAT} and bulk and tail "
+        f"effective "
+        f"sample sizes of at least {MIN_ESS} (Vehtari et al., 2021), with no divergent transitions.",
+    ]
+    failed = [f"“{fit.model.full_title}”" for fit in fits if not fit.passed]
+    said.append(
+        f"These criteria were NOT met by {labels.joined(failed)}." if failed else "These criteria were met."
+    )
+    if ranked:
+        said.append(
+            "Learning models were compared by Pareto-smoothed importance-sampling leave-one-out "
+            "cross-validation "
+            "over trials (Vehtari et al., 2017)."
+        )
+    said.append(
+        "We report posterior means with central 95% credible intervals. The second number of a normal "
+        "prior is its SD."
+    )
+    return " ".join(said)
+
+
+class Methods(Analysis):
+    topic = "Methods, for a manuscript"
+
+    has_one_sample = True
+
+    kind: Literal["methods"] = "methods"
+    models: tuple[Annotated[AnyModel, Field(discriminator="kind")], ...] = Field(min_length=1)
+
+    def choices(self) -> list[str]:
+        return list(dict.fromkeys(", ".join([model.outcome, *model.choices()]) for model in self.models))
+
+    def requests(self, data: DataSet, fits: Fits) -> list[Request]:
+        return [Request(data, model) for model in self.models]
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        done = {request.model: fits[request] for request in self.requests(data, fits) if request in fits}
+        if len(done) < len(set(self.models)):
+            return Section(
+                self.label(), prose=[_sample(data)], notes=["The rest follows once the models are fitted."]
+            )
+        alike: dict[AnyModel, list[AnyModel]] = {}  # a regression's subsets share a paragraph
+        for model in done:
+            alike.setdefault(model.but(subset=ALL) if model.kind == "regression" else model, []).append(model)
+        paragraphs = [
+            model_prose.paragraph(
+                own[0], data, done[own[0]], [each.subset for each in own if each.kind == "regression"]
+            )
+            for own in alike.values()
+        ]
+        ranked = len({model.rule_name for model in done} - {""}) > 1
+        prose = [_sample(data), *paragraphs, _software(list(done.values()), ranked)]
+        cited = [reference for name, reference in REFERENCES.items() if name in " ".join(prose)]
+        return Section(self.label(), prose=[*prose, *cited], notes=[CHECK])

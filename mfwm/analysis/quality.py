@@ -1,0 +1,139 @@
+"""How carefully everyone played, and who falls under the exclusions."""
+
+from collections.abc import Hashable
+from typing import Literal
+
+import pandas as pd
+from pydantic import Field
+
+from mfwm import charts, labels
+from mfwm.analysis import statistics
+from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.trials.coding import plain
+from mfwm.trials.dataset import DataSet
+from mfwm.trials.exclusions import UNKNOWN, Exclusions, by_hand_sentence, excluded, past_limit
+from mfwm.trials.quality import MEASURES, quality
+from mfwm.trials.table import VISIT
+
+METHODS = [
+    "Quality was judged on all of a participant's trials. The commonest response is the first-stage "
+    "choice, or "
+    "key, that was made most often.",
+    "The reward rate of chance is the mean reward probability of all options on the participant's own "
+    "trials, "
+    "which is what random choices would have earned. Performance is the reward rate less that. Forced "
+    "choices "
+    "count in neither.",
+]
+
+
+def _figure(people: pd.DataFrame, rules: Exclusions) -> Figure:
+    earned = "performance" if people["performance"].notna().any() else "reward_rate"
+    measures = [
+        name
+        for name in ("missed_share", "one_response_share", "fast_share", earned)
+        if people[name].notna().any()
+    ]
+    words = MEASURES | {"fast_share": f"Share of responses under {rules.fast_seconds:g} s"}
+    parts = [
+        pd.DataFrame(
+            {
+                "measure": words[name],
+                "value": people[name],
+                "past": name in rules.limits and past_limit(people[name], rules.limits[name]),
+            }
+        ).dropna()
+        for name in measures
+    ]
+    lines = [(words[name], limit, f"Limit: {plain(limit)}") for name, limit in rules.limits.items()]
+    if rules.min_performance != 0:
+        lines.append((words["performance"], 0.0, "Chance"))
+    drawn = pd.DataFrame(lines, columns=["measure", "value", "text"])
+    return Figure(
+        "quality",
+        "Every participant, before the exclusions",
+        lambda: charts.quality.histograms(pd.concat(parts), drawn),
+        "Each participant counts once, with all of their trials. Dashed lines are any limits, and chance.",
+    )
+
+
+def _spread(people: pd.DataFrame) -> list[str]:
+    shares = {
+        "missed_share": "missed {} of trials",
+        "one_response_share": "gave the commonest response on {}",
+        "fast_share": "responded fast on {}",
+    }
+    told = [
+        words.format(f"{people[name].median():.1%} (at most {people[name].max():.1%})")
+        for name, words in shares.items()
+        if people[name].notna().any()
+    ]
+    said = [f"The median participant {labels.joined(told)}."]
+    if len(performance := people["performance"].dropna()):
+        mean = statistics.means(performance.to_frame().assign(everyone=1), ["everyone"], "performance").iloc[
+            0
+        ]
+        said.append(
+            f"The reward rate less that of chance is {labels.estimate(mean, 3)} on average, and "
+            f"{(performance > 0).sum():,} of {labels.count(len(performance), 'participant')} did better "
+            f"than chance."
+        )
+    return said
+
+
+class Quality(Analysis):
+    topic = "Quality of the data"
+
+    has_one_sample = True
+
+    kind: Literal["quality"] = "quality"
+    # Rules to try in place of those that are applied. They can name people, so they are never stored.
+    trying: Exclusions | None = Field(default=None, exclude=True)
+
+    @property
+    def identity(self) -> Hashable:
+        return super().identity, self.trying
+
+    def section(self, data: DataSet, fits: Fits) -> Section:
+        everyone, rules = data.before_exclusions or data, self.trying or Exclusions.of(data)
+        people = quality(everyone, ["participant"], rules.fast_seconds)
+        reasons = excluded(everyone, rules).groupby("participant", sort=False)["reason"].agg("; ".join)
+        rows = quality(everyone, VISIT, rules.fast_seconds).reset_index().astype(dict.fromkeys(VISIT, str))
+        rows["excluded"] = rows["participant"].map(reasons).fillna("")
+
+        counted = f"{len(reasons):,} of {labels.count(len(people), 'participant')}"
+        outcome = f"The exclusions leave out {counted}." if rules.describe() else "No rule excludes anyone."
+        parts: list[Figure | Table] = [_figure(people, rules)]
+        if self.trying:
+            outcome = f"These rules would leave out {counted}. They are not applied yet."
+        if len(reasons):
+            parts.append(
+                Table(
+                    "excluded-participants",
+                    "Who would go" if self.trying else "Who is excluded",
+                    reasons.reset_index(),
+                )
+            )
+        shown = rows.dropna(axis=1, how="all")
+        shown = shown.drop(columns=[name for name in ("visit", "excluded") if (rows[name] == "").all()])
+        parts.append(
+            Table(
+                "quality-by-participant",
+                "Each participant",
+                shown,
+                "Click a heading of a long table to sort by it.",
+            )
+        )
+        notes = [reason for name, reason in UNKNOWN.items() if people[name].isna().all()]
+        if data.withheld:
+            notes.append(f"{by_hand_sentence(data.withheld)} Their trials are not shared, and so not shown.")
+        if data.task.graded:
+            notes.append("Rewards count from 0 for the lowest amount to 1 for the highest.")
+        return Section(
+            self.label(),
+            [outcome, *_spread(people)],
+            parts,
+            notes,
+            [*METHODS, *rules.describe()],
+            printed=rows,
+        )
