@@ -70,6 +70,8 @@ class Settings(BaseModel):
                 brief[name] = value
             elif name in brief and isinstance(value, Settings):
                 brief[name] = value.in_brief()
+            elif name in brief and isinstance(value, tuple) and value and isinstance(value[0], Settings):
+                brief[name] = [each.in_brief() for each in value]
         return brief
 
     def but(self, **changes: Any) -> Self:

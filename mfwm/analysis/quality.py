@@ -9,7 +9,6 @@ from pydantic import Field
 from mfwm import charts, labels
 from mfwm.analysis import statistics
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
-from mfwm.trials.coding import plain
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.exclusions import UNKNOWN, Exclusions, by_hand_sentence, excluded, past_limit
 from mfwm.trials.quality import MEASURES, quality
@@ -28,26 +27,22 @@ METHODS = [
 
 
 def _figure(people: pd.DataFrame, rules: Exclusions) -> Figure:
+    """Shares are drawn as percentages, since the limits are typed so."""
+    words = {
+        "missed_share": "Trials missed (%)",
+        "one_response_share": "The commonest response (%)",
+        "fast_share": f"Responses under {rules.fast_seconds:g} s (%)",
+    }
     earned = "performance" if people["performance"].notna().any() else "reward_rate"
-    measures = [
-        name
-        for name in ("missed_share", "one_response_share", "fast_share", earned)
-        if people[name].notna().any()
-    ]
-    words = MEASURES | {"fast_share": f"Share of responses under {rules.fast_seconds:g} s"}
-    parts = [
-        pd.DataFrame(
-            {
-                "measure": words[name],
-                "value": people[name],
-                "past": name in rules.limits and past_limit(people[name], rules.limits[name]),
-            }
-        ).dropna()
-        for name in measures
-    ]
-    lines = [(words[name], limit, f"Limit: {plain(limit)}") for name, limit in rules.limits.items()]
-    if rules.min_performance != 0:
-        lines.append((words["performance"], 0.0, "Chance"))
+    parts, lines = [], []
+    for name, measure in (words | {earned: MEASURES[earned]}).items():
+        scale, limit = 100 if name in words else 1, rules.limits.get(name)
+        past = limit is not None and past_limit(people[name], limit)
+        parts.append(pd.DataFrame({"measure": measure, "value": scale * people[name], "past": past}).dropna())
+        if limit is not None:
+            lines.append((measure, scale * limit, f"Limit: {scale * limit:g}"))
+        if name == "performance" and limit != 0:
+            lines.append((measure, 0.0, "Chance"))
     drawn = pd.DataFrame(lines, columns=["measure", "value", "text"])
     return Figure(
         "quality",

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 import mfwm.analysis
-from mfwm.analysis.section import Analysis, Fits
+from mfwm.analysis.section import Analysis, Fits, Section
 from mfwm.engine import results
 from mfwm.errors import InputError
 from mfwm.models.request import Fit, Request
@@ -64,3 +64,11 @@ def gather(
         if not (found := {request: fit for request in new if (fit := load(request))}):
             return Gathered(requests, fits)
         fits |= found
+
+
+def answer(analysis: Analysis, data: DataSet) -> Section:
+    """The analysis's section. It runs any fit that isn't stored, and waits for it."""
+    from mfwm.engine.fits import fit  # only those who fit need the queue
+
+    analysis.check(data)
+    return analysis.result(data, gather(analysis, data, fit).fits)

@@ -11,6 +11,7 @@ from mfwm.analysis.follow_up.simple_effects import SimpleEffects
 from mfwm.analysis.grouping import Grouping
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.analysis.wording import BORDERLINE, MUST_NOT_REPORT, clear, judged, verdict
+from mfwm.models.posterior import simple_effects
 from mfwm.models.quantity import Quantity
 from mfwm.models.regression.response_times import ResponseTimes, overlong
 from mfwm.models.request import AnyModel, Fit, Request
@@ -186,6 +187,15 @@ class Slowing(Analysis):
     def main_models(self, data: DataSet) -> list[AnyModel]:
         return [self.by.added_to(self.model, data)]
 
+    def _in_each_group(self, model: ResponseTimes, data: DataSet, fits: Fits) -> list[str]:
+        """The leading term, and any other in which the groups differ clearly."""
+        rows = simple_effects(fits[Request(data, model)], data, (self.by.name,)).rows
+        differing = {row["term"] for row in clear(rows[rows["less"] != ""])}
+        leading, *others = model.shown_terms(data)["term"]
+        asked = SimpleEffects(model=model, within=(self.by.name,))
+        terms = [leading, *(term for term in others if term in differing)]
+        return [sentence for term in terms for sentence in asked.but(term=term).section(data, fits).findings]
+
     def section(self, data: DataSet, fits: Fits) -> Section:
         (request,), (times, panels) = self.requests(data, fits), self._times(data)
         model = self.by.added_to(self.model, data)
@@ -199,13 +209,7 @@ class Slowing(Analysis):
 
         findings = _findings(fit, model, data)
         if self.by.has_groups and fit.passed:
-            for name in (name for name, quantity in fit.quantities.items() if quantity.is_main):
-                if name in model.shown_terms(data)["term"].tolist():
-                    findings += (
-                        SimpleEffects(model=model, within=(self.by.name,), term=name)
-                        .section(data, fits)
-                        .findings
-                    )
+            findings += self._in_each_group(model, data, fits)
         printed = fit.table().drop(columns="contrast")
         note = (
             "Predictors are coded ±1, with +1 for common and for rewarded, so a slowing is −2 times its "

@@ -120,7 +120,7 @@ def _band(band: float | None) -> list[alt.Chart]:
     if not band:
         return []
     ends = alt.Chart({"name": "band", "values": [{"mean": -band, "end": band}]})
-    return [ends.mark_rect(color=GREY, opacity=0.2, aria=False).encode(alt.X("mean:Q"), alt.X2("end"))]
+    return [ends.mark_rect(color=GREY, opacity=0.2, aria=False).encode(alt.X("mean:Q"), alt.X2(field="end"))]
 
 
 def _rows(table: pd.DataFrame, row: str, group: str | None, column: str | None) -> pd.DataFrame:

@@ -157,16 +157,10 @@ def pair_chart(draws: pd.DataFrame) -> Chart:
             "axis": axis if at_the_edge else hidden,
         }
 
-    def plot(row: int, column: int) -> dict[str, Any]:  # written out, since Altair is slow to copy so many
+    def plot(row: int, column: int) -> alt.Chart:
         x, y = encoding(column, at_the_edge=row == count - 1), encoding(row, at_the_edge=column == 0)
-        return {
-            "mark": {"type": "circle", "size": 8, "opacity": 0.5, "aria": False},
-            "encoding": {"x": x, "y": y, "color": {"field": "chain", "type": "nominal", "title": "Chain"}},
-            "width": size,
-            "height": size,
-        }
+        points = alt.Chart(width=size, height=size).mark_circle(size=8, opacity=0.5, aria=False)
+        return points.encode(alt.X(**x), alt.Y(**y), alt.Color("chain:N", title="Chain"))
 
-    rows = [
-        {"hconcat": [plot(row, column) for column in range(row)], "spacing": 8} for row in range(1, count)
-    ]
-    return alt.VConcatChart(data=table, vconcat=rows, spacing=8)
+    rows = [alt.hconcat(*(plot(row, column) for column in range(row)), spacing=8) for row in range(1, count)]
+    return alt.vconcat(*rows, data=table, spacing=8)

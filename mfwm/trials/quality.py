@@ -1,8 +1,8 @@
 """How carefully each participant played."""
 
-import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Bools
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.table import REWARD_PROBS
 
@@ -39,17 +39,17 @@ def quality(data: DataSet, by: list[str], fast_seconds: float = FAST_SECONDS) ->
     table = counts.groupby(by).sum()
     table["missed_share"] = table["missed_trials"] / table.sum(axis=1)
 
-    def mean(values: pd.Series) -> pd.Series:
-        return values.groupby([completed[name] for name in by]).mean()
+    def mean(values: pd.Series, counted: Bools | pd.Series) -> pd.Series:
+        return values.astype(float).where(counted).groupby([completed[name] for name in by]).mean()
 
     is_free = ~data.flagged("forced")
     responses = ["choice", "key"] if data.task.keys else ["choice"]
-    first = pd.concat([mean((completed[name].cat.codes == 0)[is_free]) for name in responses], axis=1)
+    first = pd.concat([mean(completed[name].cat.codes == 0, is_free) for name in responses], axis=1)
     table["one_response_share"] = first.clip(lower=1 - first).max(axis=1)
-    table["fast_share"] = mean(completed["rt1"].dropna() < fast_seconds)
+    table["fast_share"] = mean(completed["rt1"] < fast_seconds, completed["rt1"].notna())
 
-    is_free &= ~data.flagged("second_forced")
-    reward, chance = pd.Series(data.events.reward, completed.index)[is_free], _chance(data)[is_free]
-    table["reward_rate"], table["chance_reward_rate"] = mean(reward), mean(chance)
-    table["performance"] = mean(reward - chance)
-    return table.astype(dict.fromkeys(table.columns[2:], np.float64))
+    both_free = is_free & ~data.flagged("second_forced")
+    reward, chance = pd.Series(data.events.reward, completed.index), _chance(data)
+    table["reward_rate"], table["chance_reward_rate"] = mean(reward, both_free), mean(chance, both_free)
+    table["performance"] = mean(reward - chance, both_free)
+    return table

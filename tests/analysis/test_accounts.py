@@ -4,7 +4,9 @@ from support import agents
 
 from mfwm.analysis.learning import accounts, predictive_check
 from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.best_accounts import BestAccounts
 from mfwm.analysis.registry import gather
+from mfwm.charts import style
 from mfwm.engine import fits
 from mfwm.rules import rule_named
 from mfwm.tasks import TASKS
@@ -66,6 +68,24 @@ def test_a_winner_that_misses_the_pattern_is_said_to(planners_with_a_habit):
     assert "ranks first, but its free-running agents miss" in section.findings[1]
     scores = part(section, "scores").rows.set_index(["model", "term"])
     assert scores.loc[("model-based", "intercept"), "missed"]  # it has no habit, so it stays too seldom
+    assert all("the average stay probability (too low)" in sentence for sentence in section.findings[1:3])
+    assert "Misses average" in style.render(part(section, "stay-pattern-1").draw(), "svg").decode()
+
+
+def test_each_participants_best_account_is_a_plain_count(planners_with_a_habit):
+    data, analysis = planners_with_a_habit, BestAccounts(names=("model-based+stickiness", "model-based"))
+    found = gather(analysis, data, fits.fit).fits
+    sticky, plain = (fit.tables["pointwise"] for fit in found.values())
+    leads = (sticky["elpd"] - plain["elpd"]).groupby(sticky["participant"])
+    is_close = leads.sum().abs() <= 2 * leads.std() * leads.size() ** 0.5
+    section = analysis.section(data, found)
+    assert section.printed["lead"].tolist() == pytest.approx(leads.sum().abs().tolist())
+    assert section.printed["too_close"].tolist() == is_close.tolist()
+    assert (
+        section.findings[0].startswith(f"For {is_close.sum()} of 12 participants") and 0 < is_close.sum() < 12
+    )
+    assert section.parts[1].rows["clearly_best"].tolist() == [((leads.sum() > 0) & ~is_close).sum(), 0]
+    assert style.render(section.parts[0].draw(), "svg")
 
 
 def test_scores_are_the_signed_average_of_the_four_stay_probabilities():

@@ -40,6 +40,11 @@ def test_the_clinic_study_goes_from_upload_to_a_report_of_its_interaction(page, 
     expect(answer).to_have_text(sentence)
     keep(page)
 
+    page.get_by_text("Simple effects and contrasts").click()
+    expect(finding(page, "medication (on − off) when group is patient is positive")).to_be_visible()
+    expect(finding(page, "medication (on − off) when group is control is not clearly")).to_be_visible()
+    expect(marks(page, "simple-effects", "symbol")).to_have_count(3)
+
     visit(page, "People", "Scores")
     fits_finish(page)
     scores = pd.read_csv(
@@ -83,3 +88,44 @@ def test_cuts_and_orders_outlast_a_reload_and_the_other_pages_answer(page, serve
     visit(page, "People", "Reliability")
     expect(finding(page, "Reward × transition has a split-half correlation of")).to_be_visible()
     expect(button(page, "Regression settings")).to_have_count(0)
+
+
+def test_a_patient_study_goes_from_its_folder_through_exclusions_to_a_report(page, serve, real, tmp_path):
+    upload(page, serve(), real / "data" / "labs" / "wyckmans2019")
+    button(page, "Save and compare").click()
+    expect(page.locator("h1")).to_have_text("Compare")
+
+    visit(page, "Data", "Quality and exclusions")
+    enter(page, "Too fast on more than this %", "20")
+    would_go = int(re.search(r"leave out (\d+) of 79", finding(page, "not applied yet").inner_text())[1])
+    expect(page.locator(".st-key-excluded-participants tbody tr")).to_have_count(would_go)
+    expect(page.locator(".st-key-quality svg").get_by_text("Limit: 20")).to_be_visible()
+    expect(page.get_by_text("Analysed: 79 of 79")).to_be_visible()
+    button(page, "Apply exclusions").click()
+    expect(page.get_by_text(f"Analysed: {79 - would_go} of 79")).to_be_visible()
+    keep(page)
+
+    visit(page, "Compare", "Compare")
+    page.get_by_text("With and without the exclusions").click()
+    expect(
+        finding(page, "Without the exclusions (n = 79). Everyone: the reward effect is positive")
+    ).to_be_visible(timeout=FIRST_FIT)
+    keep(page)
+
+    visit(page, "Report", "Table 1 and methods")
+    page.context.grant_permissions(["clipboard-read"])
+    button(page, "Copy the table").click()
+    assert f"Participants\t{79 - would_go}" in page.evaluate("navigator.clipboard.readText()")
+    keep(page)
+    keep(page)
+
+    visit(page, "Report", "Report and study file")
+    fits_finish(page)
+    report = html.unescape(download(page, button(page, "Download the report"), tmp_path).read_text("utf-8"))
+    for text in (
+        "Who is excluded",
+        "with and without the exclusions",
+        "Table 1",
+        f"which left {79 - would_go}",
+    ):
+        assert text in report

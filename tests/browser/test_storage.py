@@ -29,10 +29,10 @@ def server(store):
 def visit(page, server, store, monkeypatch):
     monkeypatch.setenv("MFWM_HOME", str(store))
 
-    def open_data_set(name):
+    def open_data_set(name, where="data"):
         (entry,) = (entry for entry in datasets.listing()[0] if entry.about.name == name)
-        page.goto(f"{server.url}data?data={entry.id}")
-        expect(button(page, "Apply exclusions")).to_be_visible()
+        page.goto(f"{server.url}{where}?data={entry.id}")
+        expect(page.get_by_text("Next:")).to_be_visible()
         settle(page)
         return entry
 
@@ -40,7 +40,7 @@ def visit(page, server, store, monkeypatch):
 
 
 def test_every_apply_counts_and_a_rule_can_be_emptied(page, visit):
-    entry = visit("Pooled")
+    entry = visit("Pooled", "quality")
     for typed in ("20", "10", "8", "7", ""):
         page.get_by_role("spinbutton", name="Missed more than").fill(typed)
         button(page, "Apply exclusions").click()
@@ -93,7 +93,7 @@ def test_an_earlier_fit_is_read_under_its_own_description(page, visit, tmp_path)
 
     # A busy browser asks for a file only after the page has run several more times.
     for _ in range(3):
-        button(page, "Apply exclusions").click()
+        page.keyboard.press("r")
         settle(page)
     assert "simultaneous" in page.evaluate("link => fetch(link).then(answer => answer.text())", link)
 

@@ -105,17 +105,18 @@ def test_the_report_has_exactly_what_was_kept(page, serve, home, tmp_path):
     expect(title(page)).to_contain_text("beside Pilot")
 
     # A second tab looks at the scores, keeps one result, and excludes someone by hand.
-    visit(page, "Data", "Data sets")
+    visit(page, "Data", "Quality and exclusions")
+    page.get_by_role("spinbutton", name="Skip this many").fill("3")
+    page.keyboard.press("Enter")
     other = page.context.new_page()
     other.goto(f"{server.url}scores?data={clinic.id}")
     expect(title(other)).to_contain_text("Participants' scores")
     visit(other, "People", "Response times")
     kept.append(keep(other))
-    visit(other, "Data", "Data sets")
+    visit(other, "Data", "Quality and exclusions")
     choose(other, "Exclude by hand", "who-0005")
     button(other, "Apply exclusions").click()
     expect(other.get_by_text("Analysed: 15 of 16")).to_be_visible()
-    page.get_by_role("spinbutton", name="Skip this many").fill("3")
     button(page, "Apply exclusions").click()
     expect(page.get_by_role("alert")).to_contain_text("changed elsewhere")
     assert datasets.find(clinic.id).about.exclusions.by_hand == ("who-0005",)
@@ -152,7 +153,7 @@ def test_the_report_has_exactly_what_was_kept(page, serve, home, tmp_path):
     # A tab whose data set was deleted elsewhere offers no other in its place.
     for tab in (page, other):
         tab.goto(f"{server.url}data?data={pilot.id}")
-        expect(button(tab, "Apply exclusions")).to_be_visible()
+        expect(button(tab, "Delete")).to_be_visible()
     button(other, "Delete").click()
     expect(other.get_by_role("dialog")).to_contain_text("The report of Clinic loses a comparison")
     button(other, "Delete for good").click()

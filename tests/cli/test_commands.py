@@ -180,3 +180,32 @@ def test_a_learning_models_covariates_have_slopes_in_each_condition_as_on_the_pa
     rows, _ = run("fit", tmp_path / "t.csv", "--model=model-based+stickiness", "--covariate=age")
     assert list(rows.query("parameter == 'alpha_x_age'")["condition"]) == ["a", "b", "b - a"]
     assert run("lags", tmp_path / "t.csv", "--no-controls")[0].equals(run("lags", tmp_path / "t.csv")[0])
+
+
+def test_follow_up_options_add_rows_columns_and_files(run, study, tmp_path):
+    draws, own = tmp_path / "draws.csv", tmp_path / "own.csv"
+    asked = ["--covariate", "group", "--within", "group", "--equivalent", 0.2]
+    rows, notes = run("regress", study, *asked, "--draws", draws, "--participant-draws", own)
+    rows, saved = rows.set_index([rows["within"].fillna(""), "term"]), pd.read_csv(draws)
+    patients = saved["reward"] + saved["reward_x_group"] / 2
+    assert rows.loc[("group=patient", "reward"), "mean"] == pytest.approx(patients.mean(), abs=1e-4)
+    assert rows.loc[("group=patient", "reward"), "p_equivalent"] == pytest.approx(
+        (patients.abs() < 0.2).mean(), abs=1e-3
+    )
+    assert list(saved.columns[:2]) == [".chain", ".iteration"] and "when group is patient" in notes
+    assert pd.read_csv(own).filter(like="own_reward[").shape[1] == 16
+
+    both, _ = run("regress", study, "--within", "reward", "--skip-first", 10, "--with-and-without")
+    assert set(both["exclusions"]) == {"with", "without"} and {"reward=0", "reward=1"} <= set(both["within"])
+    with pytest.raises(InputError, match="no group to take simple effects within"):
+        run("regress", study, "--within", "group")
+
+
+def test_quality_groups_and_table_one_need_no_fit(run, study):
+    rows, _ = run("quality", study, "--max-one-response", 0.6)
+    assert len(rows) == 16 and (rows["excluded"].notna() == (rows["one_response_share"] > 0.6)).all()
+    assert run("stays", study, "--by", "Age (years)=12")[0].groupby("group")["pairs"].sum().to_dict() == {
+        "under 12": 4 * 79,
+        "12 and over": 12 * 79,
+    }
+    assert run("table-one", study, "--by", "group")[0].iloc[0].tolist() == ["Participants", "8", "8", "16"]

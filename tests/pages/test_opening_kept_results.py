@@ -9,10 +9,18 @@ from streamlit.testing.v1 import AppTest
 from mfwm.agents.simulate import Population
 from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.analysis.covariates.effects import Effects
+from mfwm.analysis.follow_up.equivalence import Equivalence
+from mfwm.analysis.follow_up.sampling import Sampling
+from mfwm.analysis.follow_up.simple_effects import SimpleEffects
+from mfwm.analysis.grouping import Grouping
 from mfwm.analysis.kept import Result, with_others
 from mfwm.analysis.lags import Lags
 from mfwm.analysis.learning.accounts import Accounts
+from mfwm.analysis.learning.best_accounts import BestAccounts
 from mfwm.analysis.learning.estimates import Estimates
+from mfwm.analysis.manuscript.methods import Methods
+from mfwm.analysis.manuscript.table_one import TableOne
+from mfwm.analysis.quality import Quality
 from mfwm.analysis.reliability.agreement import Reliability
 from mfwm.analysis.response_times import Slowing
 from mfwm.analysis.scores.table import Scores
@@ -20,6 +28,7 @@ from mfwm.analysis.simulated.agents import Simulation
 from mfwm.analysis.simulated.extrapolation import Trajectories
 from mfwm.analysis.stays.compare import Compare, PanelName
 from mfwm.analysis.stays.robustness import Robustness
+from mfwm.analysis.with_and_without import WithAndWithout
 from mfwm.engine import fits
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
@@ -28,6 +37,7 @@ from mfwm.models.regression.response_times import ResponseTimes
 from mfwm.store import datasets, examples
 from mfwm.store.datasets import About
 from mfwm.tasks import TASKS
+from mfwm.trials.exclusions import Exclusions
 from mfwm.ui import widgets
 from mfwm.ui.shell import PAGES
 
@@ -36,6 +46,7 @@ CUT = Covariates(
     formula="group * drug + age", cuts={"age": (13, 18)}, orders={"group": ("patient", "control")}
 )
 AGENTS = PanelName(data_set="agents-working-memory", condition="model-based")
+BY_SITE = Regression(covariates=Covariates(formula="site"))
 KEPT = [
     Compare(regression=ODD),
     Compare(subsets=("same-first-letter",), beside=(AGENTS,), baseline=AGENTS),
@@ -50,6 +61,17 @@ KEPT = [
     Reliability(split="odd-even", learning="hybrid"),
     Lags(agents=("hybrid",), fitted=True, seed=3),
     Slowing(model=ResponseTimes(varying="intercept")),
+    Slowing(model=ResponseTimes(previous_outcome=True), by=Grouping(name="age", cuts=(15,))),
+    Compare(by=Grouping(name="site"), baseline=PanelName(condition="all", level="Oslo")),
+    SimpleEffects(model=BY_SITE, within=("reward", "site"), term="transition", bound=0.2),
+    Equivalence(model=ResponseTimes(), bound=20),
+    Sampling(model=Learning(name="model-based")),
+    BestAccounts(names=("model-free", "model-based")),
+    Quality(),
+    TableOne(by=Grouping(name="group"), covariates=("age",)),
+    Methods(models=(BY_SITE,)),
+    WithAndWithout.around(Lags(seed=3), by_hand_too=False),
+    WithAndWithout.around(Equivalence(model=BY_SITE, bound=0.1)),
     Simulation(
         task=TASKS["daw"].but(trials=50),
         population=Population(agent="hybrid+forgetting", values={"w": 0.83}),
@@ -62,7 +84,9 @@ KEPT = [
 @pytest.fixture
 def entry(home, monkeypatch):
     monkeypatch.setattr(fits, "want", lambda *_, **__: [])  # what a page shows is settled before any fit
-    entry = datasets.save(studies.clinic(24), About(name="A"))
+    entry = datasets.save(
+        studies.clinic(24), About(name="A", exclusions=Exclusions(skip_first=2, by_hand=("who-0001",)))
+    )
     examples.add_once()
     return entry
 

@@ -12,7 +12,7 @@ from mfwm.analysis.covariates.slope_picture import picture
 from mfwm.analysis.covariates.slopes import Slopes, Term
 from mfwm.analysis.scores import fitted_scores
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
-from mfwm.analysis.wording import uncorrected
+from mfwm.analysis.wording import BORDERLINE, uncorrected
 from mfwm.errors import InputError
 from mfwm.models.posterior import Posterior
 from mfwm.models.quantity import ENDS
@@ -72,13 +72,13 @@ def _sentences(slopes: Slopes, terms: Iterable[Term]) -> list[str]:
 
 
 def _also_clear(everything: list[Slopes], said: list[str]) -> list[str]:
-    """On any term or parameter, and not yet `said`."""
+    """On any term or parameter, and not yet `said`. Of a borderline one, "may be" says enough."""
     found = []
     for slopes in everything:
         found += slope_wording.group_means(slopes)
         for term in slopes.design.terms:
             found += slope_wording.sentences(slopes, term, only_clear=True)
-    if not (found := [sentence for sentence in found if sentence not in said]):
+    if not (found := [sentence.removesuffix(f" {BORDERLINE}") for sentence in found if sentence not in said]):
         return []
     looks = sum(len(_effects(slopes)) for slopes in everything)
     return [*found[:-1], f"{found[-1]} {uncorrected(looks)}"]

@@ -50,7 +50,12 @@ def askable(posterior: Posterior, factors: list[Factor]) -> list[Coefficient]:
     on_the_first = [each for each in every if each.quantity == every[0].quantity]
     likeliest = sorted(on_the_first, key=lambda each: len(each.parts), reverse=True)
     left = [{part for part in each.parts if part[0] not in codings} for each in likeliest]
-    return sorted(found, key=lambda each: left.index(set(each.parts)) if each.parts in left else len(left))
+
+    def rank(each: Coefficient) -> tuple[bool, int]:
+        depends_on_all = all(posterior.depends_on(each, factor) for factor in factors)
+        return not depends_on_all, left.index(set(each.parts)) if each.parts in left else len(left)
+
+    return sorted(found, key=rank)
 
 
 class SimpleEffects(AboutFit):

@@ -53,10 +53,8 @@ def _sample(data: DataSet) -> str:
     if len(data.visits) > len(data.participants):
         said.append(f"There were {len(data.visits):,} visits in all.")
     missed = int((~data.is_skipped * (data.trials["missed"] + data.absent)).sum())
-    said.append(
-        f"We analysed {len(data.scored):,} completed trials, and a further {missed:,} "
-        f"({missed / (missed + len(data.scored)):.1%}) had been missed."
-    )
+    further = f"a further {missed:,} ({missed / (missed + len(data.scored)):.1%})" if missed else "none"
+    said.append(f"We analysed {len(data.scored):,} completed trials, and {further} had been missed.")
     return " ".join(said)
 
 
