@@ -10,6 +10,7 @@ from mfwm import labels
 from mfwm.arrays import Bools
 from mfwm.errors import InputError, listed
 from mfwm.models.covariates import Covariates, available
+from mfwm.models.factors import FEW_VALUES
 from mfwm.models.model import Model
 from mfwm.settings import Settings
 from mfwm.trials import moderators
@@ -19,7 +20,6 @@ from mfwm.trials.table import MODERATOR, VISIT, changes, names
 
 PARTICIPANT = "participant"
 MOST_PARTICIPANTS = 250  # that one figure shows apart
-FEW_VALUES = 4  # a number with no more than these has a group for each
 
 AModel = TypeVar("AModel", bound=Model)
 
@@ -64,7 +64,8 @@ class Grouping(Settings):
         cut = f" at {labels.joined(map(plain, self.cuts))}" if self.cuts else ""
         return [f"split by {self.name}{cut}"] if self else []
 
-    def check(self, data: DataSet) -> None:
+    def check(self, data: DataSet, model: Model | None = None) -> None:
+        """And that the `model`, if there is one, can have coefficients for each group."""
         known = [*covariates_for_groups(data), *moderators_for_groups(data), PARTICIPANT]
         if self and self.name not in known:
             raise InputError(f"These data can't be split by {self.name!r}. Choose from: {listed(known, 20)}.")
@@ -73,6 +74,16 @@ class Grouping(Settings):
                 f"One figure can show {MOST_PARTICIPANTS} participants apart, and there are "
                 f"{len(data.participants):,}. The table of scores has everyone's numbers."
             )
+        if model and self.has_groups:
+            for condition, levels in self.of_trials(data, model.covariates).groupby(
+                data.completed["condition"].array
+            ):
+                if absent := [level for level in names(levels) if not (levels == level).any()]:
+                    raise InputError(
+                        f"These data can't be split by {self.name}, because nobody in the condition "
+                        f"{condition} has "
+                        f"the level {absent[0]}. Split by something else, or at another point."
+                    )
 
     def added_to(self, model: AModel, data: DataSet) -> AModel:
         """The model in which each group has coefficients of its own."""

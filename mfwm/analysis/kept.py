@@ -1,6 +1,6 @@
 """Kept results: from the settings that are stored to an analysis that can be shown."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from mfwm.analysis.section import Analysis, Fits, Section
 from mfwm.analysis.stays.compare import Compare
 from mfwm.engine import results
 from mfwm.errors import InputError
-from mfwm.models.request import AnyModel, Request
+from mfwm.models.request import Request
 from mfwm.store import datasets
 from mfwm.store.datasets import About, Held, Kept
 from mfwm.trials.dataset import DataSet
@@ -66,11 +66,6 @@ def opened(kept: Kept, own: Held, find: Find = datasets.held) -> Result:
 def in_report(about: About) -> tuple[Kept, ...]:
     """With nothing kept, the report is the main regression."""
     return about.kept or (Result(Compare(regression=about.regression)).kept,)
-
-
-def models_in(results: Iterable[Result], data: DataSet) -> list[AnyModel]:
-    """Those that a paper's methods must describe."""
-    return list(dict.fromkeys(model for result in results for model in result.analysis.main_models(data)))
 
 
 def is_kept(analysis: Analysis, kept: Kept) -> bool:

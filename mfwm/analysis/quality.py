@@ -4,14 +4,14 @@ from collections.abc import Hashable
 from typing import Literal
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from mfwm import charts, labels
 from mfwm.analysis import statistics
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.exclusions import UNKNOWN, Exclusions, by_hand_sentence, excluded, past_limit
-from mfwm.trials.quality import MEASURES, quality
+from mfwm.trials.quality import FAST_SECONDS, MEASURES, quality
 from mfwm.trials.table import VISIT
 
 METHODS = [
@@ -82,6 +82,7 @@ class Quality(Analysis):
     has_one_sample = True
 
     kind: Literal["quality"] = "quality"
+    fast_seconds: PositiveFloat = FAST_SECONDS  # unless a rule on fast responses has its own
     # Rules to try in place of those that are applied. They can name people, so they are never stored.
     trying: Exclusions | None = Field(default=None, exclude=True)
 
@@ -89,8 +90,13 @@ class Quality(Analysis):
     def identity(self) -> Hashable:
         return super().identity, self.trying
 
+    def choices(self) -> list[str]:
+        return [] if self.fast_seconds == FAST_SECONDS else [f"fast is under {self.fast_seconds:g} s"]
+
     def section(self, data: DataSet, fits: Fits) -> Section:
         everyone, rules = data.before_exclusions or data, self.trying or Exclusions.of(data)
+        if rules.max_fast is None:
+            rules = rules.but(fast_seconds=self.fast_seconds)
         people = quality(everyone, ["participant"], rules.fast_seconds)
         reasons = excluded(everyone, rules).groupby("participant", sort=False)["reason"].agg("; ".join)
         rows = quality(everyone, VISIT, rules.fast_seconds).reset_index().astype(dict.fromkeys(VISIT, str))

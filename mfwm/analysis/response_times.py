@@ -31,6 +31,10 @@ MEANS = (
     "with 95% intervals. Those include the differences between people, so they can overlap although nearly "
     "everyone slows."
 )
+CODED = (
+    "Predictors are coded ±1, with +1 for common and for rewarded. So a slowing is −2 times its coefficient, "
+    "and a difference between two slowings is 4 times their interaction's."
+)
 EACH = "Points are the means of a participant's times, with 95% intervals over their trials."
 
 
@@ -38,7 +42,7 @@ def _slowing(row: pd.Series, slowing: Quantity, several: bool) -> str:
     """The second stage's, after rare transitions."""
     found, where = verdict(row), f" in the condition {row['condition']}" if several else ""
     if found == "not estimable":
-        return f"Slowing{where} can't be estimated, because it needs times after both kinds of transition."
+        return f"Slowing{where} can't be estimated, because some kind of trial has no times."
     if row["contrast"]:
         differs = BETWEEN_CONDITIONS.get(found, "differs")
         sentence = f"The slowing {differs} between conditions: {row['condition']} is {slowing.estimate(row)}."
@@ -106,8 +110,8 @@ class Slowing(Analysis):
         return [self.by.name]
 
     def check(self, data: DataSet) -> None:
-        self.by.check(data)
-        self.by.added_to(self.model, data).check(data)
+        self.model.check(data)
+        self.by.check(data, self.model)
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         return [Request(data, self.by.added_to(self.model, data))]
@@ -211,11 +215,7 @@ class Slowing(Analysis):
         if self.by.has_groups and fit.passed:
             findings += self._in_each_group(model, data, fits)
         printed = fit.table().drop(columns="contrast")
-        note = (
-            "Predictors are coded ±1, with +1 for common and for rewarded, so a slowing is −2 times its "
-            "coefficient."
-        )
-        parts.append(Table("response-time-coefficients", "Coefficients, in seconds", printed, note))
+        parts.append(Table("response-time-coefficients", "Coefficients, in seconds", printed, CODED))
         return Section(
             self.label(),
             [*alone, *findings, *counted],

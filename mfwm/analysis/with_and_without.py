@@ -22,6 +22,7 @@ from mfwm.trials.exclusions import Exclusions
 
 WITH, WITHOUT = "with", "without"
 HEADINGS = {WITH: "With the exclusions", WITHOUT: "Without the exclusions"}
+OWN_SCALES = "Any number is z-scored, or cut at its median, within each of the two samples."
 NAMING = ["subset", "condition", "model", "lag", "term", "parameter", "effect", "within"]  # a table's rows
 
 
@@ -35,6 +36,9 @@ def _side_by_side(both: pd.DataFrame) -> tuple[list[str], list[Table]]:
     """From the two printed tables, if those are estimates with intervals."""
     keys = [name for name in NAMING if name in both]
     if not keys or not set(ENDS) <= set(both) or both.duplicated([*keys, "exclusions"]).any():
+        return [], []
+    both = both[both.duplicated(keys, keep=False)]  # a number's levels can differ between the two samples
+    if both.empty:
         return [], []
     rows = both.assign(
         exclusions=both["exclusions"].map(HEADINGS), verdict=[verdict(row) for _, row in both.iterrows()]
@@ -71,7 +75,10 @@ class WithAndWithout(Analysis):
     @classmethod
     def around(cls, analysis: Analysis, by_hand_too: bool = True) -> Self:
         if isinstance(analysis, Compare):  # other data sets' panels would only be shown twice
-            analysis = analysis.but(beside=(), others={})
+            own_baseline = analysis.baseline if analysis.baseline and not analysis.baseline.data_set else None
+            analysis = analysis.but(
+                beside=(), others={}, baseline=own_baseline, conditions=analysis.conditions or None
+            )
         return cls(of=analysis.model_dump(mode="json"), by_hand_too=by_hand_too)
 
     @cached_property
@@ -137,6 +144,7 @@ class WithAndWithout(Analysis):
             findings, parts = [*changed, *findings], [*beside, *parts]
         notes = [
             *Exclusions.of(data).describe(),
+            *([OWN_SCALES] if any(model.covariates for model in self.main_models(data)) else []),
             *first.notes,
             *(f"{HEADINGS[WITHOUT]}: {note}" for note in second.notes if note not in first.notes),
         ]

@@ -25,9 +25,11 @@ def _subset(fit: Fit) -> str:
 
 def _rows(fit: Fit, data: DataSet, within: tuple[str, ...], bound: float | None) -> pd.DataFrame:
     """The fit's own rows, and then any simple effects."""
-    parts = []
-    for found in [Posterior(fit, data).summary, *([simple_effects(fit, data, within)] if within else [])]:
-        parts.append(found.rows.assign(p_equivalent=found.within_bound(bound)) if bound else found.rows)
+    posterior, parts = Posterior(fit, data), []
+    for found in [posterior.summary, *([simple_effects(fit, data, within)] if within else [])]:
+        parts.append(
+            found.rows.assign(p_equivalent=posterior.within_bound(found, bound)) if bound else found.rows
+        )
     return pd.concat(parts, ignore_index=True).assign(subset=_subset(fit), model=fit.model.rule_name)
 
 

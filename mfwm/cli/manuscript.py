@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mfwm.analysis.kept import models_in, opened
+from mfwm.analysis.kept import opened
 from mfwm.analysis.manuscript.methods import Methods
 from mfwm.analysis.manuscript.table_one import TableOne
 from mfwm.analysis.stays.compare import Compare
@@ -36,8 +36,9 @@ def table_one(paths: list[Path], layout: str | None, split_by: str, **_: Any) ->
     multiple=True,
     help="Describe this learning model too. May be repeated.",
 )
+@click.option("--ranked", is_flag=True, help="Say that those models were compared by cross-validation.")
 @options.rules
-def methods(paths: list[Path], layout: str | None, names: list[str], **_: Any) -> None:
+def methods(paths: list[Path], layout: str | None, names: list[str], ranked: bool, **_: Any) -> None:
     """Print the methods as prose: of a study file's kept results, or else of the regression."""
     loaded = options.load(paths, layout)
     data, model, held = (
@@ -45,7 +46,8 @@ def methods(paths: list[Path], layout: str | None, names: list[str], **_: Any) -
         loaded.about.regression,
         Held(loaded.stored, loaded.about, loaded.left_out),
     )
-    models = models_in((opened(each, held, loaded.others.get) for each in loaded.about.kept), data)
+    kept = [opened(each, held, loaded.others.get).analysis for each in loaded.about.kept]
+    usual = Methods.of(kept or [Compare(regression=model)], data, model)
     learning = [
         Learning(
             name=name,
@@ -56,4 +58,4 @@ def methods(paths: list[Path], layout: str | None, names: list[str], **_: Any) -
         )
         for name in names
     ]
-    output.show(Methods(models=(*(models or Compare(regression=model).main_models(data)), *learning)), data)
+    output.show(usual.but(models=(*usual.models, *learning), ranked=usual.ranked or ranked), data)

@@ -13,4 +13,5 @@ from mfwm.cli import options, output
 @options.data
 def quality(paths: list[Path], layout: str | None, **_: Any) -> None:
     """Misses, one response, fast responses and the reward rate, for everyone. Needs no Stan."""
-    output.show(Quality(), options.load(paths, layout).data)
+    loaded = options.load(paths, layout)
+    output.show(Quality(fast_seconds=loaded.exclusions.fast_seconds), loaded.data)

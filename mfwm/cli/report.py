@@ -13,7 +13,7 @@ from mfwm.analysis.assumptions.check import Assumptions
 from mfwm.analysis.covariates.effects import Effects
 from mfwm.analysis.follow_up.sampling import Sampling
 from mfwm.analysis.grouping import Grouping
-from mfwm.analysis.kept import Result, Together, models_in, opened
+from mfwm.analysis.kept import Result, Together, opened
 from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.learning.estimates import Estimates
 from mfwm.analysis.manuscript.methods import Methods
@@ -55,9 +55,20 @@ def _usual(name: str, model: Regression, by: Grouping, others: Sequence[Result],
     if name == "scores":
         return Scores.usual(model, data.task)
     if name == "table-one":
-        return TableOne.usual(data, model.missed).but(by=by)
+        # Only those that are shared anyway, since a study file holds everyone's values of them.
+        used = {
+            name
+            for each in others
+            for own in each.analysis.main_models(data)
+            for name in own.covariates.columns
+        }
+        return TableOne(
+            by=by,
+            covariates=tuple(name for name in data.covariates.columns if name in used),
+            missed=model.missed,
+        )
     if name == "methods":
-        return Methods(models=tuple(models_in(others, data) or [model]))
+        return Methods.of([each.analysis for each in others], data, model)
     if name == "diagnostics":
         return Sampling(model=model)
     kind = registry.kinds()[name]

@@ -33,6 +33,11 @@ class Coefficient:
     effect: Effect
     parts: frozenset[Part]
 
+    @property
+    def is_an_effect(self) -> bool:
+        """Whether zero means none. On its link's scale it would be a rate of 0.5, or a temperature of 1."""
+        return bool(self.effect.parts) or not self.quantity.scale
+
     def has(self, factors: Sequence[Factor]) -> bool:
         return any(coding == factor.coding for coding, _ in self.parts for factor in factors)
 
@@ -41,10 +46,6 @@ class Coefficient:
 class Estimated:
     rows: pd.DataFrame  # numbered from 0
     draws: Floats  # (chain, draw, row)
-
-    def within_bound(self, bound: float) -> Floats:
-        """Each row's probability of lying between −bound and bound."""
-        return np.where(self.rows["mean"].isna(), np.nan, (np.abs(self.draws) < bound).mean(axis=(0, 1)))
 
 
 def factors_named(model: AnyModel, data: DataSet, names: Sequence[str]) -> list[Factor]:
@@ -111,6 +112,13 @@ class Posterior:
             key: row
             for row, key in enumerate(zip(rows["condition"], rows[self.fit.model.estimates], strict=True))
         }
+
+    def within_bound(self, found: Estimated, bound: float) -> Floats:
+        """Each row's probability of lying between −bound and bound. It is NaN for what is no effect."""
+        rows, effects = found.rows, [name for name, each in self.coefficients.items() if each.is_an_effect]
+        is_difference = rows["contrast"] | (rows.get("less", "") != "")
+        is_judged = (rows[self.fit.model.estimates].isin(effects) | is_difference) & rows["mean"].notna()
+        return np.where(is_judged, (np.abs(found.draws) < bound).mean(axis=(0, 1)), np.nan)
 
     def _crossings(self, coefficient: Coefficient, codings: Sequence[Coding]) -> dict[str, frozenset[Part]]:
         """The coefficient and its interactions with these, each with the parts that it adds."""

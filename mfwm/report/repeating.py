@@ -76,10 +76,11 @@ def commands(shared: Shared) -> list[str]:
         data.append(f"--layout={LAYOUT}")
     lines = [["stays", *data, *_options(shared.about.regression, "missed")]]
     for analysis in (result.analysis for result in shared.results):
-        if isinstance(analysis, Compare) and not analysis.beside and not analysis.by:
-            lines.append(["regress", *data, *_options(analysis.regression, *STAY_FIELDS)])
+        if isinstance(analysis, Compare) and not analysis.beside:
+            fitted = analysis.by.added_to(analysis.regression, shared.data)
+            lines.append(["regress", *data, *_options(fitted, *STAY_FIELDS)])
         elif isinstance(analysis, Effects | Slowing) and not analysis.model.by_visit:
-            command, *own = _command_for(analysis.model)
+            command, *own = _command_for(analysis.main_models(shared.data)[0])
             lines.append([command, *data, *own])
         elif isinstance(analysis, SimpleEffects):
             command, *own = _command_for(analysis.model)

@@ -68,7 +68,9 @@ def test_a_learning_models_simple_effects_equal_a_refit_too():
     data = support.agents("blocks", 24, 150, agent="model-based", alpha=0.5, beta=4)
     data = replace(data, covariates=pd.DataFrame({"group": ["control", "patient"] * 12}, data.participants))
     model = Learning(name="model-based", covariates=Covariates(formula="group"))
-    ours = finished(SimpleEffects(model=model, within=("group",)), data).printed
+    section = finished(SimpleEffects(model=model, within=("group",), bound=1), data)
+    assert ["zero" in each or "probability" in each for each in section.findings] == [False, False, True]
+    ours = section.printed
     ours = ours[ours["within"] == "group=patient"].set_index("parameter")
     theirs = recoded(data, model, "patient").set_index("parameter").loc[ours.index]
     assert list(ours.index) == ["logit_alpha_mean", "log_beta_mean"]

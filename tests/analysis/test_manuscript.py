@@ -18,7 +18,7 @@ from mfwm.analysis.kept import Together
 from mfwm.analysis.manuscript.methods import Methods
 from mfwm.analysis.manuscript.table_one import TableOne
 from mfwm.analysis.quality import Quality
-from mfwm.analysis.registry import gather
+from mfwm.analysis.registry import answer, gather
 from mfwm.analysis.response_times import Slowing
 from mfwm.analysis.scores.table import Scores
 from mfwm.analysis.stays.compare import Compare
@@ -154,3 +154,14 @@ def test_the_manuals_python_runs(monkeypatch, capsys):
     monkeypatch.chdir(root)
     exec((root / "docs" / "follow-up.md").read_text("utf-8").split("```python")[-1].split("```")[0], {})
     assert "after no reward" in capsys.readouterr().out
+
+
+def test_table_one_leaves_out_what_could_name_someone():
+    assert TableOne.usual(CLINIC, "bridge").covariates == ("group", "drug", "age", "IQ", "site")
+
+
+def test_levels_that_differ_between_the_samples_are_not_compared():
+    both = WithAndWithout.around(
+        SimpleEffects(model=Regression(covariates=Covariates(formula="age")), within=("age",))
+    )
+    assert not any("intervals" in sentence for sentence in answer(both, apply(CLINIC, RULES)).findings)

@@ -52,11 +52,11 @@ class Equivalence(AboutFit):
         words = {
             name: each.label for name, each in posterior.coefficients.items() if each.quantity == quantity
         }
-        rows = every.rows.assign(p_equivalent=every.within_bound(self.bound / abs(quantity.factor)))
+        rows = every.rows.assign(
+            p_equivalent=posterior.within_bound(every, self.bound / abs(quantity.factor))
+        )
         rows = rows[rows[column].isin(words)].assign(effect=rows[column].map(words))
-        if quantity.scale:  # a rate of 0.5, or a temperature of 1, is no absence of an effect
-            rows = rows[rows["contrast"] | (rows[column] != quantity.group_mean)]
-        return quantity.shown(rows)
+        return quantity.shown(rows.dropna(subset="p_equivalent"))
 
     def about(self, posterior: Posterior) -> Section:
         fit, several = posterior.fit, len(posterior.design.conditions) > 1
@@ -65,7 +65,10 @@ class Equivalence(AboutFit):
         quantity = fit.quantities[self.quantity or next(iter(fit.quantities))]
         rows = self._rows(posterior, quantity)
         if rows.empty:
-            none = f"This model has no effect on {quantity.within_sentence}. Add a covariate or a moderator."
+            none = (
+                f"This model estimates no effect on {quantity.within_sentence}. Add a covariate or a "
+                f"moderator."
+            )
             return Section(self.label(), [none])
         findings = [
             f"{row['effect']}{f' ({row.condition})' if several else ''} is {quantity.estimate(row)}."

@@ -15,6 +15,7 @@ from mfwm.models.factors import Factor
 from mfwm.models.model import side
 from mfwm.models.posterior import Coefficient, Posterior, factors_named, simple_effects
 from mfwm.models.quantity import ENDS, Quantity
+from mfwm.tasks.form import ALL
 from mfwm.trials.coding import plain
 from mfwm.trials.dataset import DataSet
 
@@ -84,6 +85,8 @@ class SimpleEffects(AboutFit):
             else ""
         )
         sentence = f"{chosen.label}{where} {row['when']} is {judged(row, chosen.quantity.estimate)}."
+        if not (chosen.is_an_effect or row["less"] or row["contrast"]):
+            return f"{chosen.label}{where} {row['when']} is {chosen.quantity.estimate(row)}."
         if row["less"]:
             sentence = f"{chosen.label}{where} {_differs(row, chosen.quantity.estimate(row))}"
         if self.bound:
@@ -122,7 +125,9 @@ class SimpleEffects(AboutFit):
         every = found.rows.drop(columns=["contrast", "estimable", "when", "less"])
         rows = found.rows
         if self.bound:
-            rows = rows.assign(p_equivalent=found.within_bound(self.bound / abs(chosen.quantity.factor)))
+            rows = rows.assign(
+                p_equivalent=posterior.within_bound(found, self.bound / abs(chosen.quantity.factor))
+            )
         rows = chosen.quantity.shown(rows[rows[self.model.estimates] == chosen.name])
         findings = [
             self._sentence(row, chosen, several)
@@ -133,6 +138,7 @@ class SimpleEffects(AboutFit):
             rows = rows[~rows["contrast"]]
         is_planning = (
             self.model.kind == "regression"
+            and self.model.subset == ALL
             and "reward" in self.within
             and chosen.quantity.name == "transition"
         )

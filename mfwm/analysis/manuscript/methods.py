@@ -1,11 +1,12 @@
 """A paper's methods, in the past tense: the sample, the exclusions, the models and the software."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from mfwm import labels
+from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.manuscript import model_prose
 from mfwm.analysis.manuscript.references import REFERENCES
 from mfwm.analysis.section import Analysis, Fits, Section
@@ -55,6 +56,8 @@ def _sample(data: DataSet) -> str:
     missed = int((~data.is_skipped * (data.trials["missed"] + data.absent)).sum())
     further = f"a further {missed:,} ({missed / (missed + len(data.scored)):.1%})" if missed else "none"
     said.append(f"We analysed {len(data.scored):,} completed trials, and {further} had been missed.")
+    if data.flagged("forced").any() or data.flagged("second_forced").any():
+        said.append("Forced choices were not analysed, although learning models learnt from their outcomes.")
     return " ".join(said)
 
 
@@ -98,9 +101,18 @@ class Methods(Analysis):
 
     kind: Literal["methods"] = "methods"
     models: tuple[Annotated[AnyModel, Field(discriminator="kind")], ...] = Field(min_length=1)
+    ranked: bool = False  # whether learning models were compared with each other
+
+    @classmethod
+    def of(cls, analyses: Sequence[Analysis], data: DataSet, otherwise: AnyModel) -> Self:
+        """Of the models whose estimates these report, or `otherwise` of that one."""
+        models = dict.fromkeys(model for analysis in analyses for model in analysis.main_models(data))
+        ranked = any(isinstance(each, Accounts) and len(each.names) > 1 for each in analyses)
+        return cls(models=tuple(models) or (otherwise,), ranked=ranked)
 
     def choices(self) -> list[str]:
-        return list(dict.fromkeys(", ".join([model.outcome, *model.choices()]) for model in self.models))
+        said = dict.fromkeys(", ".join([model.outcome, *model.choices()]) for model in self.models)
+        return [*said, *(["ranked"] if self.ranked else [])]
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         return [Request(data, model) for model in self.models]
@@ -111,16 +123,18 @@ class Methods(Analysis):
             return Section(
                 self.label(), prose=[_sample(data)], notes=["The rest follows once the models are fitted."]
             )
-        alike: dict[AnyModel, list[AnyModel]] = {}  # a regression's subsets share a paragraph
+        alike: dict[
+            object, list[AnyModel]
+        ] = {}  # a regression's subsets share a paragraph, if their terms do
         for model in done:
-            alike.setdefault(model.but(subset=ALL) if model.kind == "regression" else model, []).append(model)
+            key = (model.but(subset=ALL), *model.terms(data)) if model.kind == "regression" else model
+            alike.setdefault(key, []).append(model)
         paragraphs = [
             model_prose.paragraph(
                 own[0], data, done[own[0]], [each.subset for each in own if each.kind == "regression"]
             )
             for own in alike.values()
         ]
-        ranked = len({model.rule_name for model in done} - {""}) > 1
-        prose = [_sample(data), *paragraphs, _software(list(done.values()), ranked)]
+        prose = [_sample(data), *paragraphs, _software(list(done.values()), self.ranked)]
         cited = [reference for name, reference in REFERENCES.items() if name in " ".join(prose)]
         return Section(self.label(), prose=[*prose, *cited], notes=[CHECK])

@@ -6,7 +6,7 @@ from mfwm.models.learning import Learning
 from mfwm.models.learning.priors import VAGUE_SD, Hierarchy
 from mfwm.models.regression import Regression
 from mfwm.models.regression.coordinates import LKJ_SHAPE
-from mfwm.models.regression.response_times import LONGEST, STAGES, ResponseTimes
+from mfwm.models.regression.response_times import LONGEST, STAGES, ResponseTimes, unpaired
 from mfwm.models.request import AnyModel, Fit
 from mfwm.rules import rule_labels
 from mfwm.trials.coding import Coding
@@ -129,11 +129,7 @@ def _times(model: ResponseTimes, data: DataSet) -> list[str]:
         predictors = "the trial's transition (+1 if common, −1 if rare)"
         if model.previous_outcome:
             predictors += f", {_predictors(data, [])} and their interaction"
-    first = (
-        ", as were those of a run's first trial and of any trial after a missed one"
-        if model.looks_back
-        else ""
-    )
+    first = f", as were those of {unpaired(data)}" if model.looks_back else ""
     return [
         f"We analysed {STAGES[model.stage]}-stage response times, in seconds, with a Bayesian hierarchical "
         f"linear "

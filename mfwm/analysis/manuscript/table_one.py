@@ -16,6 +16,7 @@ from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import MissedRule
 from mfwm.trials.table import SEQUENCE, names
 
+SHORTEST_CODE = 1000  # whole numbers of this size are ids, postcodes or dates more often than measures
 EVERYONE = "Everyone"
 NOTE = (
     "Numbers are the mean (SD) over participants, and categories are counts (%). Scores are raw, from "
@@ -80,6 +81,17 @@ def _unknown(label: str, column: str, groups: dict[str, pd.DataFrame]) -> list[l
     )
 
 
+def describable(data: DataSet) -> list[str]:
+    return [name for name in covariates_for_groups(data) if name in data.covariates]
+
+
+def _could_identify(column: pd.Series) -> bool:
+    people = column.groupby(level="participant").first().dropna()
+    if is_number(column):
+        return bool((people % 1 == 0).all() and people.abs().median() >= SHORTEST_CODE)
+    return people.nunique() > len(people) / 2
+
+
 class TableOne(Analysis):
     topic = "Table 1"
 
@@ -90,11 +102,9 @@ class TableOne(Analysis):
 
     @classmethod
     def usual(cls, data: DataSet, missed: MissedRule) -> Self:
-        """With every covariate that varies, other than text such as dates."""
-        return cls(
-            covariates=tuple(name for name in covariates_for_groups(data) if name in data.covariates),
-            missed=missed,
-        )
+        """With the covariates that vary, unless they could be someone's initials, number or date."""
+        names = [name for name in describable(data) if not _could_identify(data.covariates[name])]
+        return cls(covariates=tuple(names), missed=missed)
 
     def choices(self) -> list[str]:
         described = [f"with {labels.joined(self.covariates)}"] if self.covariates else []

@@ -106,7 +106,7 @@ class Compare(Analysis):
         for whose, condition in chosen:
             if condition not in whose.conditions:
                 raise InputError(f"{whose.label} has nobody in the condition {condition}.")
-        self.by.check(data)
+        self.by.check(data, self.regression)
         groups = self.by.groups(data, self.regression.covariates)
         return {
             name.but(level=part.group.level) if part.group else name: part
@@ -143,7 +143,7 @@ class Compare(Analysis):
             self._comparisons(data, {})
         else:
             for subset in self.subsets or (ALL,):
-                self.by.added_to(self.regression, data).but(subset=subset).check(data)
+                self.regression.but(subset=subset).check(data)
 
     def _comparisons(self, data: DataSet, fits: Fits) -> tuple[list[Comparison], list[Comparison]]:
         """One for each subset, and those whose differences are taken.

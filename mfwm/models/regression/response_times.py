@@ -50,6 +50,12 @@ def overlong(data: DataSet, stage: int = 2) -> list[str]:
     return [f"Left out for being over {LONGEST} times that participant's median: {times}."] if count else []
 
 
+def unpaired(data: DataSet) -> str:
+    """The trials that a model of the previous outcome leaves out."""
+    forced = ["any whose first choice was forced"] if data.flagged("forced").any() else []
+    return labels.joined(["a run's first trial", "any trial after a missed one", *forced])
+
+
 def stages(data: DataSet) -> list[Literal[1, 2]]:
     """Those whose times can be analysed, with the usual one first."""
     second = data.task.second_choice and data.task.has_transitions and len(timed(data, 2))
@@ -176,9 +182,8 @@ class ResponseTimes(HierarchicalRegression):
         if self.looks_back:
             high, low = data.task.after_outcomes
             sentences.append(
-                f"Reward is the previous trial's: +1 {high} and −1 {low}. So a run's first trial is left "
-                f"out, "
-                "and so is any that follows a missed one."
+                f"Reward is the previous trial's: +1 {high} and −1 {low}. The model leaves out "
+                f"{unpaired(data)}."
             )
         if self.moderators:
             sentences.append(f"Every term was also crossed with {labels.joined(self.moderators)}.")
