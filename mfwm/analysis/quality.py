@@ -14,6 +14,7 @@ from mfwm.trials.exclusions import UNKNOWN, Exclusions, by_hand_sentence, exclud
 from mfwm.trials.quality import FAST_SECONDS, MEASURES, quality
 from mfwm.trials.table import VISIT
 
+MOST_IN_VIEW = 30  # rows; a longer table opens on demand
 METHODS = [
     "Quality was judged on all of a participant's trials. The commonest response is the first-stage "
     "choice, or "
@@ -102,8 +103,14 @@ class Quality(Analysis):
         rows = quality(everyone, VISIT, rules.fast_seconds).reset_index().astype(dict.fromkeys(VISIT, str))
         rows["excluded"] = rows["participant"].map(reasons).fillna("")
 
-        counted = f"{len(reasons):,} of {labels.count(len(people), 'participant')}"
-        outcome = f"The exclusions leave out {counted}." if rules.describe() else "No rule excludes anyone."
+        counted = (
+            f"{len(reasons) + data.withheld:,} of {labels.count(len(people) + data.withheld, 'participant')}"
+        )
+        outcome = (
+            f"The exclusions leave out {counted}."
+            if rules.describe() or data.withheld
+            else "Nobody is excluded."
+        )
         parts: list[Figure | Table] = [_figure(people, rules)]
         if self.trying:
             outcome = f"These rules would leave out {counted}. They are not applied yet."
@@ -122,7 +129,8 @@ class Quality(Analysis):
                 "quality-by-participant",
                 "Each participant",
                 shown,
-                "Click a heading of a long table to sort by it.",
+                "Shares run from 0 to 1.",
+                folded=len(shown) > MOST_IN_VIEW,
             )
         )
         notes = [reason for name, reason in UNKNOWN.items() if people[name].isna().all()]

@@ -59,16 +59,19 @@ def _sentence(row: pd.Series, quantity: Quantity, several: bool) -> str:
 
 
 def _findings(fit: Fit, model: ResponseTimes, data: DataSet) -> list[str]:
-    """Every main term in every condition, and whatever else differs clearly."""
+    """The main terms, the moderators' effects on the first of them, and whatever else is clear."""
     if not fit.passed:
         return [MUST_NOT_REPORT]
-    summary, said = fit.table(), []
+    summary, said, plain = fit.table(), [], model.shown_terms(data)["term"].tolist()
+    parts = model.parts(data)
     for name, quantity in fit.quantities.items():
         rows = quantity.shown(summary[summary["term"] == name])
         is_slowing = model.stage == 2 and name == "transition"
-        is_usual = ~rows["contrast"] | (is_slowing and len(data.conditions) == 2)
-        told = [row for _, row in rows[is_usual].iterrows()] if quantity.is_main else []
-        told += clear(rows[~is_usual] if quantity.is_main or name == "intercept" else rows)
+        moderates_the_first = len(parts[name]) == 2 and parts[name] > parts[plain[0]]
+        is_asked = quantity.is_main and (name in plain or moderates_the_first)
+        is_told = is_asked & (~rows["contrast"] | (is_slowing and len(data.conditions) == 2))
+        told = [row for _, row in rows[is_told].iterrows()]
+        told += clear(rows[rows["contrast"] if name == "intercept" else ~is_told])
         sentence = _slowing if is_slowing else _sentence
         said += [sentence(row, quantity, len(data.conditions) > 1) for row in told]
     return said
@@ -133,7 +136,7 @@ class Slowing(Analysis):
         for place, name in enumerate(name for name in self.model.moderators if name != self.by.name):
             panels[f"moderator_{place + 1}"] = _halves(data, name).iloc[times["place"]].set_axis(times.index)
         if model.looks_back:
-            after = pd.Index([f"previous trial: {word.lower()}" for word in outcomes(data.task.graded)])
+            after = pd.Index([f"previous: {word.lower()}" for word in outcomes(data.task.graded)])
             panels["previous"] = pd.Series(
                 pd.Categorical.from_codes((times["reward"] <= 0).astype(int), after), times.index
             )
@@ -213,7 +216,7 @@ class Slowing(Analysis):
 
         findings = _findings(fit, model, data)
         if self.by.has_groups and fit.passed:
-            findings += self._in_each_group(model, data, fits)
+            findings = [*self._in_each_group(model, data, fits), *findings]
         printed = fit.table().drop(columns="contrast")
         parts.append(Table("response-time-coefficients", "Coefficients, in seconds", printed, CODED))
         return Section(

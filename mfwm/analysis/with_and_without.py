@@ -23,6 +23,7 @@ from mfwm.trials.exclusions import Exclusions
 WITH, WITHOUT = "with", "without"
 HEADINGS = {WITH: "With the exclusions", WITHOUT: "Without the exclusions"}
 OWN_SCALES = "Any number is z-scored, or cut at its median, within each of the two samples."
+MOST_BESIDE_A_TABLE = 3  # findings of each version, where one table has all estimates of both
 NAMING = ["subset", "condition", "model", "lag", "term", "parameter", "effect", "within"]  # a table's rows
 
 
@@ -124,24 +125,24 @@ class WithAndWithout(Analysis):
     def section(self, data: DataSet, fits: Fits) -> Section:
         versions = self.versions(data)
         sections = {name: self.analysis.section(version, fits) for name, version in versions.items()}
-        findings = [
-            f"{HEADINGS[name]} (n = {len(versions[name].participants):,}). {sentence}"
-            for name, section in sections.items()
-            for sentence in section.findings
-        ]
         parts: list[Figure | Table] = [
             replace(part, name=f"{part.name}-{name}", title=f"{part.title}, {HEADINGS[name].lower()}")
             for name, section in sections.items()
             for part in section.parts
         ]
-        printed, (first, second) = None, sections.values()
+        printed, changed, (first, second) = None, list[str](), sections.values()
         if first.printed is not None and second.printed is not None:
             printed = pd.concat(
                 [first.printed.assign(exclusions=WITH), second.printed.assign(exclusions=WITHOUT)],
                 ignore_index=True,
             )
             changed, beside = _side_by_side(printed)
-            findings, parts = [*changed, *findings], [*beside, *parts]
+            parts = [*beside, *parts]
+        findings = [
+            f"{HEADINGS[name]} (n = {len(versions[name].participants):,}). {sentence}"
+            for name, section in sections.items()
+            for sentence in section.findings[: MOST_BESIDE_A_TABLE if changed else None]
+        ]
         notes = [
             *Exclusions.of(data).describe(),
             *([OWN_SCALES] if any(model.covariates for model in self.main_models(data)) else []),
@@ -149,5 +150,12 @@ class WithAndWithout(Analysis):
             *(f"{HEADINGS[WITHOUT]}: {note}" for note in second.notes if note not in first.notes),
         ]
         return Section(
-            self.label(), findings, parts, notes, first.methods, first.equations, printed, first.cautions
+            self.label(),
+            [*changed, *findings],
+            parts,
+            notes,
+            first.methods,
+            first.equations,
+            printed,
+            first.cautions,
         )

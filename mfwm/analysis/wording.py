@@ -41,7 +41,7 @@ def clear(rows: pd.DataFrame) -> list[pd.Series]:
 
 
 def uncorrected(looks: int) -> str:
-    return f"({looks:,} were looked at, and chance alone makes one in twenty look clear.)"
+    return f"(That is among {looks:,} intervals, and by chance alone one in twenty excludes zero.)"
 
 
 def probability(value: float) -> str:

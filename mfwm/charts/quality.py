@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from mfwm.arrays import Floats
 from mfwm.charts import style
 from mfwm.charts.style import GREY, INK, Chart, only
 
@@ -14,10 +15,8 @@ NARROWEST = 200  # pixels
 COLOURS = {"Within the limit": GREY, "Past the limit": style.FLAGGED}
 
 
-def _marks(people: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
+def _marks(people: pd.DataFrame, lines: pd.DataFrame, edges: Floats) -> pd.DataFrame:
     """Those past the limit are stacked on the others, so that a bin can hold both."""
-    ends = pd.concat([people["value"], lines["value"]])
-    edges = np.linspace(ends.min(), max(ends.max(), ends.min() + 0.05), BINS + 1)
     within = np.histogram(people.loc[~people["past"], "value"], edges)[0]
     everyone = np.histogram(people["value"], edges)[0]
     bins = pd.DataFrame({"mark": "bar", "value": edges[:-1], "end": edges[1:]})
@@ -39,9 +38,17 @@ def histograms(people: pd.DataFrame, lines: pd.DataFrame) -> Chart:
     colour = alt.Color("who:N", scale=scale, legend=alt.Legend(title=None) if people["past"].any() else None)
     plots = []
     for measure in measures:
-        axis = alt.Axis(tickCount=4, grid=False, format=".2~f")
+        own, own_lines = (table[table["measure"] == measure] for table in (people, lines))
+        ends = pd.concat([own["value"], own_lines["value"]])
+        edges = np.linspace(ends.min(), ends.max() if ends.nunique() > 1 else ends.min() + 1, BINS + 1)
+        axis = alt.Axis(tickCount=4, grid=False, format=".3~f")
         title = textwrap.wrap(measure, width // 7)
-        x = alt.X("value:Q", title=title, axis=axis, scale=alt.Scale(zero=False, nice=False, padding=12))
+        x = alt.X(
+            "value:Q",
+            title=title,
+            axis=axis,
+            scale=alt.Scale(domain=[edges[0], edges[-1]], zero=False, nice=False, padding=12),
+        )
         y = alt.Y("count:Q", title="Participants", axis=alt.Axis(tickCount=4, tickMinStep=1, format="d"))
         layers = [
             only("bar").mark_rect().encode(x, y, colour, alt.X2("end"), alt.Y2("start"), tooltip="people:Q"),
@@ -50,7 +57,6 @@ def histograms(people: pd.DataFrame, lines: pd.DataFrame) -> Chart:
             .mark_text(color=INK, fontSize=12)
             .encode(x, alt.Text("text:N"), alt.Y("up:Q", scale=None)),
         ]
-        own = lines[lines["measure"] == measure]
-        marks = _marks(people[people["measure"] == measure], own.assign(up=-8 - 14 * np.arange(len(own))))
+        marks = _marks(own, own_lines.assign(up=-8 - 14 * np.arange(len(own_lines))), edges)
         plots.append(alt.layer(*layers, data=marks, width=width, height=150))
     return alt.concat(*plots, columns=across)

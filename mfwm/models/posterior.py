@@ -67,14 +67,17 @@ def level_name(factors: Sequence[Factor], levels: Sequence[Level]) -> str:
     return ", ".join(f"{factor.name}={level.name}" for factor, level in zip(factors, levels, strict=True))
 
 
-def _compared(factors: Sequence[Factor], cells: Sequence[tuple[Level, ...]]) -> list[tuple[int, int, Factor]]:
-    """The pairs of cells that differ in one factor, with that factor. A number's two ends are enough."""
+def _compared(factors: Sequence[Factor], cells: Sequence[tuple[Level, ...]]) -> list[tuple[int, int, int]]:
+    """The pairs of cells that differ in one factor, with that factor's place.
+
+    A number's two ends are enough.
+    """
     found = []
     for (a, one), (b, other) in combinations(enumerate(cells), 2):
         differing = [k for k in range(len(factors)) if one[k] != other[k]]
         factor, ends = factors[differing[0]], (one[differing[0]], other[differing[0]])
         if len(differing) == 1 and (factor.coding.levels or ends == (factor.levels[0], factor.levels[-1])):
-            found.append((a, b, factor))
+            found.append((a, b, differing[0]))
     return found
 
 
@@ -154,7 +157,7 @@ def simple_effects(fit: Fit, data: DataSet, within: tuple[str, ...]) -> Estimate
     """Every term at each combination of the levels of `within`, and the differences between levels.
 
     The rows have the summary's columns, and also `within`, as in "group=patient", "when" with the same in
-    words, and "less" with the words of the level that is subtracted, if any is.
+    words, and for a difference "less" with the level that is subtracted and "among" with any that both share.
     """
     posterior, factors = Posterior(fit, data), factors_named(fit.model, data, within)
     cells = list(product(*(factor.levels for factor in factors)))
@@ -173,13 +176,13 @@ def simple_effects(fit: Fit, data: DataSet, within: tuple[str, ...]) -> Estimate
                 "contrast": number >= len(conditions),
             }
             for a in range(len(cells)):
-                rows.append({**which, "within": names[a], "when": words[a], "less": ""})
+                rows.append({**which, "within": names[a], "when": words[a], "less": "", "among": ""})
                 draws.append(levels[..., a])
-            for a, b, factor in _compared(factors, cells):
-                if posterior.depends_on(coefficient, factor):
-                    rows.append(
-                        {**which, "within": f"{names[b]} - {names[a]}", "when": words[b], "less": words[a]}
-                    )
+            for a, b, k in _compared(factors, cells):
+                if posterior.depends_on(coefficient, factors[k]):
+                    among = " and ".join(level.words for level in cells[a] if level is not cells[a][k])
+                    told = {"when": cells[b][k].words, "less": cells[a][k].words, "among": among}
+                    rows.append({**which, "within": f"{names[b]} - {names[a]}", **told})
                     draws.append(levels[..., b] - levels[..., a])
     every = np.stack(draws, axis=2)
     table = estimated(pd.DataFrame(rows), every)

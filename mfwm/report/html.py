@@ -16,7 +16,7 @@ from mfwm.sharing.shared import Shared
 from mfwm.store import archive
 
 MOST_ROWS = 400  # of a table
-OPENING_FINDINGS = 3  # of each analysis, on the first page
+OPENING_FINDINGS = 8  # of each analysis, on the first page
 ALWAYS_CITED = [
     "Feher da Silva, Yao & Hare",
     "Daw et al., 2011",

@@ -158,7 +158,7 @@ def _anonymous(whole: Shared) -> Shared:
         ):
             raise InputError(
                 f"“{result.name}” rests on those who were excluded by hand, whose trials are never shared "
-                "anonymously. Open it, and keep it without them instead. Or keep the ids."
+                "anonymously. Remove it from the report, or keep the ids."
             )
         if isinstance(analysis, Compare):
             analysis = analysis.but(others={key: others[key] for key in analysis.others})

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
+from mfwm.analysis.grouping import Grouping
 from mfwm.analysis.kept import with_others
 from mfwm.analysis.stays.compare import Compare, PanelName
 from mfwm.models.covariates import Covariates
@@ -86,8 +87,10 @@ def _having(
     return panels
 
 
-def _usual_form(panels: Sequence[PanelName], known: Mapping[str, Entry]) -> Varying:
+def _usual_form(panels: Sequence[PanelName], known: Mapping[str, Entry], by: Grouping) -> Varying:
     """The panels decide it, and not the picker. The paper's form is for the paper's study only."""
+    if by:  # groups can be compared only if people may differ in their effects
+        return "all"
     shown = [known[panel.data_set] for panel in panels if panel.data_set in known]
     deciding = [entry for entry in shown if not entry.simulated] or shown[:1]
     forms = {entry.about.regression.varying for entry in deciding}
@@ -147,8 +150,8 @@ def choose(own: Selection) -> tuple[Compare, list[Compare]]:
     model = start.regression
     if form := selection.chosen_form():
         model = model.but(varying=form)
-    elif model.varying == _usual_form(start.whole_panels(own.data), known):  # so nobody chose it
-        model = model.but(varying=_usual_form(panels, known))
+    elif model.varying == _usual_form(start.whole_panels(own.data), known, start.by):  # so nobody chose it
+        model = model.but(varying=_usual_form(panels, known, by))
     model = selection.regression(model, comparison.data_sets(own.data))
     with selection.regression_options():
         moderators = moderators if in_view else selection.moderators(own.data, moderators)

@@ -32,7 +32,8 @@ a.mfwm-download[href]:hover { background: #8882; }
 a.mfwm-download.primary, a.mfwm-download.primary[href]:hover { background: #0072b2; color: white; border: 0; }
 a.mfwm-download.tertiary { border: 0; padding: 0 0.25rem; }
 a.mfwm-copy { cursor: pointer; margin-bottom: 0.5rem; }
-a.mfwm-download:not([href], .mfwm-copy) { opacity: 0.4; cursor: not-allowed; }
+a.mfwm-jump { cursor: pointer; }
+a.mfwm-download:not([href], .mfwm-copy, .mfwm-jump) { opacity: 0.4; cursor: not-allowed; }
 a.mfwm-download::before { content: attr(data-icon) / ""; font: 1.15rem "Material Symbols Rounded"; }
 </style>"""
 

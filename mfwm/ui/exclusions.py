@@ -19,6 +19,11 @@ def _key(entry: Entry, name: str) -> str:
     return f"exclusions-{entry.id}-{name}"
 
 
+def _control(entry: Entry, name: str) -> dict[str, Any]:
+    """A draft outlasts a visit to another page."""
+    return {"key": _key(entry, name), "persist_state": "session"}
+
+
 def _typed(entry: Entry) -> Exclusions:
     typed: dict[str, Any] = {name: st.session_state[_key(entry, name)] for name in Exclusions.model_fields}
     for name in SHARES:
@@ -58,7 +63,15 @@ def _apply(entry: Entry) -> None:
 
 def _percentage(entry: Entry, name: str, label: str, least: float = 0.0, disabled: bool = False) -> None:
     st.number_input(
-        label, least, 100.0, None, 1.0, "%g", key=_key(entry, name), placeholder="No limit", disabled=disabled
+        label,
+        least,
+        100.0,
+        None,
+        1.0,
+        "%g",
+        **_control(entry, name),
+        placeholder="No limit",
+        disabled=disabled,
     )
 
 
@@ -67,13 +80,13 @@ def _fields(entry: Entry) -> None:
     data, rules = entry.stored(), entry.about.exclusions
     lacks = quality(data, ["participant"]).isna().all()
     no_times = lacks["fast_share"] and rules.max_fast is None
-    left, middle, right, last = st.columns(4, vertical_alignment="bottom")
+    left, middle, right, last = st.columns(4)
     with left:
         _percentage(entry, "max_missed", "Missed more than this % of trials")
         st.number_input(
             "Skip this many first trials",
             0,
-            key=_key(entry, "skip_first"),
+            **_control(entry, "skip_first"),
             help="They count in no analysis, but a learning model still learns from them.",
         )
     with middle:
@@ -81,7 +94,7 @@ def _fields(entry: Entry) -> None:
         st.multiselect(
             "Exclude by hand",
             data.participants,
-            key=_key(entry, "by_hand"),
+            **_control(entry, "by_hand"),
             placeholder="Nobody",
             select_all=False,
             help="These participants' trials are also left out of any anonymous study file.",
@@ -94,7 +107,7 @@ def _fields(entry: Entry) -> None:
             5.0,
             None,
             0.01,
-            key=_key(entry, "fast_seconds"),
+            **_control(entry, "fast_seconds"),
             placeholder=f"{FAST_SECONDS:g}",
             disabled=no_times,
         )
@@ -106,12 +119,12 @@ def _fields(entry: Entry) -> None:
             None,
             0.01,
             "%g",
-            key=_key(entry, "min_performance"),
+            **_control(entry, "min_performance"),
             placeholder="No limit",
             help="On Daw's task even planners gain little, so many careful people fall below chance by luck.",
             disabled=lacks["performance"] and rules.min_performance is None,
         )
-        with st.container(horizontal=True, wrap=False):
+        with st.container(horizontal=True, wrap=False, height=68, border=False, vertical_alignment="bottom"):
             st.button("Apply exclusions", on_click=_apply, args=(entry,), type="primary")
             if _typed(entry) != rules:
                 st.button("Discard", on_click=_discard, args=(entry,))

@@ -16,7 +16,7 @@ from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.settings import digest_of
 from mfwm.tables import to_csv
 from mfwm.trials.dataset import DataSet
-from mfwm.ui import address, downloads, kept, sections, selection, widgets
+from mfwm.ui import address, downloads, sections, selection, widgets
 
 QUESTIONS = {
     "simple-effects": "Simple effects and contrasts",
@@ -135,7 +135,11 @@ def show(analysis: Analysis, data: DataSet, fits: Fits) -> None:
     models, opened = analysis.main_models(data), address.given(address.FOLLOW_UP)
     if not models or not (opened or any(Request(data, model) in fits for model in models)):
         return
-    st.subheader("Follow-up questions", anchor=False)
+    # page.js goes there on a click, and at once if this view was opened for a follow-up question.
+    look = 'role="button" tabindex="0" class="mfwm-download mfwm-jump tertiary" data-icon="arrow_downward"'
+    widgets.toolbar().html(f"<a {look}>Follow-up</a>", width="content")
+    view = address.view().key if opened else ""
+    st.html(f'<h3 class="mfwm-follow-up" data-opened="{view}">Follow-up questions</h3>')
     kind = st.segmented_control(
         "Follow-up question",
         list(QUESTIONS),
@@ -160,7 +164,4 @@ def show(analysis: Analysis, data: DataSet, fits: Fits) -> None:
                 _draws(model, fit, data)
         if asked:
             address.show(asked)
-            if fit:
-                sections.show(asked, data)
-            else:
-                kept.heading(asked, ready=False)
+            sections.show(asked, data, button=None if fit else "Fit it")

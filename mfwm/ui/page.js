@@ -1,4 +1,4 @@
-// Four things that Streamlit doesn't do. The script is sent with every run, and acts once.
+// Things that Streamlit doesn't do. The script is sent with every run, and acts once.
 if (!window.mfwmIsSetUp) {
   window.mfwmIsSetUp = true;
 
@@ -39,6 +39,18 @@ if (!window.mfwmIsSetUp) {
       say("Nothing was saved, because mfwm isn't running. Start it again, and this page will go on.", "alert");
     }
   });
+
+  // The follow-up questions stand far down. A link goes there, and so does a view that opens on one.
+  const jump = () => document.querySelector(".mfwm-follow-up")?.scrollIntoView();
+  let jumpedFor = "";
+  setInterval(() => {
+    const view = document.querySelector(".mfwm-follow-up")?.dataset.opened;
+    if (!view || view === jumpedFor || !document.querySelector('[data-test-script-state="notRunning"]')) return;
+    jumpedFor = view;
+    setTimeout(jump, 500); // once the charts above it have taken their room
+  }, 300);
+  addEventListener("click", (event) => event.target.closest?.(".mfwm-jump") && jump());
+  addEventListener("keydown", (event) => event.key === "Enter" && event.target.closest?.(".mfwm-jump") && jump());
 
   // A button copies the table or the text that follows it.
   const copy = (event) => {

@@ -101,7 +101,7 @@ def _with_and_without(analysis: Analysis, data: DataSet) -> WithAndWithout | Non
         if both and rules.by_hand and rules.but(by_hand=()).describe():
             by_hand_too = st.checkbox(
                 "Bring back those excluded by hand too",
-                address.given(name) != address.RULES_ONLY,
+                address.given(name) == address.EVERYONE,
                 help="A result that has them can only be shared with the participants' ids.",
                 **address.control(f"{name}-by-hand"),
             )

@@ -82,7 +82,7 @@ def test_each_participants_best_account_is_a_plain_count(planners_with_a_habit):
     assert section.printed["lead"].tolist() == pytest.approx(leads.sum().abs().tolist())
     assert section.printed["too_close"].tolist() == is_close.tolist()
     assert (
-        section.findings[0].startswith(f"For {is_close.sum()} of 12 participants") and 0 < is_close.sum() < 12
+        section.findings[1].startswith(f"For {is_close.sum()} of 12 participants") and 0 < is_close.sum() < 12
     )
     assert section.parts[1].rows["clearly_best"].tolist() == [((leads.sum() > 0) & ~is_close).sum(), 0]
     assert style.render(section.parts[0].draw(), "svg")

@@ -60,7 +60,8 @@ def svg(figure):
 
 def test_an_interaction_is_a_difference_of_differences():
     section = finished(Effects(model=FACTORIAL))
-    first, simple = section.findings
+    first, simple, *others = section.findings
+    assert any("rises with age" in sentence for sentence in others)
     assert first.startswith(
         "The effect of drug (on minus off) on reward × transition is higher when group is patient than "
         "when it is control, by"

@@ -145,7 +145,7 @@ def test_groups_are_panels_with_their_own_stays_and_coefficients():
     simple = simple_effects(fit(Request(CLINIC, CROSSED)), CLINIC, ("drug",)).rows.query("less == ''")
     assert sorted(coefficients["mean"]) == sorted(simple["mean"])
     assert any(
-        re.match("In the difference drug: on.*reward × transition is positive", each)
+        re.match("“drug: on.* less “drug: off.*reward × transition is positive", each)
         for each in section.findings
     )
     assert "n = 40" in style.render(section.parts[0].draw(), "svg").decode()

@@ -118,7 +118,7 @@ def test_every_new_result_is_shared_without_ids_and_with_the_true_counts():
     analyses = [
         Quality(),
         TableOne(by=group, covariates=("age",)),
-        Methods(models=(BY_GROUP,)),
+        Methods(models=(BY_GROUP, Regression())),
         Compare(by=group),
         Compare(by=Grouping(name="participant")),
         Slowing(by=Grouping(name="participant")),
@@ -134,7 +134,9 @@ def test_every_new_result_is_shared_without_ids_and_with_the_true_counts():
         assert "who-0" not in report and not any(b"who-0" in files.read(name) for name in files.namelist())
     left = len(data.participants)
     assert "came from 40 participants" in report and "1 participant was excluded by hand" in report
-    assert f"{40 - left} of them were excluded, which left {left}" in report
+    assert f"{40 - left} of the 40 were excluded, which left {left}" in report
+    assert f"leave out {40 - left} of 40" in report and "levels of group, between participants" in report
+    assert report.count("We analysed whether") == 1 and "with the following additions" in report
     assert "−0.5 for control and +0.5 for patient" in report and "Carpenter et al., 2017" in report
     assert list(study.read(packed, "study").held.stored.covariates.columns) == ["group", "age"]
 

@@ -34,7 +34,7 @@ from mfwm.models.request import FAILED
 from mfwm.planning import summaries
 from mfwm.trials import exclusions, overview
 from mfwm.trials.order import visit_covariate
-from mfwm.ui.covariates import parsed_cuts
+from mfwm.ui.grouping import parsed_cuts
 
 MAIN = "reward_x_transition"
 

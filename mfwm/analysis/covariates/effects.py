@@ -72,13 +72,19 @@ def _sentences(slopes: Slopes, terms: Iterable[Term]) -> list[str]:
 
 
 def _also_clear(everything: list[Slopes], said: list[str]) -> list[str]:
-    """On any term or parameter, and not yet `said`. Of a borderline one, "may be" says enough."""
+    """On any term or parameter, and not yet `said`."""
     found = []
     for slopes in everything:
         found += slope_wording.group_means(slopes)
         for term in slopes.design.terms:
             found += slope_wording.sentences(slopes, term, only_clear=True)
-    if not (found := [sentence.removesuffix(f" {BORDERLINE}") for sentence in found if sentence not in said]):
+    if not (
+        found := [
+            sentence.replace(f". {BORDERLINE}", " (borderline).")
+            for sentence in found
+            if sentence not in said
+        ]
+    ):
         return []
     looks = sum(len(_effects(slopes)) for slopes in everything)
     return [*found[:-1], f"{found[-1]} {uncorrected(looks)}"]

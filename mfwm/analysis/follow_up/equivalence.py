@@ -65,11 +65,10 @@ class Equivalence(AboutFit):
         quantity = fit.quantities[self.quantity or next(iter(fit.quantities))]
         rows = self._rows(posterior, quantity)
         if rows.empty:
-            none = (
-                f"This model estimates no effect on {quantity.within_sentence}. Add a covariate or a "
-                f"moderator."
+            raise InputError(
+                f"There is nothing to test: this model has no covariate or conditions that could bear on "
+                f"{quantity.within_sentence}. Add a covariate, or choose a moderator's slope."
             )
-            return Section(self.label(), [none])
         findings = [
             f"{row['effect']}{f' ({row.condition})' if several else ''} is {quantity.estimate(row)}."
             + in_words(row["p_equivalent"], self.bound, quantity)

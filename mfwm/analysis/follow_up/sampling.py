@@ -18,12 +18,16 @@ MOST_DRAWS = 100  # of each chain, in a figure
 
 
 def _group_means(posterior: Posterior) -> pd.DataFrame:
-    """chain, draw, and a column for each group mean under its label, evenly thinned."""
+    """chain, draw, and a column for each group mean and each effect on the first, evenly thinned."""
     rows, draws = posterior.summary.rows, posterior.summary.draws
+    quantities = list(posterior.fit.quantities.values())
     words = {
         each.group_mean: f"{each.label} ({each.scale} scale)" if each.scale else each.label
-        for each in posterior.fit.quantities.values()
+        for each in quantities
     }
+    words = {
+        name: each.label for name, each in posterior.coefficients.items() if each.quantity == quantities[0]
+    } | words
     names = rows[posterior.fit.model.estimates].map(words)
     if len(posterior.design.conditions) > 1:
         names += ", " + rows["condition"]
@@ -58,7 +62,8 @@ class Sampling(AboutFit):
                 "traces",
                 "Traces of the chains",
                 lambda: charts.lines.trace_chart(traces),
-                "The group means along each chain, thinned. Chains that agree look like one band of noise.",
+                "The group means along each chain, thinned, with any covariates' effects on the leading "
+                "one. Chains that agree look like one band of noise.",
             )
         ]
         if means.shape[1] > 1:

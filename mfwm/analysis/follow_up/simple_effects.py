@@ -88,7 +88,8 @@ class SimpleEffects(AboutFit):
         if not (chosen.is_an_effect or row["less"] or row["contrast"]):
             return f"{chosen.label}{where} {row['when']} is {chosen.quantity.estimate(row)}."
         if row["less"]:
-            sentence = f"{chosen.label}{where} {_differs(row, chosen.quantity.estimate(row))}"
+            among = f", {row['among']}," if row["among"] else ""
+            sentence = f"{chosen.label}{where}{among} {_differs(row, chosen.quantity.estimate(row))}"
         if self.bound:
             sentence += equivalence.in_words(row["p_equivalent"], self.bound, chosen.quantity)
         return sentence
@@ -96,7 +97,10 @@ class SimpleEffects(AboutFit):
     def _figure(self, rows: pd.DataFrame, label: str, quantity: Quantity, several: bool) -> Figure:
         drawn = rows.assign(
             part=rows["less"].map(lambda less: "Differences" if less else "At each level"),
-            level=rows["when"].where(rows["less"] == "", rows["when"] + "\n− " + rows["less"]),
+            level=rows["when"].where(
+                rows["less"] == "",
+                (rows["among"] + ":\n").where(rows["among"] != "", "") + rows["when"] + "\n− " + rows["less"],
+            ),
         )
         return Figure(
             "simple-effects",
@@ -122,7 +126,7 @@ class SimpleEffects(AboutFit):
                 f"{labels.joined(self.within)}. Choose from: {listed(known, 20) or 'none'}."
             )
         chosen, found = known[self.term or next(iter(known))], simple_effects(fit, data, self.within)
-        every = found.rows.drop(columns=["contrast", "estimable", "when", "less"])
+        every = found.rows.drop(columns=["contrast", "estimable", "when", "less", "among"])
         rows = found.rows
         if self.bound:
             rows = rows.assign(

@@ -60,16 +60,13 @@ class BestAccounts(Accounts):
         )
         counts = counts.set_axis(["clearly_best", "best_but_too_close"], axis=1).reset_index()
         won = [
-            f"{quoted([name])} for {count:,}"
-            for name, count in zip(sound, counts["clearly_best"], strict=True)
-            if count
+            f"{quoted([name])} for {clearly + close:,} ({clearly:,} clearly)"
+            for name, clearly, close in counts.itertuples(index=False)
         ]
         findings = [
-            f"For {people['too_close'].sum():,} of {labels.count(len(people), 'participant')}, the best "
-            f"account is too close to call.",
-            f"Clearly the best is {labels.joined(won)}."
-            if won
-            else "No account is clearly the best for anyone.",
+            f"The best account is {labels.joined(won)}.",
+            f"For {people['too_close'].sum():,} of {labels.count(len(people), 'participant')}, it is too "
+            f"close to call.",
         ]
         drawn = people.assign(account=people["model"].map(rule_labels.model))
         figure = Figure(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, Self
 
+import pandas as pd
 from pydantic import Field
 
 from mfwm import labels
@@ -12,7 +13,8 @@ from mfwm.analysis.manuscript.references import REFERENCES
 from mfwm.analysis.section import Analysis, Fits, Section
 from mfwm.models.request import MAX_RHAT, MIN_ESS, AnyModel, Fit, Request
 from mfwm.tasks.form import ALL
-from mfwm.trials.dataset import DataSet
+from mfwm.trials.coding import is_number
+from mfwm.trials.dataset import DataSet, varies_by_visit
 from mfwm.trials.exclusions import Exclusions, by_hand_sentence
 
 CHECK = (
@@ -36,13 +38,43 @@ def _task(data: DataSet) -> str:
     return f"a two-stage task ({task.source}) with {labels.joined(facts)}"
 
 
-def _sample(data: DataSet) -> str:
+def _sizes(column: pd.Series) -> list[str]:
+    """Of a category's groups."""
+    if is_number(column):
+        return []
+    people = pd.Series(column.index.get_level_values("participant")).groupby(column.array).nunique()
+    each = labels.joined(f"{level} (n = {count:,})" for level, count in people.items())
+    return [
+        f"The levels of {column.name}, {'within' if varies_by_visit(column) else 'between'} participants, "
+        f"were {each}."
+    ]
+
+
+def _without_repeats(models: list[list[str]]) -> list[str]:
+    """A paragraph from each model's sentences.
+
+    One that only adds to an earlier one says just what it adds.
+    """
+    paragraphs, told = [], list[list[str]]()
+    for sentences in sorted(models, key=len):
+        base = next((earlier for earlier in told if set(earlier) <= set(sentences)), None)
+        if base is None:
+            told.append(sentences)
+            paragraphs.append(" ".join(sentences))
+        elif added := [sentence for sentence in sentences if sentence not in base]:
+            paragraphs[told.index(base)] += (
+                f" We also fitted this model with the following additions. {' '.join(added)}"
+            )
+    return paragraphs
+
+
+def _sample(data: DataSet, models: Sequence[AnyModel]) -> str:
     everyone = len((data.before_exclusions or data).participants) + data.withheld
     who, gone = "simulated agent" if data.simulated else "participant", everyone - len(data.participants)
     said = [f"The data came from {labels.count(everyone, who)}, who performed {_task(data)}."]
     said += [*Exclusions.of(data).describe(), *([by_hand_sentence(data.withheld)] if data.withheld else [])]
     said.append(
-        f"In all, {gone:,} of them {'was' if gone == 1 else 'were'} excluded, which left "
+        f"In all, {gone:,} of the {everyone:,} {'was' if gone == 1 else 'were'} excluded, which left "
         f"{len(data.participants):,}."
         if gone
         else "Nobody was excluded."
@@ -51,6 +83,10 @@ def _sample(data: DataSet) -> str:
         people = data.scored.groupby("condition")["participant"].nunique()
         each = labels.joined(f"{name} (n = {count:,})" for name, count in people.items())
         said.append(f"The conditions, {'within' if data.paired else 'between'} participants, were {each}.")
+    for name in dict.fromkeys(name for model in models for name in model.covariates.columns):
+        said += _sizes(
+            next(model for model in models if name in model.covariates.columns).covariates.values(data)[name]
+        )
     if len(data.visits) > len(data.participants):
         said.append(f"There were {len(data.visits):,} visits in all.")
     missed = int((~data.is_skipped * (data.trials["missed"] + data.absent)).sum())
@@ -121,7 +157,9 @@ class Methods(Analysis):
         done = {request.model: fits[request] for request in self.requests(data, fits) if request in fits}
         if len(done) < len(set(self.models)):
             return Section(
-                self.label(), prose=[_sample(data)], notes=["The rest follows once the models are fitted."]
+                self.label(),
+                prose=[_sample(data, self.models)],
+                notes=["The rest follows once the models are fitted."],
             )
         alike: dict[
             object, list[AnyModel]
@@ -129,12 +167,16 @@ class Methods(Analysis):
         for model in done:
             key = (model.but(subset=ALL), *model.terms(data)) if model.kind == "regression" else model
             alike.setdefault(key, []).append(model)
-        paragraphs = [
-            model_prose.paragraph(
+        described = [
+            model_prose.sentences(
                 own[0], data, done[own[0]], [each.subset for each in own if each.kind == "regression"]
             )
             for own in alike.values()
         ]
-        prose = [_sample(data), *paragraphs, _software(list(done.values()), self.ranked)]
+        prose = [
+            _sample(data, self.models),
+            *_without_repeats(described),
+            _software(list(done.values()), self.ranked),
+        ]
         cited = [reference for name, reference in REFERENCES.items() if name in " ".join(prose)]
         return Section(self.label(), prose=[*prose, *cited], notes=[CHECK])

@@ -38,7 +38,7 @@ def _covariates(model: AnyModel, data: DataSet, acting: str) -> list[str]:
     if model.covariates:
         said.append(f"{acting} {labels.joined(' × '.join(term) for term in model.covariates.terms)}.")
     if codings := [*design.codings.values(), *moderators(data, model.moderated_by(data)).codings]:
-        said.append(f"Of these variables, {'; '.join(map(_coded, codings))}.")
+        said.append(f"In the model, {'; '.join(map(_coded, codings))}.")
     if len(design.left_out):
         said.append(f"This model left out {design.lacking}.")
     if len(design.conditions) > 1:
@@ -193,8 +193,8 @@ def _learning(model: Learning, data: DataSet, fit: Fit) -> list[str]:
     ]
 
 
-def paragraph(model: AnyModel, data: DataSet, fit: Fit, subsets: list[str]) -> str:
+def sentences(model: AnyModel, data: DataSet, fit: Fit, subsets: list[str]) -> list[str]:
     """`subsets` are those to which a regression of stays was fitted."""
     if model.kind == "learning":
-        return " ".join(_learning(model, data, fit))
-    return " ".join(_stays(model, data, subsets) if model.kind == "regression" else _times(model, data))
+        return _learning(model, data, fit)
+    return _stays(model, data, subsets) if model.kind == "regression" else _times(model, data)

@@ -41,13 +41,16 @@ def _between_panels(shown: Shown, own: Sequence[Panel]) -> list[str]:
     ]
     said, looks = [], 0
     for first, second in combinations(places, 2):
+        one, other = shown.panels[first], shown.panels[second]
+        if one.group and other.group and one.group != other.group and one.condition != other.condition:
+            continue  # it would change two things at once
         parts = [each.difference(each.panels[second], each.panels[first]) for each in shown.subtracted]
         if not (parts := [_sound(part, shown.studied) for part in parts if len(part)]):
             continue
         rows = pd.concat(parts)
         looks += len(rows)
         if found := clear(rows):
-            said.append(f"In the difference {rows['panel'].iloc[0]}, {_listed(shown, found)}.")
+            said.append(f"“{other.label}” less “{one.label}”: {_listed(shown, found)}.")
     if not said:
         return [f"No coefficient differs clearly between the {_whose(shown, places)}."] if looks else []
     return [*said[:-1], f"{said[-1]} {uncorrected(looks)}"]

@@ -164,9 +164,14 @@ class HierarchicalRegression(Model):
         prior = [f"prior SD {self.prior_sd:g}"] if self.prior_sd != PRIOR_SD else []
         return [*super().choices(), *forms.get(self.varying, []), *prior]
 
+    def cautions(self, data: DataSet) -> list[str]:
+        return (
+            [INTERCEPT_ONLY] if self.varying == "intercept" and (self.covariates or self.moderators) else []
+        )
+
     def notes(self, data: DataSet) -> list[str]:
         people = f"The model has {labels.count(self.cells(data).people, 'participant')}."
-        return [people, *self.not_estimable(data), *([INTERCEPT_ONLY] if self.varying == "intercept" else [])]
+        return [people, *self.not_estimable(data)]
 
     def hierarchy(self, data: DataSet) -> list[str]:
         """Sentences on what varies, the covariates and the priors."""

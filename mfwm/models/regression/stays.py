@@ -71,7 +71,8 @@ class Regression(HierarchicalRegression):
         return self.controls and data.knows_best_state and data.task.has_transitions
 
     def cautions(self, data: DataSet) -> list[str]:
-        return [] if self.has_controls(data) or not data.task.has_transitions else [NO_CONTROLS]
+        lacks_controls = data.task.has_transitions and not self.has_controls(data)
+        return [*super().cautions(data), *([NO_CONTROLS] if lacks_controls else [])]
 
     def plain_terms(self, data: DataSet) -> list[Term]:
         return [*data.task.terms(self.subset), *(CONTROLS if self.has_controls(data) else [])]
