@@ -47,8 +47,9 @@ def picker(data: DataSet, start: Grouping, only_covariates: bool = False) -> Gro
         "Split by",
         known,
         selection.position(known, start.name),
-        lambda name: widgets.worded(name) or "Nothing",
-        width=190,
+        lambda name: f"Split by {widgets.worded(name) or 'nothing'}",
+        label_visibility="collapsed",
+        width=220,
         **address.control("split-by"),
     )
     values = available(data).get(name)

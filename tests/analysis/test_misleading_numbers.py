@@ -202,7 +202,7 @@ def test_cuts_are_read_as_people_type_them():
         (),
     ]
     for typed in ("12,5", "teens", "71"):
-        with pytest.raises(InputError, match="type numbers above 8 and up to 70"):
+        with pytest.raises(InputError, match="Type numbers above 8 and up to 70"):
             parsed_cuts(typed, age)
 
 

@@ -61,7 +61,7 @@ def test_the_first_screen_fits_the_window_and_starts_no_fit(page, store):
 
 
 def test_panels_and_settings_outlast_a_page_switch_back_a_reload_and_a_new_name(page, store, tmp_path):
-    page.set_viewport_size({"width": 1280, "height": 720})
+    page.set_viewport_size({"width": 1280, "height": 768})
     page.goto(store.url + "compare?data=letters")
     page.get_by_text("Same first letter", exact=True).click()
     choose(page, "Panels", "Daw")

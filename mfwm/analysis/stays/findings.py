@@ -52,12 +52,14 @@ def _between_panels(shown: Shown, own: Sequence[Panel]) -> list[str]:
         if found := clear(rows):
             said.append(f"“{other.label}” less “{one.label}”: {_listed(shown, found)}.")
     if not said:
-        return [f"No coefficient differs clearly between the {_whose(shown, places)}."] if looks else []
+        return [f"No coefficient differs clearly between {_whose(shown, places)}."] if looks else []
     return [*said[:-1], f"{said[-1]} {uncorrected(looks)}"]
 
 
 def _whose(shown: Shown, places: Sequence[int]) -> str:
-    return "panels" if len(places) == len(shown.panels) else "panels, apart from those of the other agents"
+    if len(places) == len(shown.panels):
+        return "the panels"
+    return labels.joined(f"“{shown.panels[place].label}”" for place in places)
 
 
 def _of_covariates(shown: Shown) -> list[str]:
