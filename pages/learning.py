@@ -11,6 +11,7 @@ if compared := accounts.choose(chosen):
     address.show(compared)
     button = "Fit these accounts" if len(compared.names) > 1 else "Fit this account"
     fits = sections.show(compared, data, button=button)
+    accounts.offer_nearest(compared, data, fits)
     accounts.best_of_each(compared, data, fits)
     if estimates := accounts.estimates(list(compared.fitted(data, fits)), compared, data):
         found = sections.show(estimates, data, button="Fit it")

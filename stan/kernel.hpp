@@ -1,5 +1,5 @@
 // The frame of every rule's likelihood. mfwm/rules/kernel.py writes the parts in capitals, and
-// mfwm/engine/kernels.py compiles the two into a small library, which learning.stan calls.
+// mfwm/engine/kernels.py compiles them and pieces.hpp into a small library, which learning.stan calls.
 //
 // Each lane of a vector register plays one sequence of trials. There are three passes: forwards to learn the
 // values, over the choices for their probabilities, and backwards to carry the slopes to the parameters.
@@ -16,7 +16,7 @@ namespace mfwm {
 INLINE Real all(float x) { return x - Real{}; }
 INLINE Real all(Real x) { return x; }
 
-// A trial is WORDS words for each lane, as pack() in mfwm/models/learning_data.py writes them.
+// A trial is WORDS words for each lane, as pack() in mfwm/models/learning/kernel_input.py writes them.
 INLINE Bits word(const int* words, int which) {
   Bits found;
   __builtin_memcpy(&found, words + which * LANES, sizeof found);
@@ -38,6 +38,14 @@ INLINE Real exp_in_range(Real x) {
 
 INLINE Real exp(Real x) { return exp_in_range(x < -87 ? all(-87) : x > 87 ? all(87) : x); }
 
+// exp(x) for x <= 0, but 0 where it would be lost in any sum. Tiny numbers slow the processor.
+INLINE Real negligible_as_zero(Real x) { return x > -30 ? exp_in_range(x > -30 ? x : all(0)) : all(0); }
+
+INLINE Real sqrt(Real x) {
+  for (int lane = 0; lane < LANES; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+  return x;
+}
+
 INLINE Real log(Real x) {
   for (int lane = 0; lane < LANES; ++lane) x[lane] = __builtin_logf(x[lane]);
   return x;
@@ -55,10 +63,9 @@ struct Step {
 };
 
 // The sum of log inv_logit(x) = min(x, 0) - log(1 + exp(-|x|)), with one log for many trials.
-INLINE double choose(const int* trials, int length, Step* tape, int stage) {
+INLINE void choose(const int* trials, int length, Step* tape, int stage, double* totals) {
   const int run = 120;      // factors are at most 2, so this many can't overflow
   const float certain = 30;  // exp(-30) is lost in any sum, and smaller numbers would slow the processor
-  double total = 0;
   for (int first = 0; first < length; first += run) {
     Real sum{}, product = all(1);
     for (int t = first; t < length && t < first + run; ++t) {
@@ -69,50 +76,26 @@ INLINE double choose(const int* trials, int length, Step* tape, int stage) {
       product *= 1 + e;
       tape[t].logit[stage] = scored ? (x < 0 ? all(1) : e) / (1 + e) : all(0);
     }
-    for (int lane = 0; lane < LANES; ++lane) total += sum[lane] - __builtin_log(product[lane]);
+    for (int lane = 0; lane < LANES; ++lane) totals[lane] += sum[lane] - __builtin_logf(product[lane]);
   }
-  return total;
 }
 
-// Returns the log likelihood of LANES sequences, and leaves its gradient in `gradient`.
-static double play(const int* trials, int length, const Real* parameters, Real* gradient, Step* __restrict tape) {
+// Adds the log likelihoods of LANES sequences to `totals`, and leaves their gradients in `gradient`.
+static void play(const int* trials, int length, const Real* parameters, Real* gradient, Step* __restrict tape,
+                 double* totals) {
   START
   for (int t = 0; t < length; ++t) {
     const int* words = trials + t * WORDS * LANES;
     Step& step = tape[t];
     LEARN
   }
-  double total = 0;
-  for (int stage = 0; stage < STAGES; ++stage) total += choose(trials, length, tape, stage);
+  for (int stage = 0; stage < STAGES; ++stage) choose(trials, length, tape, stage, totals);
   for (int t = length - 1; t >= 0; --t) {
     const int* words = trials + t * WORDS * LANES;
     const Step& step = tape[t];
     UNLEARN
   }
   FINISH
-  return total;
 }
 
 }  // namespace mfwm
-
-// `parameters` and `gradient` are (sequences, PARAMETERS), column after column. Sequences come longest first.
-extern "C" double log_likelihood(const double* parameters, double* gradient, int sequences, const int* length,
-                                 const int* trials) {
-  char* memory = (char*)__builtin_malloc((length[0] + 1) * sizeof(mfwm::Step));
-  if (!memory) return __builtin_nan("");
-  auto* tape = (mfwm::Step*)(memory + -(__UINTPTR_TYPE__)memory % alignof(mfwm::Step));
-  double total = 0;
-  for (int first = 0; first < sequences; first += LANES) {
-    const int lanes = sequences - first < LANES ? sequences - first : LANES;
-    Real own[PARAMETERS], slopes[PARAMETERS];
-    for (int k = 0; k < PARAMETERS; ++k)
-      for (int lane = 0; lane < LANES; ++lane)  // spare lanes repeat the last sequence, unscored
-        own[k][lane] = parameters[k * sequences + first + (lane < lanes ? lane : lanes - 1)];
-    total += mfwm::play(trials, length[first], own, slopes, tape);
-    for (int k = 0; k < PARAMETERS; ++k)
-      for (int lane = 0; lane < lanes; ++lane) gradient[k * sequences + first + lane] = slopes[k][lane];
-    trials += length[first] * WORDS * LANES;
-  }
-  __builtin_free(memory);
-  return total;
-}

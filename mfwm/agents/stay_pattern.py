@@ -6,14 +6,17 @@ import numpy as np
 import pandas as pd
 
 from mfwm.agents.fitted import own_tasks
-from mfwm.agents.playing import play
+from mfwm.agents.playing import Played, play
 from mfwm.arrays import Floats
 from mfwm.rules import Rule
+from mfwm.tasks.environment import Schedule
 from mfwm.tasks.form import CELLS
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.pairs import filled_subsets, pairs, stays_after, tally
-from mfwm.trials.sequences import sequences
+from mfwm.trials.sequences import Sequences, sequences
 from mfwm.trials.table import codes
+
+MOST_TRIALS = 4_000_000  # agents' trials; each takes some 30 bytes while it is counted
 
 
 def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], seed: int) -> pd.DataFrame:
@@ -24,9 +27,20 @@ def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], 
     probabilities, and are counted on the same pairs of trials, across any missed ones. Anyone whose
     values are NaN is left out.
     """
-    task, played = data.task, sequences(data, rule.moderators)
+    played, rng = sequences(data, rule.moderators), np.random.default_rng(seed)
     schedule = own_tasks(data, played, np.arange(len(played.length)), played.length)[0]
-    agents = play(rule, values, schedule, np.random.default_rng(seed))
+    size, parts = max(1, MOST_TRIALS // len(played.row)), []
+    for first in range(0, next(iter(values.values())).shape[1], size):
+        some = {name: value[:, first : first + size] for name, value in values.items()}
+        found = _counted(data, played, schedule, play(rule, some, schedule, rng), some)
+        parts += [part.assign(draw=part["draw"] + first) for part in found]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["draw"])
+
+
+def _counted(
+    data: DataSet, played: Sequences, schedule: Schedule, agents: Played, values: Mapping[str, Floats]
+) -> list[pd.DataFrame]:
+    task = data.task
     events, place = agents.events(schedule, np.full(len(played.row), -1)), played.place
     fitted = np.repeat(~np.isnan(next(iter(values.values()))[:, 0]), played.length)[place]
     parts = []
@@ -43,4 +57,4 @@ def stay_pattern(data: DataSet, rule: type[Rule], values: Mapping[str, Floats], 
             draws = pd.DataFrame({"draw": range(len(pooled)), "subset": subset, "condition": str(condition)})
             part = draws.merge(cells, how="cross")
             parts.append(part.assign(pooled=pooled.ravel(), mean_of_participants=mean.ravel()))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["draw"])
+    return parts

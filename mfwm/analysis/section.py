@@ -124,6 +124,10 @@ class Analysis(Settings):
     def section(self, data: DataSet, fits: Fits) -> Section:
         """What can be said with the `fits` that are finished, which may be none. It looks nothing up."""
 
+    def so_far(self, data: DataSet, fits: Fits) -> str:
+        """A line for a command to say while further fits are running."""
+        return ""
+
     def captioned(self, section: Section) -> Section:
         """With its choices in every caption, since a figure or a table may be taken away alone."""
         chosen = f"Settings: {'; '.join(self.choices())}." if self.choices() else ""

@@ -48,7 +48,7 @@ def section(listed: Listed, participants: list[str] | None = None) -> Section:
         parts=tables,
         notes=[
             f"It was fitted by mfwm {fit.run['versions']['mfwm']} with seed {fit.model.seed}.",
-            f"Its diagnostics {'passed' if fit.passed else 'FAILED'}: {fit.diagnostics}.",
+            f"Its diagnostics {'passed' if fit.passed else 'FAILED'}: {fit.how_it_went}.",
         ],
         methods=fit.description,
         equations=fit.equations,

@@ -53,6 +53,7 @@ def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
     from mfwm.engine import fits
 
     jobs: dict[str, Job] = {}
+    finished: dict[Request, Fit] = {}
 
     def queue(requests: list["Request"]) -> None:
         jobs.update({job.work.key: job for job in fits.want(requests, again=True)})
@@ -61,7 +62,10 @@ def fitted(analysis: "Analysis", data: DataSet) -> "Fits":
         if job := jobs.get(request.key):
             fits.wait(job, progress(request.model.title, job))
         fit = fits.fit(request)
-        note(f"{request.model.title}: {fit.diagnostics}: {fit.diagnostics.verdict}.")
+        note(f"{request.model.title}: {fit.how_it_went}: {fit.diagnostics.verdict}.")
+        finished[request] = fit
+        if any(job.active for job in jobs.values()) and (standing := analysis.so_far(data, finished)):
+            note(standing)
         return fit
 
     analysis.check(data)

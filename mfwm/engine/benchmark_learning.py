@@ -1,19 +1,22 @@
 """The benchmark's rows for the learning models."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mfwm.agents.simulate import Population, simulate
-from mfwm.engine import scratch
-from mfwm.engine.chains import Chains, compiled, stan_data
+from mfwm.engine import kernels, scratch
+from mfwm.engine.chains import Chains, compiled
 from mfwm.engine.measuring import STANS_DEFAULT, Row, measured, our_fit, smallest_ess
 from mfwm.engine.queue import cores
+from mfwm.engine.sampling import sample
 from mfwm.models.learning import Learning
 from mfwm.models.model import CHAINS, Program, StanInput
+from mfwm.models.request import Request
 from mfwm.progress import Progress
 from mfwm.tasks import TASKS
 from mfwm.trials.dataset import DataSet
@@ -87,7 +90,10 @@ def rows(data: DataSet, large: bool, progress: Progress) -> Iterator[Row]:
     for program in (Learning.program, TEXTBOOK):
         compiled(program, progress)
     progress("Timing the hybrid's gradient", 0)
-    runs = [(TEXTBOOK, textbook_data(data), 10), (Learning.program, stan_data(HYBRID.stan_input(data)), 200)]
+    runs = [
+        (TEXTBOOK, textbook_data(data), 10),
+        (Learning.program, HYBRID.stan_input(data, None, kernels.library).data, 200),
+    ]
     plain, ours = 1e3 * np.median([[_gradient_seconds(*run) for run in runs] for _ in range(5)], axis=0)
     yield "hybrid: ms a gradient", plain, ours, plain / ours
 
@@ -95,8 +101,31 @@ def rows(data: DataSet, large: bool, progress: Progress) -> Iterator[Row]:
     (textbook, seconds), (ours, cost) = _textbook_fit(data), our_fit(data, HYBRID)
     yield "hybrid: effective draws a CPU second", textbook, ours, ours / textbook
     yield "hybrid: seconds for the whole fit", seconds, cost.seconds, seconds / cost.seconds
-    for participants in (150, 1400) if large else ():
-        progress(f"Fitting {participants:,} simulated participants", 0)
-        cost = our_fit(study(participants), TWO_WEIGHT)[1]
-        yield f"two-weight, {participants:,} simulated: seconds", None, cost.seconds, None
-        yield f"two-weight, {participants:,} simulated: peak MB", None, cost.megabytes, None
+    if large:
+        progress("Fitting 1,400 simulated participants", 0)
+        cost = our_fit(study(1400), TWO_WEIGHT)[1]
+        yield "two-weight, 1,400 simulated: seconds", None, cost.seconds, None
+        yield "two-weight, 1,400 simulated: peak MB", None, cost.megabytes, None
+
+
+def convergence(data: DataSet, models: Iterable[Learning], progress: Progress) -> pd.DataFrame:
+    """A row for each fit, none of which is looked up or stored."""
+    rows = []
+    for model in models:
+        progress(f"Fitting {model.name} with seed {model.seed}", 0)
+        with measured() as cost:
+            fit = sample(Request(data, model), cores())
+        rows.append(
+            {
+                "model": model.name,
+                "seed": model.seed,
+                "passed": fit.passed,
+                "seconds": cost.seconds,
+                "ms_per_trial": 1000 * cost.seconds / len(data.scored),
+                "megabytes": cost.megabytes,
+                **{name: fit.run[name] for name in ("draws", "attempts", "halvings")},
+                "rhat": fit.diagnostics.rhat,
+                "ess_bulk": fit.diagnostics.ess_bulk,
+            }
+        )
+    return pd.DataFrame(rows)

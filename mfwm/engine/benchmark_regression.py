@@ -80,8 +80,8 @@ def lme4_seconds(data: DataSet) -> float | None:
     unit, cell = np.nonzero(cells.counts)
     table = pd.DataFrame(cells.matrix[unit, 1:], columns=COVARIATES).assign(
         unit=unit,
-        reward=cells.predictors[cell, 1],
-        transition=cells.predictors[cell, 2],
+        reward=cells.predictors[0, cell, 1],
+        transition=cells.predictors[0, cell, 2],
         pairs=cells.counts[unit, cell],
         stays=cells.totals[unit, cell],
     )

@@ -14,14 +14,16 @@ from typing import Any
 import cmdstanpy
 import numpy as np
 import psutil
+from scipy.special import erfcinv
 
 from mfwm.arrays import Floats
-from mfwm.engine import kernels, programs, scratch
+from mfwm.engine import programs, scratch
 from mfwm.errors import MfwmError
 from mfwm.models.model import CHAINS, Draws, Effort, Program, StanInput
 from mfwm.progress import Progress, silent
 
 DIGITS = 10  # in Stan's files; with fewer, a correlation matrix read back as a start can fail Stan's check
+LONGEST_SHORT_PATH = 4.2  # a whole turn of a standard normal takes 2π
 MANY = 200  # a variable with more numbers than this is kept in single precision, to save memory
 
 # Failures are raised, and diagnostics are ours to report.
@@ -34,14 +36,6 @@ def compiled(program: Program, progress: Progress = silent) -> tuple[cmdstanpy.C
     if os.name == "nt":  # DLLs are found by PATH; elsewhere the program knows where its libraries are
         os.environ.update(cmdstan.environment())
     return cmdstanpy.CmdStanModel(exe_file=path), cmdstan.version
-
-
-def stan_data(given: StanInput, progress: Progress = silent) -> dict[str, Any]:
-    """With the path of the model's kernel, if it has one, compiled as needed."""
-    if not given.kernel:
-        return given.data
-    path = list(os.fsencode(kernels.library(given.kernel, given.lanes, progress)))
-    return {**given.data, "letters": len(path), "library": path}
 
 
 class _Console(io.StringIO):
@@ -64,6 +58,8 @@ class _Chain:
     position: dict[str, Any]
     inv_metric: Floats | None
     step_size: float | None
+    runs: int = 0  # of Stan, each with random numbers of its own
+    halvings: int = 0
     batches: list[dict[str, Floats]] = field(default_factory=list)  # each variable's (draw, ...)
 
 
@@ -75,15 +71,16 @@ class Chains:
     ) -> None:
         self.stan, self.given, self.effort, self.seed, self.cores = stan, given, effort, seed, cores
         self._chains = [_Chain(start, given.inv_metric, given.step_size) for start in given.inits]
-        self.length = 0
+        self.length, self.depth = 0, effort.max_treedepth
+        if effort.short_paths and given.step_size:  # a tree of this depth has 2 ** depth steps
+            self.depth = int(np.clip(np.log2(LONGEST_SHORT_PATH / given.step_size), 2, self.depth))
 
     def run(self, draws: int, message: str = "", progress: Progress = silent) -> None:
-        given = stan_data(self.given, progress)
         progress(message, 0)
         console = nullcontext() if progress is silent else redirect_stdout(_Console(message, progress))
         with scratch.folder() as folder, console, ThreadPoolExecutor(self.cores) as pool:
             data = folder / "data.json"
-            cmdstanpy.write_stan_json(str(data), given)
+            cmdstanpy.write_stan_json(str(data), self.given.data)
             running = [
                 pool.submit(self._advance, number, draws, data, progress is not silent)
                 for number in range(len(self._chains))
@@ -100,10 +97,12 @@ class Chains:
                 ) from error
         self.length += draws
 
-    def _warm_up(self) -> dict[str, Any]:
+    def _warm_up(self, chain: _Chain) -> dict[str, Any]:
         effort = self.effort
-        if self.length:
+        if chain.runs:
             return {"iter_warmup": 0, "adapt_engaged": False}
+        if effort.inherits_step:
+            return {"iter_warmup": effort.warmup, "adapt_engaged": False}
         settings = {"iter_warmup": effort.warmup, "adapt_delta": effort.adapt_delta}
         if not effort.learns_metric:
             settings.update(adapt_init_phase=0, adapt_metric_window=0, adapt_step_size=effort.warmup)
@@ -113,35 +112,44 @@ class Chains:
         return settings
 
     def _advance(self, number: int, draws: int, data: Path, shown: bool) -> None:
+        """Adds a batch to one chain. A divergence costs that batch, and not the other chains' draws."""
+        chain = self._chains[number]
+        batch = self._batch(number, draws, data, shown)
+        while batch["divergent__"].any() and chain.step_size and chain.halvings < self.effort.halvings:
+            chain.step_size, chain.halvings = chain.step_size / 2, chain.halvings + 1
+            batch = self._batch(number, draws, data, shown)
+        chain.batches.append(batch)
+
+    def _batch(self, number: int, draws: int, data: Path, shown: bool) -> dict[str, Floats]:
         chain, iterations = self._chains[number], draws * self.effort.thin
         with tempfile.TemporaryDirectory(dir=data.parent) as folder:
             sampled = self.stan.sample(
                 data,
                 chains=1,
                 seed=self.seed,
-                chain_ids=1 + number + CHAINS * len(chain.batches),  # each id has its own random numbers
+                chain_ids=1 + number + CHAINS * chain.runs,
                 inits={name: value for name, value in chain.position.items() if np.size(value)},
                 inv_metric=chain.inv_metric,
                 step_size=chain.step_size,
                 iter_sampling=iterations,
-                max_treedepth=self.effort.max_treedepth,
+                max_treedepth=self.depth,
                 output_dir=Path(folder),
                 sig_figs=DIGITS,
                 refresh=max(1, iterations // 25),
                 show_progress=False,
                 show_console=shown,
-                **self._warm_up(),
+                **self._warm_up(chain),
             )
             variables = sampled.stan_variables()
             if sampled.inv_metric is not None and sampled.step_size is not None:  # only after a warm-up
                 chain.inv_metric, chain.step_size = sampled.inv_metric[0], float(sampled.step_size[0])
             batch = {name: values[:, 0].copy() for name, values in sampled.method_variables().items()}
-        chain.position = {name: values[-1].copy() for name, values in variables.items()}
+        chain.position, chain.runs = {name: variables[name][-1].copy() for name in variables}, chain.runs + 1
         for name in self.given.variables:
             # Thinned here and not by Stan, which would drop the divergences of the other iterations too.
             kept = variables[name][:: self.effort.thin]
             batch[name] = kept.astype(np.float32 if kept[0].size > MANY else float)
-        chain.batches.append(batch)
+        return batch
 
     def variable(self, name: str) -> Floats:
         """(chain, draw, *its own shape). The sampler's own, such as divergent__, have every iteration."""
@@ -155,6 +163,20 @@ class Chains:
     @property
     def divergences(self) -> int:
         return int(self.variable("divergent__").sum())
+
+    def step_for(self, acceptance: float) -> float:
+        """The step size that these chains suggest for an `acceptance` rate.
+
+        In many dimensions that rate is erfc(c × step²) (Beskos et al. 2013, Bernoulli 19: 1501).
+        """
+        steps, rates = self.variable("stepsize__").mean(axis=1), self.variable("accept_stat__").mean(axis=1)
+        factors = np.sqrt(erfcinv(acceptance) / erfcinv(rates.clip(0.05, 0.99))).clip(max=1.5)
+        return float(np.exp(np.log(steps * factors).mean()))
+
+    @property
+    def halvings(self) -> int:
+        """How many batches diverged, and were run again with shorter steps."""
+        return sum(chain.halvings for chain in self._chains)
 
     @property
     def tree_depth_hits(self) -> int:

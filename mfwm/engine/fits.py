@@ -2,7 +2,9 @@
 
 import base64
 import io
+import logging
 import socket
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,13 +15,16 @@ from filelock import FileLock, Timeout
 
 from mfwm import paths
 from mfwm.engine import results
-from mfwm.engine.queue import Job, Queue, cores
+from mfwm.engine.queue import WAITING, Job, Queue, cores
 from mfwm.errors import MfwmError
 from mfwm.models.model import CHAINS
 from mfwm.models.request import MODEL, Fit, Request
 from mfwm.progress import Progress, silent
 from mfwm.store import archive, codec, datasets
 
+BEING_RUN = "Another mfwm process is running this fit"
+CORES_TAKEN = "Waiting for another mfwm process to free the cores"
+SILENT_SECONDS = 3  # for which a script may wait for other fits without being told
 AT_ONCE = max(1, cores() // CHAINS)
 queue = Queue(AT_ONCE)
 
@@ -39,6 +44,10 @@ class _Fitting:
     @property
     def title(self) -> str:
         return self.request.model.title
+
+    @property
+    def is_quick(self) -> bool:
+        return self.request.model.is_quick
 
     def order(self) -> dict[str, Any]:
         """The trials go down the pipe, so that no copy of them can be left behind."""
@@ -85,8 +94,17 @@ def fit(request: Request, progress: Progress = silent) -> Fit:
 
 
 def wait(job: Job, progress: Progress = silent) -> None:
+    """Even a caller who wants no progress is told why its fit doesn't start."""
+    to_tell, since = {WAITING, BEING_RUN, CORES_TAKEN}, time.monotonic()
     while not job.ended.wait(0.1):
         progress(job.message, job.fraction)
+        if (
+            progress is silent
+            and (message := job.message) in to_tell
+            and time.monotonic() - since > SILENT_SECONDS
+        ):
+            to_tell.remove(message)
+            logging.getLogger("mfwm").warning("%s: %s.", job.work.title, message)
     if job.state != "done":
         raise job.error or Cancelled("The fit was cancelled.")
 
@@ -115,8 +133,9 @@ def serve(progress: Progress, data: str, model: dict[str, Any]) -> None:
     ) as stored:
         request = Request(codec.read_data(stored), MODEL.validate_python(model))
     # By host, because a cluster's nodes share a home.
-    slots = [f"cores-{socket.gethostname()}-{number}" for number in range(AT_ONCE)]
-    with _any_lock([request.key], "Another mfwm process is running this fit", progress):
+    kind = "quick" if request.model.is_quick else "long"
+    slots = [f"cores-{socket.gethostname()}-{kind}-{number}" for number in range(AT_ONCE)]
+    with _any_lock([request.key], BEING_RUN, progress):
         if not results.load(request):
-            with _any_lock(slots, "Waiting for another mfwm process to free the cores", progress):
+            with _any_lock(slots, CORES_TAKEN, progress):
                 results.save(request, sample(request, cores(), progress))

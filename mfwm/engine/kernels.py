@@ -15,7 +15,10 @@ from mfwm.errors import MfwmError
 from mfwm.progress import Progress, silent
 from mfwm.settings import digest_of
 
-FLAGS = ["-std=c++17", "-O2", "-ffp-contract=fast", "-fno-math-errno", "-fPIC", "-shared"]
+FRAME = ("kernel.hpp", "call.hpp", "pieces.hpp")
+FLAGS = ["-std=c++17", "-O3", "-ffp-contract=fast", "-fno-math-errno", "-fPIC", "-shared"]
+if os.name == "nt":  # Python loads the library too, and doesn't look on PATH for the compiler's own DLLs
+    FLAGS.append("-static")
 INSTRUCTIONS = {
     4: [],
     8: ["-mavx2", "-mfma"],
@@ -25,7 +28,7 @@ SUFFIX = ".dll" if os.name == "nt" else ".so"
 
 
 def library(source: str, lanes: int, progress: Progress = silent) -> Path:
-    frame = (paths.STAN / "kernel.hpp").read_text(encoding="utf-8")
+    frame = {name: (paths.STAN / name).read_text(encoding="utf-8") for name in FRAME}
     flags = [*FLAGS, *INSTRUCTIONS[lanes], f"-DLANES={lanes}"]
     target = paths.cache() / "programs" / f"kernel-{digest_of(source, frame, flags, sys.platform)}{SUFFIX}"
     if not target.exists():
@@ -37,14 +40,16 @@ def library(source: str, lanes: int, progress: Progress = silent) -> Path:
     return target
 
 
-def _compile(source: str, frame: str, flags: list[str], cmdstan: toolchain.CmdStan, target: Path) -> None:
+def _compile(
+    source: str, frame: dict[str, str], flags: list[str], cmdstan: toolchain.CmdStan, target: Path
+) -> None:
     """With the compiler that CmdStan's makefile would take."""
     environment = cmdstan.environment()
     usual = "clang++" if sys.platform == "darwin" else "g++"
     compiler, *options = shlex.split(environment.get("CXX") or usual, posix=os.name != "nt")
     with scratch.folder() as folder:
-        (folder / "kernel.hpp").write_text(frame, encoding="utf-8")
-        (folder / "rule.cpp").write_text(source, encoding="utf-8")
+        for name, text in {**frame, "rule.cpp": source}.items():
+            (folder / name).write_text(text, encoding="utf-8")
         command = [cmdstan.tool(compiler), *options, *flags, "rule.cpp", "-o", f"rule{SUFFIX}"]
         done = subprocess.run(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False

@@ -37,6 +37,10 @@ class Work(Protocol):
     @property
     def title(self) -> str: ...
 
+    @property
+    def is_quick(self) -> bool:
+        """Quick work has workers of its own, so that it never waits for long work."""
+
     def order(self) -> dict[str, Any]:
         """JSON for the worker: "call" names a function that takes a Progress and the other entries."""
 
@@ -195,14 +199,17 @@ class Queue:
     def _dispatch(self) -> None:
         for job in self.active():
             if job.state == "waiting":
-                if len(self._running) == self._room and not job.unasked:
-                    self._make_room()
-                if len(self._running) == self._room:
-                    return
-                self._start(job)
+                if len(self._rivals(job)) >= self._room and not job.unasked:
+                    self._make_room(self._rivals(job))
+                if len(self._rivals(job)) < self._room:
+                    self._start(job)
 
-    def _make_room(self) -> None:
-        for job in self._running:
+    def _rivals(self, job: Job) -> list[Job]:
+        """The running jobs that it may have to wait for. Unasked work waits for all of them."""
+        return [other for other in self._running if job.unasked or other.work.is_quick == job.work.is_quick]
+
+    def _make_room(self, rivals: list[Job]) -> None:
+        for job in rivals:
             if job.may_give_way:
                 self._stop(job)
                 job.state = "waiting"

@@ -2,9 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ INTERVAL = (0.025, 0.975)
 MOST_OWN_DRAWS, FEWEST_OWN_DRAWS, MOST_OWN_NUMBERS = 250, 25, 3_000_000
 SHARED_MEAN = "The model doesn't know the conditions: all of them have one group mean."
 
+Build = Callable[[str, int], Path]  # compiles a kernel's C++ for so many lanes, and gives its library
 Draws = Mapping[str, Floats]  # Stan variable -> (chain, draw, *its own shape)
 
 
@@ -57,6 +59,13 @@ class Effort:
     max_treedepth: int = 10
     thin: int = 1  # `draws` are kept, so `draws * thin` are run
     learns_metric: bool = True  # if not, warm-up tunes only the step size, and keeps StanInput's metric
+    # If so, warm-up tunes nothing, and all chains take the step that the run before suggests. Stan's own
+    # tuning needs a long warm-up, or some chains' steps come out half as long as the others'.
+    inherits_step: bool = False
+    # Whether paths stop at about half a turn of a normal posterior, until its bulk proves slow to mix. Longer
+    # ones end opposite their start, so that the draws' spread mixes worse at twice the cost.
+    short_paths: bool = False
+    halvings: int = 0  # how often one chain may halve its step, to run a batch that diverged again
 
 
 @dataclass(frozen=True)
@@ -67,8 +76,6 @@ class StanInput:
     # Where warm-up starts, if the model knows: each unconstrained parameter's variance, in Stan's order.
     inv_metric: Floats | None = None
     step_size: float | None = None
-    kernel: str | None = None  # C++ to compile; Stan is given the library's path as `library`
-    lanes: int = 0  # of the vector registers for which the kernel's data is laid out
 
 
 class Model(Settings):
@@ -76,6 +83,7 @@ class Model(Settings):
 
     program: ClassVar[Program]
     efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
+    most_iterations: ClassVar[float] = math.inf  # of each chain; once they are spent, no new attempt begins
     pilots: ClassVar[tuple[Effort, ...]] = ()  # short runs before them, for `stan_input` to learn from
 
     estimates: ClassVar[str]  # "term" or "parameter": the column of its tables that names what was estimated
@@ -182,7 +190,7 @@ class Model(Settings):
         return self.efforts
 
     @abstractmethod
-    def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
+    def stan_input(self, data: DataSet, earlier: Draws | None, build: Build) -> StanInput:
         """`earlier` draws, from the pilot or a failed attempt, may tune the sampler but not the posterior."""
 
     @abstractmethod

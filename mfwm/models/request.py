@@ -117,6 +117,20 @@ class Fit:
         return self.diagnostics.passed
 
     @property
+    def discarded(self) -> int:
+        """Batches of one chain's draws that diverged, and were replaced by a run with half the step."""
+        return int(self.run.get("halvings", 0))
+
+    @property
+    def how_it_went(self) -> str:
+        if not self.discarded:
+            return str(self.diagnostics)
+        return (
+            f"{self.diagnostics}, after {self.discarded} of the chains' batches had diverged and been run "
+            "again with shorter steps"
+        )
+
+    @property
     def id(self) -> str:
         """Names this run of Stan. It stays the same when the fit is anonymised and shared."""
         return digest_of(self.run, asdict(self.diagnostics))[:12]

@@ -51,6 +51,7 @@ class Step:
     identity: str
     run: Run
     title = "Planning run"
+    is_quick = False
 
     @property
     def key(self) -> str:

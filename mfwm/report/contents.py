@@ -85,6 +85,7 @@ def sampling(fits: Iterable[tuple[str, Fit]]) -> Section:
                 "ess_bulk": round(found.ess_bulk, 0),
                 "ess_tail": round(found.ess_tail, 0),
                 "divergences": found.divergences,
+                "divergent_batches_run_again": fit.discarded,
                 "E-BFMI": found.e_bfmi,
                 "tree_depth_hits": found.tree_depth_hits,
                 **{key: fit.run[key] for key in ("chains", "warmup", "draws", "attempts")},

@@ -208,4 +208,6 @@ def kernel(
     sizes = {"PARAMETERS": len(order), "STAGES": len(trial.logits), "WORDS": 1 + len(writer.numbers)}
     lines = [f"#define {name} {size}" for name, size in sizes.items()]
     lines += [" \\\n  ".join([f"#define {name}", *part]) for name, part in writer.parts().items()]
-    return Kernel("\n".join([*lines, '#include "kernel.hpp"\n']), writer.flags, writer.numbers)
+    return Kernel(
+        "\n".join([*lines, '#include "kernel.hpp"', '#include "pieces.hpp"\n']), writer.flags, writer.numbers
+    )

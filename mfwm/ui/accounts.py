@@ -5,7 +5,7 @@ import streamlit as st
 from mfwm import labels
 from mfwm.agents.fitted import fitted_agents
 from mfwm.agents.task import own_task
-from mfwm.analysis.learning import accounts
+from mfwm.analysis.learning import accounts, advice
 from mfwm.analysis.learning.accounts import Accounts
 from mfwm.analysis.learning.best_accounts import BestAccounts
 from mfwm.analysis.learning.estimates import Estimates
@@ -36,7 +36,7 @@ WHY_STICKINESS = (
 def _added_to_all(start: Accounts, task: TaskForm) -> tuple[list[str], list[str]]:
     """The modifiers that are chosen now, and those that `start` has."""
     possible = [each for each in accounts.FOR_ALL if each in modifiers_for("model-based", task)]
-    before = [each for each in possible if any(each in name.split("+") for name in start.names)]
+    before = [each for each in possible if any(accounts.has(name, each) for name in start.names)]
     return modifier_pills("Add to every account", possible, before, "added"), before
 
 
@@ -65,7 +65,7 @@ def _moderated(start: Accounts, ticked: list[str], data: DataSet) -> Accounts:
 def choose(chosen: Selection) -> Accounts | None:
     """Tick boxes for the rules, and the modifiers behind a button. None if nothing is ticked."""
     task = chosen.data.task
-    usual = Accounts(names=accounts.alike(accounts.preselected(task), task, stickiness=True))
+    usual = Accounts(names=accounts.as_usual(accounts.preselected(task), task))
     start = address.start(kept.latest(usual, chosen.entry))
     before = list(map(accounts.bare, start.names))
     rules, variants, ticked = names_for(task), accounts.variants(task), []
@@ -143,8 +143,8 @@ def estimates(ranked: list[str], compared: Accounts, data: DataSet) -> Estimates
             "Account",
             names,
             names.index(start.name) if start.name in names else None,
-            rule_labels.model,
-            placeholder=rule_labels.model(names[0]),
+            lambda name: rule_labels.model(compared.short(name)),
+            placeholder=rule_labels.model(compared.short(names[0])),
             width=420,
             **address.control("account"),
         )
@@ -169,7 +169,9 @@ def explain(compared: Accounts, data: DataSet) -> None:
     widgets.lines(f"{rule.label}. {rule.belief}" for rule in beliefs)
     alone = len(compared.names) == 1
     if any(map(accounts.has_stickiness, known)):
-        habit = "stickiness: the habit of aiming for the same final state as last time"
+        habit = "stickiness, the habit of aiming for the same final state as last time"
+        if all(accounts.has(name, "bias") for name in known):
+            habit += ", and a bias, which is a steady preference for one aim"
         widgets.small(f"{'It' if alone else 'Each'} has {habit}.")
     if alone:
         widgets.small("You will get its estimates, and a check of whether it reproduces the stay pattern.")
@@ -198,6 +200,24 @@ def _send_to_compare(fit: Fit, model: Learning, data: DataSet) -> None:
                 f"medians. Seed {seed}."
             )
             comparing.open_beside(datasets.save(agents, About(name=name, notes=[note])))
+
+
+def offer_nearest(compared: Accounts, data: DataSet, fits: Fits) -> None:
+    """A button that puts a likelier account in the place of each one that failed."""
+    if not all(_has_rule(name, data) for name in compared.names):
+        return
+    done = compared.fitted(data, fits)
+    nearest = {name: advice.nearest(fit, data) for name, fit in done.items() if not fit.passed}
+    others = {name: other for name, other in nearest.items() if other and other not in compared.names}
+    if not others:
+        return
+    # The rest gain and lose the same modifiers, so that like is still compared with like.
+    added = [each for each in accounts.FOR_ALL if any(accounts.has(other, each) for other in others.values())]
+    names = [accounts.bare(others.get(name, name)) for name in compared.names]
+    instead = compared.but(names=accounts.alike(names, data.task, stickiness=True, added=added))
+    words = labels.joined(dict.fromkeys(map(rule_labels.model, others.values())))
+    if instead != compared and st.button(widgets.literal(f"Try {words} instead")):
+        address.go("learning", address.entries(instead))
 
 
 def uses(model: Learning, fit: Fit, data: DataSet) -> None:

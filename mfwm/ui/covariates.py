@@ -10,6 +10,7 @@ import streamlit as st
 
 from mfwm.analysis.covariates.effects import Effects, leading_term
 from mfwm.analysis.covariates.slopes import Term
+from mfwm.analysis.learning import accounts
 from mfwm.analysis.scores.table import COVARIATE, Scores
 from mfwm.analysis.section import Figure
 from mfwm.engine import results
@@ -21,7 +22,7 @@ from mfwm.models.learning.model import has_own_means
 from mfwm.models.regression import Regression
 from mfwm.models.regression.response_times import STAGES, ResponseTimes, stages
 from mfwm.models.request import AnyModel, Fit, Request
-from mfwm.rules import adapted, names_for, rule_labels
+from mfwm.rules import names_for, rule_labels
 from mfwm.settings import digest_of
 from mfwm.trials.coding import MAX_LEVELS, is_number, plain
 from mfwm.trials.dataset import DataSet, varies_by_visit
@@ -143,20 +144,18 @@ def picker(data: DataSet, start: Covariates) -> Covariates:
 
 def learning_model(data: DataSet, start: str | None, optional: bool = False) -> str | None:
     """None stands for no model, if that is `optional`."""
-    models = list(
-        dict.fromkeys(
-            [
-                *([""] if optional else []),
-                *(adapted(name, data.task) for name in names_for(data.task)),
-                start or "",
-            ]
-        )
-    )
+    usual = {
+        accounts.as_usual([name], data.task)[0]: rule_labels.model(name) for name in names_for(data.task)
+    }
+    words = ({"": "None"} if optional else {}) | usual
+    if start and start not in words:  # as a command or an earlier release had it
+        words[start] = f"{rule_labels.model(start)}, as named"
     picked = st.selectbox(
         "Add a learning model" if optional else "Learning model",
-        models,
-        models.index(start or ""),
-        format_func=lambda name: rule_labels.model(name) if name else "None",
+        list(words),
+        selection.position(list(words), start or ""),
+        words.__getitem__,
+        help="Each has stickiness and a bias, unless it says “as named”.",
         width=220,
         **address.control("learning-model"),
     )
@@ -194,7 +193,7 @@ def model(chosen: Selection, start: AnyModel) -> AnyModel:
         usual: list[AnyModel] = [
             chosen.usual_regression,
             ResponseTimes(stage=(stages(data) or [2])[0]),
-            Learning(name=adapted("two-weight", data.task), by_condition=has_own_means(data)),
+            Learning(name=accounts.as_usual(["two-weight"], data.task)[0], by_condition=has_own_means(data)),
         ]
         found = next(each for each in [start, *usual] if each.kind == kind)
         if found.kind == "learning":

@@ -180,10 +180,12 @@ def _name(request: Request) -> str:
 def failures(found: Fits) -> None:
     for request, fit in found.items():
         if not fit.passed:
+            why = "The usual cause is too few participants or trials for the model."
+            if fit.model.rule_name:
+                why = "The findings say what to try."
             widgets.notice(
                 f"{_name(request)}: this fit FAILED its diagnostics, so don't report its numbers. "
-                f"{fit.diagnostics}. It needs R-hat ≤ {MAX_RHAT}, ESS ≥ {MIN_ESS} and no divergences. The "
-                "usual cause is too few participants or trials for the model.",
+                f"{fit.how_it_went}. It needs R-hat ≤ {MAX_RHAT}, ESS ≥ {MIN_ESS} and no divergences. {why}",
                 "error",
             )
 
@@ -203,7 +205,7 @@ def methods(section: Section, gathered: Gathered) -> None:
             st.latex(equation)
         widgets.small(
             *(
-                f"{'✓' if fit.passed else '✗'} {_name(request)}: {fit.diagnostics}."
+                f"{'✓' if fit.passed else '✗'} {_name(request)}: {fit.how_it_went}."
                 for request, fit in found.items()
             )
         )

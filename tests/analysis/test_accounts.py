@@ -75,7 +75,8 @@ def test_a_winner_that_misses_the_pattern_is_said_to(planners_with_a_habit):
 def test_each_participants_best_account_is_a_plain_count(planners_with_a_habit):
     data, analysis = planners_with_a_habit, BestAccounts(names=("model-based+stickiness", "model-based"))
     found = gather(analysis, data, fits.fit).fits
-    sticky, plain = (fit.tables["pointwise"] for fit in found.values())
+    pointwise = {request.model.name: fit.tables["pointwise"] for request, fit in found.items()}
+    sticky, plain = pointwise["model-based+stickiness"], pointwise["model-based"]
     leads = (sticky["elpd"] - plain["elpd"]).groupby(sticky["participant"])
     is_close = leads.sum().abs() <= 2 * leads.std() * leads.size() ** 0.5
     section = analysis.section(data, found)
@@ -94,3 +95,10 @@ def test_scores_are_the_signed_average_of_the_four_stay_probabilities():
     assert scores.to_dict() == pytest.approx(
         {"intercept": 0.7, "reward": 0.05, "transition": 0, "reward_x_transition": 0.15}
     )
+
+
+def test_the_pages_give_every_account_a_bias_and_say_so_once():
+    usual = Accounts(names=accounts.as_usual(["model-based", "hybrid"], DAW))
+    assert usual.names == ("model-based+stickiness+bias", "hybrid+bias")
+    assert usual.label().count("bias") == 1
+    assert Accounts(names=("hybrid", "hybrid+bias")).choices() == ["Hybrid", "Hybrid + bias"]

@@ -34,9 +34,9 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
 
     page.reload()
     expect(findings).to_contain_text("best of the 3")
-    expect(marks(page, "hybrid-group-rates", "symbol")).to_have_count(4)
+    expect(marks(page, "hybrid-bias-group-rates", "symbol")).to_have_count(4)
     ranking = keep(page)
-    assert keep(page, place=1) == "Estimates: Hybrid"
+    assert keep(page, place=1) == "Estimates: Hybrid + bias"
     values = pd.read_csv(download(page, button(page, "Trial-wise values"), tmp_path))
     assert len(values) == len(reading.data.trials) and values["reward_prediction_error"].abs().max() <= 1
 
@@ -49,7 +49,7 @@ def test_hbayesdm_from_the_ranking_of_accounts_to_the_report(page, serve, home, 
     expect(marks(page, "check-reward", "symbol")).to_have_count(1)
 
     page.goto(f"{server.url}report?data={entry.id}")
-    expect(kept_names(page)).to_have_text([f"1. {ranking}", "2. Estimates: Hybrid"])
+    expect(kept_names(page)).to_have_text([f"1. {ranking}", "2. Estimates: Hybrid + bias"])
     settle(page)
     report = download(page, button(page, "Download the report"), tmp_path)
     opened = study.read(

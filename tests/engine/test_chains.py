@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from support import agents, chains, gone
 
+from mfwm.engine import kernels
 from mfwm.engine.chains import Chains, compiled
 from mfwm.errors import MfwmError
 from mfwm.models.learning import Learning
@@ -14,7 +15,9 @@ MODEL, DATA = Learning(name="model-based"), agents(count=4, trials=40)
 
 
 def new_chains(effort):
-    return Chains(compiled(MODEL.program)[0], MODEL.stan_input(DATA), effort, seed=1, cores=2)
+    return Chains(
+        compiled(MODEL.program)[0], MODEL.stan_input(DATA, None, kernels.library), effort, seed=1, cores=2
+    )
 
 
 def test_a_killed_chain_ends_the_others():
@@ -53,3 +56,14 @@ def test_a_thinned_run_counts_the_divergences_of_every_iteration():
     run.run(10)
     assert run.draws["sigma"].shape[:2] == (4, 30)
     assert run.divergences - before == 4 * 10 * 3
+
+
+def test_only_the_chain_that_diverged_runs_its_batch_again_with_shorter_steps():
+    run = new_chains(Effort(warmup=100, draws=20, adapt_delta=0.95, halvings=20))
+    run.run(20)
+    first, steps, before = run.variable("sigma"), [chain.step_size for chain in run._chains], run.halvings
+    run._chains[0].step_size = 200.0
+    run.run(10)
+    assert run.divergences == 0 and run.halvings >= before + 4 and run._chains[0].step_size < 20
+    assert (run.variable("sigma")[:, :20] == first).all() and run.variable("sigma").shape[1] == 30
+    assert [chain.step_size for chain in run._chains[1:]] == steps[1:]

@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,7 @@ def step(progress, message, setup, file):
 class Work:
     key: str
     arguments: dict
+    is_quick: bool = False
     title = "Work"
 
     def order(self):
@@ -130,3 +132,16 @@ def test_a_sweep_leaves_another_nodes_folder_until_it_is_old(tmp_path, monkeypat
     os.utime(running / "locked", (0, 0))
     scratch.sweep()
     assert not running.exists()
+
+
+def test_quick_work_passes_long_work_and_a_script_is_told_of_a_wait(one, tmp_path, caplog, monkeypatch):
+    done = tmp_path / "done"
+    (long,) = one.want([Work("step", {"message": "Sampling", "setup": False, "file": str(done)})])
+    fits.wait(one.want([Work("look", {"file": str(tmp_path / "quick")}, is_quick=True)])[0])
+    assert long.state == "running"
+
+    monkeypatch.setattr(fits, "SILENT_SECONDS", 0)
+    (second,) = one.want([Work("look", {"file": str(tmp_path / "second")})])
+    threading.Timer(0.5, done.touch).start()
+    fits.wait(second)
+    assert caplog.messages == ["Work: Waiting for its turn."]

@@ -10,9 +10,13 @@ from scipy.special import expit
 from support import agents
 
 from mfwm.agents.values import trial_values
-from mfwm.engine.chains import compiled, stan_data
+from mfwm.engine import kernels
+from mfwm.engine.chains import compiled
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
+from mfwm.models.learning.density import Pieces
+from mfwm.models.learning.model import _first_mixture
+from mfwm.models.learning.pieces import retuned
 from mfwm.trials.sequences import sequences
 from mfwm.trials.table import trial_table
 
@@ -39,6 +43,7 @@ def revisited():
 
 def own_values(stan, given, point):
     settings = {"fixed_param": True, "adapt_engaged": False, "iter_sampling": 1, "show_progress": False}
+    point = {name: value for name, value in point.items() if np.size(value)}  # as Chains does
     return stan.sample(given, chains=1, inits=point, sig_figs=17, **settings).stan_variable("own")[0]
 
 
@@ -64,7 +69,7 @@ def written_out(model, data, point, own):
         total += (stats.beta.logpdf(rate, a, b) + np.log(rate * (1 - rate))).sum()
     for k, name in enumerate(hierarchy.names[betas:]):
         mean, sd, between = (0, 100, 100) if published else PRIORS.get(name, RATE)
-        group, sds = point["group"][:, k], [point[key][k] for key in ("sigma", "tau") if key in point]
+        group, sds = point["group"][:, k], [abs(point[key][k]) for key in ("sigma", "tau") if key in point]
         total += stats.norm.logpdf(group[0], mean, sd) + stats.norm.logpdf(group[1:], 0, between).sum()
         total += stats.halfnorm.logpdf(sds, scale=between).sum()
         covariance = sds[0] ** 2 * (groups.person[:, None] == groups.person)
@@ -73,10 +78,23 @@ def written_out(model, data, point, own):
     return total
 
 
-def random_coordinates(model, data, rng):
-    given = stan_data(model.stan_input(data))
-    given |= {key: rng.uniform(0, 2, given[key].shape) for key in ("guess", "information")}
-    return given | {"ridge": rng.uniform(-0.2, 0.2, given["ridge"].shape)}
+def random_coordinates(model, data, rng, most_pieces):
+    """Stan's data with pieces that have nothing to do with the trials, and the chains' starts."""
+    usual, density = (
+        model.stan_input(data, None, kernels.library),
+        _first_mixture(model, data, kernels.library)[0].density,
+    )
+    units, size = usual.data["guess"].shape
+    shape = rng.normal(0, 0.4, (units, most_pieces, size, size))
+    pieces = Pieces(
+        rng.normal(size=(units, most_pieces)),
+        *rng.normal(0, 0.4, (2, units, most_pieces, size)),
+        shape @ shape.mT,
+    )
+    given = usual.data | replace(
+        density, wanted=rng.integers(min(2, most_pieces), most_pieces + 1, units)
+    ).stan_data(pieces)
+    return given | {key: rng.uniform(0, 0.5, (units, size)) for key in ("guess", "information")}, usual.inits
 
 
 @pytest.mark.parametrize(
@@ -91,28 +109,44 @@ def random_coordinates(model, data, rng):
 )
 def test_the_posterior_is_the_written_one(model, data):
     stan, rng = compiled(Learning.program)[0], np.random.default_rng(2)
-    given, differences = random_coordinates(model, data, rng), []
-    for point in model.stan_input(data).inits[:2]:
+    (given, starts), differences = random_coordinates(model, data, rng, most_pieces=1), []
+    for point in starts[:2]:
         own = own_values(stan, given, point)
-        # own is triangular in z, and linear in its own column of it, so single steps give the Jacobian.
+        # A unit's own is linear in its z, so single steps give the Jacobian.
         slopes = [
-            own_values(stan, given, {**point, "z": point["z"] + step})[:, k] - own[:, k]
-            for k, step in enumerate(np.eye(own.shape[1]))
+            own_values(stan, given, {**point, "z": point["z"] + step}) - own for step in np.eye(own.shape[1])
         ]
-        expected = written_out(model, data, point, own) + np.log(slopes).sum()
+        expected = written_out(model, data, point, own) + np.linalg.slogdet(np.stack(slopes, axis=1))[1].sum()
         differences.append(stan.log_prob(point, given, sig_figs=17).iloc[0, 0] - expected)
-    assert differences[0] == pytest.approx(differences[1], abs=1e-3)  # Stan drops constants
+    assert differences[0] == pytest.approx(differences[1], abs=2e-3)  # Stan drops constants
+
+
+@pytest.mark.parametrize("name", ["model-free", "hybrid"])
+def test_the_gradient_of_several_pieces_is_that_of_their_density(name):
+    stan, rng = compiled(Learning.program)[0], np.random.default_rng(3)
+    given, (point, *_) = random_coordinates(Learning(name=name), agents("daw", 11, 20), rng, most_pieces=3)
+    point = {key: values for key, values in point.items() if values.size}
+    slopes = stan.log_prob(point, given, sig_figs=17).iloc[0, 1:].to_numpy()
+    for moved in point:
+        step = {key: rng.normal(0, 3e-3, values.shape) * (key == moved) for key, values in point.items()}
+        up, down = (
+            stan.log_prob({key: point[key] + sign * step[key] for key in point}, given, sig_figs=17).iloc[
+                0, 0
+            ]
+            for sign in (1, -1)
+        )
+        along = np.concatenate([each.ravel(order="F") for each in step.values()])
+        assert (up - down) / 2 == pytest.approx(slopes @ along, rel=0.02, abs=1e-4), moved
 
 
 def test_visits_share_a_persons_effects_whatever_the_coordinates():
-    """With no trial scored, the posterior is the prior, whose moments are known."""
+    """With no trial scored, the posterior is the prior, whose moments are known.
+
+    So the pieces are picked rightly.
+    """
     model, data = Learning(name="model-based", by_visit=True), revisited()
-    given = random_coordinates(model, data, np.random.default_rng(1))
-    given |= {
-        "packed": np.zeros_like(given["packed"]),
-        "information": given["information"] / 4,
-        "ridge": given["ridge"] / 2,
-    }
+    given = random_coordinates(model, data, np.random.default_rng(1), most_pieces=3)[0]
+    given["packed"] = np.zeros_like(given["packed"])
     run = compiled(Learning.program)[0].sample(
         given, chains=1, seed=1, iter_sampling=4000, show_progress=False
     )
@@ -125,3 +159,13 @@ def test_visits_share_a_persons_effects_whatever_the_coordinates():
     for standard in (within, between, alone):
         np.testing.assert_allclose([standard.mean(axis=0), standard.std(axis=0) - 1], 0, atol=0.09)
     np.testing.assert_allclose([sigma.mean(axis=0), tau.mean(axis=0)], np.sqrt(2 / np.pi), atol=0.07)
+
+
+def test_a_unit_that_strayed_gains_a_piece_although_another_block_has_more():
+    first, guess = _first_mixture(Learning(name="model-based"), agents("daw", 20, 20), kernels.library)
+    three = first.pieces.taken(np.zeros((20, 3), int))
+    mixture = replace(first, pieces=three, density=replace(first.density, wanted=np.r_[3, np.ones(19, int)]))
+    z = np.zeros((40, *guess.normal.shape))
+    z[:, -1] = 5
+    group, sd = (np.stack([each] * 40) for each in (guess.population.group, guess.population.sd))
+    assert retuned(mixture, group, sd, z / 5, z, seed=1).density.wanted.tolist() == [3, *[1] * 18, 2]

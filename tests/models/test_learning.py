@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from support import agents, printed
 from mfwm.agents.fitted import fitted_agents
 from mfwm.agents.simulate import Population, simulate, simulate_with_truth
 from mfwm.analysis import statistics
+from mfwm.analysis.learning import advice
 from mfwm.engine import fits
 from mfwm.engine.sampling import sample
 from mfwm.models.learning import Learning
@@ -32,8 +34,7 @@ FITTED = {
 @pytest.fixture
 def briefly(monkeypatch):
     """Fits in this process, with enough draws for an interval though not for the diagnostics."""
-    monkeypatch.setattr(Learning, "pilots", Learning.pilots[:1])
-    monkeypatch.setattr(Learning, "efforts", (Effort(warmup=60, draws=120, max_treedepth=6),))
+    monkeypatch.setattr(Learning, "efforts", (Effort(warmup=15, draws=120, inherits_step=True),))
     return lambda data, extras=False, **settings: sample(
         Request(data, Learning(**settings)), 2, extras=extras
     )
@@ -141,3 +142,45 @@ def test_a_recurring_condition_is_one_learner_and_skipped_trials_teach(briefly):
     observed = stay_counts(data).set_index(cell).eval("stays / pairs")
     repeats = fit.tables["pattern"].groupby(cell)["pooled"]
     assert ((observed - repeats.mean()).abs() / repeats.std()).max() < 3.5
+
+
+def test_known_parameters_are_recovered_with_the_real_settings():
+    population = Population(agent="two-weight+bias", values={"lambda": 0.6, "bias": 0.3}, spread=0.7)
+    data, truth = simulate_with_truth({"all": population}, TASKS["daw"].but(trials=200), 40, seed=5)
+    fit = sample(Request(data, Learning(name="two-weight+bias")), 2, extras=("participants",))
+    people = fit.tables["participants"]
+    true = truth.to_numpy()[people["participant"], truth.columns.get_indexer(people["parameter"])]
+    assert fit.passed and 0.9 < ((people["lower"] < true) & (true < people["upper"])).mean() < 0.99
+    group = fit.table().set_index("parameter")
+    for name in ("beta_mb", "beta_mf", "stickiness", "bias"):
+        assert group.loc[f"{name}_mean", "lower"] < truth[name].mean() < group.loc[f"{name}_mean", "upper"]
+
+
+def test_a_patient_study_passes_although_some_people_have_two_modes(real):
+    data = read([real / "data" / "labs" / "wyckmans2019"]).data
+    fit = sample(Request(data, Learning(name="two-weight+bias")), 2, extras=False)
+    assert fit.passed and fit.run["draws"] <= 1200
+    assert fit.table().set_index("parameter").loc["bias_sd", "mean"] == pytest.approx(0.52, abs=0.05)
+
+
+def test_a_hopeless_fit_stops_at_its_first_look_and_names_another_account(monkeypatch):
+    crawling = Effort(
+        warmup=5, draws=50, most_draws=500, adapt_delta=0.9999, max_treedepth=1, inherits_step=True
+    )
+    monkeypatch.setattr(Learning, "efforts", (crawling,))
+    data = agents(count=8)
+    fit = sample(Request(data, Learning(name="hybrid")), 2, extras=("participants",))
+    assert not fit.passed and fit.run["draws"] == 50
+    assert re.fullmatch(
+        "The chains disagree on “.+”. The nearest .* is hybrid[+]bias.", advice.after_failure(fit, data)
+    )
+    with_bias = replace(fit, model=Learning(name="hybrid+bias"))
+    with_bias.__dict__["quantities"] = {**fit.quantities, "bias": None}
+    assert advice.nearest(with_bias, data) == "two-weight+bias"
+
+
+@pytest.mark.parametrize(("bias", "is_evident"), [(0, False), (0.6, True)])
+def test_a_missing_bias_is_noticed(briefly, bias, is_evident):
+    data = agents("daw", 16, 150, agent="model-based+stickiness+bias", spread=0, bias=bias)
+    fit = briefly(data, ("participants",), name="model-based+stickiness")
+    assert advice.lacks_a_bias(fit, data) == is_evident

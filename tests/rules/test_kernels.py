@@ -1,6 +1,5 @@
 """Each rule's generated kernel and its NumPy form, against a plain second implementation and plain Stan."""
 
-import ctypes
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from mfwm.engine import benchmark_learning, kernels
 from mfwm.engine.chains import compiled
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
+from mfwm.models.learning.density import Density, Pieces
 from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
 from mfwm.rules import names_for, rule_named
 from mfwm.trials.sequences import sequences
@@ -48,16 +48,10 @@ NATURAL = {"logit": lambda x: 1 / (1 + np.exp(-x)), "log": np.exp, "identity": l
 def from_kernel(rule, data, point, lanes):
     """The log likelihood at (sequences, parameters), and its gradient."""
     order = list(rule.parameters_for(data.task.second_choice))
-    source, given = kernel_input(
-        rule, order, data, sequences(data, rule.moderators), np.arange(len(point)), lanes
-    )
-    function = ctypes.CDLL(str(kernels.library(source, lanes))).log_likelihood
-    function.restype = ctypes.c_double
-    unit = given["unit"] - 1
-    own, slopes = point[unit].T.copy(), np.empty(point.T.shape)
-    length, packed = (given[name].astype(np.int32) for name in ("length", "packed"))
-    total = function(own.ctypes, slopes.ctypes, len(unit), length.ctypes, packed.ctypes)
-    return total, slopes.T[np.argsort(unit)]
+    source, trials = kernel_input(rule, order, data, sequences(data, rule.moderators), np.arange(len(point)))
+    density = Density(kernels.library(source, lanes), lanes, trials, np.ones(len(point), int))
+    found = density.report(Pieces.flat(*point.shape), point, np.ones(len(order)), np.zeros((1, len(order))))
+    return found.value.sum(), found.slope[0, :, 0]
 
 
 def natural(rule, data, columns):

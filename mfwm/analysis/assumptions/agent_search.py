@@ -56,6 +56,7 @@ def tasks_of(data: DataSet, subsets: tuple[str, ...], controls: bool) -> Tasks:
     )
 
 
+@lru_cache(maxsize=16)
 def _cells(tasks: Tasks, subset: str) -> Floats:
     """(cells, terms): each of the task's cells, with the better choice at −1, 0 and 1."""
     x = tasks.form.coding(subset).merge(pd.Series([-1, 0, 1], name="best_choice"), how="cross")

@@ -82,7 +82,7 @@ class Sampling(AboutFit):
             parts.append(priors)
         mixing = fit.table().filter(["condition", self.model.estimates, "rhat", "ess_bulk", "ess_tail"])
         parts.append(Table("mixing", "R-hat and effective sample sizes", mixing, folded=True))
-        verdict = f"The fit {'passed' if fit.passed else 'FAILED'} its diagnostics: {fit.diagnostics}."
+        verdict = f"The fit {'passed' if fit.passed else 'FAILED'} its diagnostics: {fit.how_it_went}."
         return Section(
             self.label(), [verdict, *_closest_pair(means)], parts, methods=fit.description, printed=mixing
         )

@@ -9,8 +9,9 @@ import pandas as pd
 from pydantic import Field
 
 from mfwm import charts, labels
-from mfwm.analysis.learning import predictive_check
+from mfwm.analysis.learning import advice, predictive_check
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
+from mfwm.errors import InputError
 from mfwm.models.learning import Learning, loo
 from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.rules import adapted, names_for, rule_labels, rule_named
@@ -36,6 +37,10 @@ def has_stickiness(name: str) -> bool:
     return "stickiness" in rule_named(name).parameters_for(second_choice=True)
 
 
+def has(name: str, modifier: str) -> bool:
+    return modifier in name.split("+")
+
+
 def bare(name: str) -> str:
     """Without the modifiers that are given to all accounts or to none."""
     return "+".join(part for part in name.split("+") if part not in ["stickiness", *FOR_ALL])
@@ -57,6 +62,11 @@ def alike(
     return tuple(dict.fromkeys(adapted(name, task) for name in names))
 
 
+def as_usual(names: Iterable[str], task: TaskForm) -> tuple[str, ...]:
+    """With stickiness and a bias, as the pages fit them. A model that lacks a habit misjudges the rest."""
+    return alike(names, task, stickiness=True, added=["bias"])
+
+
 def preselected(task: TaskForm) -> list[str]:
     """The two classic accounts, their mixture, and the rivals that matter most on this kind of task."""
     rival = "same-or-different" if symbols(task.initial_states) else "latent-state"
@@ -72,6 +82,13 @@ def variants(task: TaskForm) -> list[str]:
         views = [each for each in views if not rule_named(each).unsuited(list(task.initial_states))]
         found += [*views, *(f"{each}+forgetting" for each in [name, *views])]
     return found
+
+
+def _size(name: str) -> int:
+    try:
+        return len(rule_named(name).parameters_for(second_choice=True))
+    except InputError:  # its file stayed with a study's author
+        return 0
 
 
 def ranking(fits: Mapping[str, Fit]) -> pd.DataFrame:
@@ -106,14 +123,14 @@ def _unlike(fits: Mapping[str, Fit]) -> list[str]:
     plain = [name for name, fit in fits.items() if "stickiness" not in fit.quantities]
     if len(plain) in (0, len(fits)):
         return []
-    alike_names = [f"{name}+stickiness" for name in plain]
+    alike_names = [f"{fits[name].model.rule_name}+stickiness" for name in plain]
     return [
         f"This is not like with like. There is no stickiness term in {quoted(plain)}, so a habit alone would "
         f"put the others ahead. To compare the learning rules, use {labels.joined(alike_names)}."
     ]
 
 
-def _ranking_figure(table: pd.DataFrame, name: str, width: int | None) -> Figure:
+def _ranking_figure(table: pd.DataFrame, fits: Mapping[str, Fit], name: str, width: int | None) -> Figure:
     margin = 2 * _error(table).where(table.index > 0)
     shown = pd.DataFrame(
         {
@@ -129,7 +146,7 @@ def _ranking_figure(table: pd.DataFrame, name: str, width: int | None) -> Figure
         lambda: charts.intervals.forest(shown, "account", "ELPD difference"),
         "Expected log predictive density by PSIS-LOO, relative to the best account, with two standard errors "
         "of the difference. Further right is better.",
-        table,
+        table.assign(model=[fits[short].model.rule_name for short in table["model"]]),
         width=width,
     )
 
@@ -146,7 +163,7 @@ def _ranked(fits: Mapping[str, Fit], name: str, width: int | None) -> Section:
     return Section(
         "",
         [_ranking_sentence(table), *_unlike(fits)],
-        [_ranking_figure(table, f"{name}-ranking", width)],
+        [_ranking_figure(table, fits, f"{name}-ranking", width)],
         notes,
     )
 
@@ -179,7 +196,8 @@ def _pattern(data: DataSet, fits: Mapping[str, Fit], name: str, width: int | Non
     ]
     rows = pd.concat(scores, names=["model"]).reset_index("model").reset_index(drop=True)
     heading = "The participants' scores beside those of each account's agents"
-    table = Table(f"{name}-scores", heading, rows, predictive_check.METHOD, folded=True)
+    named = rows.assign(model=[fits[short].model.rule_name for short in rows["model"]])
+    table = Table(f"{name}-scores", heading, named, predictive_check.METHOD, folded=True)
     figures = predictive_check.figures(data, simulated, rows, f"{name}-stay-pattern", width)
     return Section("", findings, [*figures, table], notes)
 
@@ -195,10 +213,17 @@ class Accounts(Analysis):
     def model(self, name: str) -> Learning:
         return Learning.checked(name=name, moderators=self.moderators, on=self.on, seed=self.seed)
 
+    def short(self, name: str) -> str:
+        """Without the bias, if all have one. The title then says so once."""
+        if len(self.names) > 1 and all(has(each, "bias") for each in self.names):
+            return "+".join(part for part in name.split("+") if part != "bias")
+        return name
+
     def choices(self) -> list[str]:
         is_usual = self.names == type(self).model_fields["names"].default
         return [
-            *([] if is_usual else map(rule_labels.model, self.names)),
+            *([] if is_usual else (rule_labels.model(self.short(name)) for name in self.names)),
+            *(["each with a bias"] if self.short(self.names[0]) != self.names[0] else []),
             *self.model(self.names[0]).choices(),
         ]
 
@@ -206,7 +231,8 @@ class Accounts(Analysis):
         return {name: Request(data, self.model(name)) for name in self.names}
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
-        return list(self._requests(data).values())
+        """The simplest first, so that a ranking can be shown soon."""
+        return [self._requests(data)[name] for name in sorted(self.names, key=_size)]
 
     def fitted(self, data: DataSet, fits: Fits) -> dict[str, Fit]:
         """The finished fits by name: the best first, and any that failed their diagnostics last."""
@@ -217,6 +243,10 @@ class Accounts(Analysis):
 
         return {name: done[name] for name in sorted(done, key=rank)}
 
+    def so_far(self, data: DataSet, fits: Fits) -> str:
+        sound = {self.short(name): fit for name, fit in self.fitted(data, fits).items() if fit.passed}
+        return f"So far: {_ranking_sentence(ranking(sound))}" if len(sound) > 1 else ""
+
     def main_models(self, data: DataSet) -> list[AnyModel]:
         return [self.model(name) for name in self.names]
 
@@ -224,12 +254,16 @@ class Accounts(Analysis):
         done = self.fitted(data, fits)
         if not done:
             return Section(self.label())
-        sound = {name: fit for name, fit in done.items() if fit.passed}
+        sound = {self.short(name): fit for name, fit in done.items() if fit.passed}
         unranked = []
-        if waiting := [name for name in self.names if name not in done]:
+        if waiting := [self.short(name) for name in self.names if name not in done]:
             unranked.append(f"Not fitted yet, and so not ranked: {quoted(waiting)}.")
-        if failed := [name for name in done if name not in sound]:
-            unranked.append(f"Not ranked, for failing the diagnostics: {quoted(failed)}.")
+        unranked += [
+            f"{quoted([self.short(name)])} is not ranked, since it failed its diagnostics. "
+            f"{advice.after_failure(fit, data)}"
+            for name, fit in done.items()
+            if not fit.passed
+        ]
         # With one subset the stay pattern is narrow enough to stand beside the ranking.
         beside = len(sound) > 1 and filled_subsets(data, "bridge") == [ALL]
         ranked = _ranked(sound, self.kind, RANKING_WIDTH if beside else None)
@@ -241,6 +275,7 @@ class Accounts(Analysis):
             findings=[*ranked.findings, *pattern.findings, *unranked],
             parts=sorted([*ranked.parts, *pattern.parts], key=lambda part: part.folded),
             notes=[*ranked.notes, *pattern.notes],
+            cautions=advice.on_bias(list(sound.values())[:1], data),
             methods=[METHOD, predictive_check.METHOD],
             printed=printed,
         )

@@ -60,7 +60,7 @@ class BestAccounts(Accounts):
         )
         counts = counts.set_axis(["clearly_best", "best_but_too_close"], axis=1).reset_index()
         won = [
-            f"{quoted([name])} for {clearly + close:,} ({clearly:,} clearly)"
+            f"{quoted([self.short(name)])} for {clearly + close:,} ({clearly:,} clearly)"
             for name, clearly, close in counts.itertuples(index=False)
         ]
         findings = [
@@ -68,11 +68,12 @@ class BestAccounts(Accounts):
             f"For {people['too_close'].sum():,} of {labels.count(len(people), 'participant')}, it is too "
             f"close to call.",
         ]
-        drawn = people.assign(account=people["model"].map(rule_labels.model))
+        words = {name: rule_labels.model(self.short(name)) for name in sound}
+        drawn = people.assign(account=people["model"].map(words))
         figure = Figure(
             "best-accounts",
             "How many participants each account predicts best",
-            lambda: charts.learning.best_accounts_chart(drawn, list(map(rule_labels.model, sound))),
+            lambda: charts.learning.best_accounts_chart(drawn, list(words.values())),
             "Each point is a participant, in the row of their best account, at its lead over their next "
             "best. "
             "Hollow points are too close to call.",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mfwm import charts, labels
 from mfwm.analysis import wording
+from mfwm.analysis.learning import advice
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Table
 from mfwm.errors import InputError
 from mfwm.models.covariates import Covariates
@@ -69,8 +70,6 @@ def _group_means(fit: Fit) -> pd.DataFrame:
 
 
 def _findings(fit: Fit, typical: pd.DataFrame, rule: str) -> list[str]:
-    if not fit.passed:
-        return [wording.MUST_NOT_REPORT]
     sentences = []
     for condition, rows in typical.groupby("condition", sort=False):
         values = [
@@ -177,11 +176,13 @@ class Estimates(Analysis):
         ]
         return Section(
             self.label(),
-            _findings(fit, typical, rule),
+            _findings(fit, typical, rule)
+            if fit.passed
+            else [wording.MUST_NOT_REPORT, advice.after_failure(fit, data)],
             parts,
             notes=moderators(data, self.model.moderated_by(data)).describe(),
             methods=fit.description,
             equations=fit.equations,
             printed=group,
-            cautions=_mostly_prior(fit, self.model, data),
+            cautions=[*_mostly_prior(fit, self.model, data), *advice.on_bias([fit], data)],
         )

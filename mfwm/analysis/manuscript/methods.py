@@ -110,9 +110,14 @@ def _software(fits: Sequence[Fit], ranked: bool) -> str:
         f"{versions['CmdStan']}; Carpenter et al., 2017), in {used(fit.run['chains'] for fit in fits)} "
         f"chains of {draws} draws after warm-up.",
         f"We required every group-level quantity to have an R-hat of at most {MAX_RHAT} and bulk and tail "
-        f"effective "
-        f"sample sizes of at least {MIN_ESS} (Vehtari et al., 2021), with no divergent transitions.",
+        f"effective sample sizes of at least {MIN_ESS} (Vehtari et al., 2021), with no divergent "
+        "transitions.",
     ]
+    if discarded := sum(fit.discarded for fit in fits):
+        said.append(
+            "A chain's batch of draws that held a divergent transition was discarded and run again with half "
+            f"the step size, which happened {'once' if discarded == 1 else f'{discarded} times'}."
+        )
     failed = [f"“{fit.model.full_title}”" for fit in fits if not fit.passed]
     said.append(
         f"These criteria were NOT met by {labels.joined(failed)}." if failed else "These criteria were met."

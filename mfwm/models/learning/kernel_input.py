@@ -1,12 +1,12 @@
 """People's trials as a rule's kernel reads them."""
 
 import os
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from mfwm.agents.playing import as_seen
-from mfwm.arrays import Ints
+from mfwm.arrays import Floats, Ints
 from mfwm.rules import Rule
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import Sequences
@@ -21,6 +21,11 @@ def widest_lanes() -> int:
     if found & {"X86_V4", "AVX512_SKX"}:
         return 16
     return 8 if found & {"X86_V3", "AVX2"} else 4
+
+
+def as_bits(numbers: Floats) -> Ints:
+    """Stan's data has no single precision, so a number travels as the integer that has its bits."""
+    return numbers.astype(np.float32).view(np.int32)
 
 
 def pack(words: Ints, start: Ints, length: Ints, lanes: int) -> Ints:
@@ -39,10 +44,20 @@ def pack(words: Ints, start: Ints, length: Ints, lanes: int) -> Ints:
     return np.concatenate(blocks)
 
 
+@dataclass(frozen=True)
+class Trials:
+    """The sequences that have a unit, longest first, so that a block of them wastes little on padding."""
+
+    words: Ints  # (trials, words)
+    start: Ints  # (sequences,), as are the next two
+    length: Ints
+    unit: Ints
+
+
 def kernel_input(
-    rule: type[Rule], order: list[str], data: DataSet, played: Sequences, unit: Ints, lanes: int
-) -> tuple[str, dict[str, Any]]:
-    """The kernel's C++, and its part of Stan's data. `unit` is each sequence's, or -1 if it has none."""
+    rule: type[Rule], order: list[str], data: DataSet, played: Sequences, unit: Ints
+) -> tuple[str, Trials]:
+    """The kernel's C++, and what it reads. `unit` is each sequence's, or -1 if it has none."""
     from mfwm.rules.kernel import kernel  # SymPy is slow to import, and only a fit needs it
 
     states, forced = max(rule.views(data.task.initial_states)) + 1, played.forced | played.second_forced
@@ -51,16 +66,7 @@ def kernel_input(
     flags = played.scored.astype(np.int32)
     for bit, name in enumerate(written.flags, start=1):
         flags |= seen[name].astype(np.int32) << bit
-    # Stan's data has no single precision, so a number travels as the integer that has its bits.
-    numbers = [seen[name].astype(np.float32).view(np.int32) for name in written.numbers]
-    longest_first = np.argsort(-played.length, kind="stable")  # so that a block wastes little on padding
-    longest_first = longest_first[unit[longest_first] >= 0]
-    length = played.length[longest_first]
-    packed = pack(np.column_stack([flags, *numbers]), played.start[longest_first], length, lanes)
-    return written.source, {
-        "sequences": len(length),
-        "unit": unit[longest_first] + 1,
-        "length": length,
-        "words": len(packed),
-        "packed": packed,
-    }
+    words = np.column_stack([flags, *(as_bits(seen[name]) for name in written.numbers)])
+    kept = np.argsort(-played.length, kind="stable")
+    kept = kept[unit[kept] >= 0]
+    return written.source, Trials(words, played.start[kept], played.length[kept], unit[kept])

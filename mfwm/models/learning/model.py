@@ -2,26 +2,26 @@
 
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from mfwm import labels
 from mfwm.agents.stay_pattern import stay_pattern
-from mfwm.arrays import Bools, Floats
+from mfwm.arrays import Floats
 from mfwm.errors import InputError
 from mfwm.models.design import Design, design
 from mfwm.models.factors import parts_of
-from mfwm.models.learning import loo
-from mfwm.models.learning.coordinates import coordinates, warm_start
+from mfwm.models.learning import coordinates, loo, pieces
+from mfwm.models.learning.density import Density
 from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
 from mfwm.models.learning.priors import VAGUE_SD, Hierarchy
 from mfwm.models.learning.tables import group_tables, own_draws, participant_table, spaced_draws
 from mfwm.models.model import (
-    CHAINS,
     SHARED_MEAN,
+    Build,
     Draws,
     Effort,
     Model,
@@ -29,7 +29,7 @@ from mfwm.models.model import (
     StanInput,
 )
 from mfwm.models.quantity import Quantity
-from mfwm.rules import Rule, rule_labels, rule_named
+from mfwm.rules import Prior, Rule, rule_labels, rule_named
 from mfwm.rules.moderation import moderated
 from mfwm.rules.modifiers import KeyStickiness, LearntTransitions
 from mfwm.rules.parameters import IDENTITY, LOG, LOGIT
@@ -40,6 +40,7 @@ from mfwm.trials.moderators import CONDITION, moderators
 from mfwm.trials.sequences import sequences
 
 LOO_DRAWS = 1000
+MANY_TRIALS = 100_000  # with more, the ranking takes half as many draws, or it would outlast the sampling
 PATTERN_DRAWS = 100
 FEWEST_TRIALS = 10  # of the median participant; with fewer, a fit would only repeat its priors
 
@@ -50,18 +51,23 @@ def has_own_means(data: DataSet) -> bool:
 
 
 class Learning(Model):
-    program = Program("learning.stan", "rule.hpp", ("kernel.hpp",))
-    # Each pilot samples in the coordinates that the one before it suggests, and so learns better ones.
-    pilots = (
-        Effort(warmup=60, draws=30, max_treedepth=5),
-        Effort(warmup=30, draws=50, max_treedepth=5, learns_metric=False),
-        Effort(warmup=25, draws=130, max_treedepth=5, learns_metric=False),
-    )
+    program = Program("learning.stan", "rule.hpp", ("call.hpp", "kernel.hpp", "pieces.hpp"))
+    # The pilot, and then a failed attempt, show which populations the next run's coordinates must suit.
+    pilots = (Effort(warmup=20, draws=80, max_treedepth=4, learns_metric=False),)
     efforts = (
-        Effort(warmup=60, draws=500, most_draws=3000, adapt_delta=0.92, learns_metric=False),
-        Effort(warmup=100, draws=600, most_draws=3000, adapt_delta=0.97, learns_metric=False),
-        Effort(warmup=600, draws=1000, most_draws=3000, adapt_delta=0.995, thin=2),
+        Effort(
+            warmup=15,
+            draws=300,
+            most_draws=3000,
+            adapt_delta=0.85,
+            inherits_step=True,
+            short_paths=True,
+            halvings=2,
+        ),
+        Effort(warmup=20, draws=600, most_draws=3000, adapt_delta=0.92, inherits_step=True, halvings=3),
     )
+
+    most_iterations = 2000
 
     estimates, score, is_quick = "parameter", "median", False
 
@@ -222,44 +228,31 @@ class Learning(Model):
             )
         return [*filter(None, sentences), *groups.describe()]
 
-    def stan_input(self, data: DataSet, earlier: Draws | None = None, lanes: int = 0) -> StanInput:
-        """`lanes` asks for narrower vector registers than the processor's widest, for tests."""
+    def stan_input(self, data: DataSet, earlier: Draws | None, build: Build) -> StanInput:
         groups, hierarchy = self.design(data), self.hierarchy(data)
-        played = sequences(data, self.moderated_by(data))
-        lanes, unit = lanes or widest_lanes(), groups.unit_of(played.keys)
-        source, trials = kernel_input(self.rule(data), hierarchy.names, data, played, unit, lanes)
-        priors = [hierarchy.prior(parameter) for parameter in hierarchy.normals]
-        is_mean = _is_mean(groups)[:, None]
-        between = [prior.between for prior in priors]
+        mixture, found = _first_mixture(self, data, build)
+        priors = _priors(groups, [hierarchy.prior(parameter) for parameter in hierarchy.normals])
+        if earlier:
+            mixture = pieces.retuned(mixture, *coordinates.populations(earlier), self.seed)
         given = {
             "units": len(groups.units),
             "people": groups.people,
             "person": groups.person + 1,
             "K": len(hierarchy.parameters),
-            "rates": len(hierarchy.rates),
             "betas": len(hierarchy.betas),
-            "effects": len(is_mean),
+            "effects": groups.matrix.shape[1],
             "design": groups.matrix,
-            "prior_mean": np.where(is_mean, [prior.mean for prior in priors], 0.0),
-            "prior_sd": np.where(is_mean, [prior.sd for prior in priors], between),
-            "prior_between": between,
+            "prior_mean": priors.mean,
+            "prior_sd": priors.sd,
+            "prior_between": priors.between,
             "prior_shape": VAGUE_SD,
-            **coordinates(earlier, groups, hierarchy),
-            **trials,
+            **coordinates.of_people(found, groups),
+            **mixture.density.stan_data(mixture.pieces),
         }
         rng = np.random.default_rng(self.seed)
-        if earlier:
-            inits, inv_metric = warm_start(earlier, given, rng)
-        else:
-            inits, inv_metric = [_cold_start(groups, hierarchy, rng) for _ in range(CHAINS)], None
-        variables = ["own", "group", "sigma"]
-        if hierarchy.betas:
-            variables += ["logit_mean", "log_concentration"]
-        if groups.paired:
-            variables.append("tau")
-        return StanInput(
-            given, inits, tuple(variables), inv_metric, step_size=0.2, kernel=source, lanes=lanes
-        )
+        inits, inv_metric = coordinates.starts(found, earlier, groups, len(hierarchy.betas), rng)
+        variables = ("own", "z", *(name for name in coordinates.GROUP_LEVEL if name in inits[0]))
+        return StanInput(given, inits, variables, inv_metric, step_size=len(inv_metric) ** -0.25)
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
         return group_tables(draws, self.design(data), self.hierarchy(data))
@@ -279,7 +272,12 @@ class Learning(Model):
             return spaced_draws(draws["own"], hierarchy, unit, count)
 
         makers = {
-            "pointwise": lambda: loo.pointwise(rule, some_draws(LOO_DRAWS), data, played),
+            "pointwise": lambda: loo.pointwise(
+                rule,
+                some_draws(LOO_DRAWS if len(played.row) <= MANY_TRIALS else LOO_DRAWS // 2),
+                data,
+                played,
+            ),
             "participants": lambda: participant_table(draws["own"], groups, hierarchy),
             "participant_draws": lambda: own_draws(draws["own"], groups, hierarchy),
             "pattern": lambda: stay_pattern(data, rule, some_draws(PATTERN_DRAWS), self.seed),
@@ -291,9 +289,28 @@ class Learning(Model):
         return {name: table.result() for name, table in making.items()}
 
 
-def _is_mean(groups: Design) -> Bools:
-    """For each column of the design matrix, whether it is a condition's mean and not a covariate's effect."""
-    return np.tile([not effect.parts for effect in groups.effects], len(groups.conditions))
+def _priors(groups: Design, priors: list[Prior]) -> pieces.Priors:
+    """A condition's mean has a parameter's own prior, and a covariate's effect has that of its SD."""
+    is_mean = np.tile([not effect.parts for effect in groups.effects], len(groups.conditions))[:, None]
+    mean, sd, between = (
+        np.array([vars(prior)[name] for prior in priors], float) for name in ("mean", "sd", "between")
+    )
+    return pieces.Priors(np.where(is_mean, mean, 0), np.where(is_mean, sd, between), between)
+
+
+@lru_cache(maxsize=1)
+def _first_mixture(model: Learning, data: DataSet, build: Build) -> tuple[pieces.Mixture, pieces.Guess]:
+    """Under the weakly informative priors, since the paper's vague ones point nowhere."""
+    groups, parameters = model.design(data), model.hierarchy(data).parameters
+    played, lanes = sequences(data, model.moderated_by(data)), widest_lanes()
+    names = [parameter.name for parameter in parameters]
+    source, trials = kernel_input(model.rule(data), names, data, played, groups.unit_of(played.keys))
+    density = Density(build(source, lanes), lanes, trials, np.ones(len(groups.units), int))
+    priors = _priors(groups, [parameter.prior for parameter in parameters])
+    spread = np.array([parameter.spread for parameter in parameters])
+    return pieces.first_mixture(
+        density, groups.matrix, priors, spread, len(model.hierarchy(data).rates), model.seed
+    )
 
 
 def _planning(data: DataSet, rule: type[Rule]) -> str:
@@ -306,20 +323,3 @@ def _planning(data: DataSet, rule: type[Rule]) -> str:
         stated = ", ".join(f"{probability:g} in {name}" for name, probability in probabilities.items())
     source = "" if data.stated_common_probability else ", from their observed rate"
     return f"Any planning takes common transitions to have probability {stated}{source}."
-
-
-def _cold_start(groups: Design, hierarchy: Hierarchy, rng: np.random.Generator) -> dict[str, Floats]:
-    """Scattered about the weakly informative priors, since the paper's vague ones point nowhere."""
-    centre = np.array([parameter.prior.mean for parameter in hierarchy.normals])
-    spread = np.array([parameter.spread for parameter in hierarchy.normals])
-    start = {
-        "logit_mean": rng.uniform(logit(0.1), logit(0.6), len(hierarchy.betas)),
-        "log_concentration": rng.uniform(0.5, 2.5, len(hierarchy.betas)),
-        "group": np.outer(_is_mean(groups), centre + spread * rng.uniform(-0.7, 0.7, len(centre))),
-        "sigma": spread * rng.uniform(0.3, 1, len(centre)),
-        "z": rng.normal(0, 0.5, (len(groups.units), len(hierarchy.parameters))),
-    }
-    if groups.paired:
-        start["tau"] = spread * rng.uniform(0.1, 0.5, len(centre))
-        start["z_person"] = rng.normal(0, 0.5, (groups.people, len(centre)))
-    return start

@@ -18,6 +18,7 @@ from mfwm.models.design import Design, design
 from mfwm.models.factors import Factor, parts_of
 from mfwm.models.model import (
     SHARED_MEAN,
+    Build,
     Draws,
     Effort,
     Model,
@@ -261,13 +262,11 @@ class HierarchicalRegression(Model):
         elif cells.people - len(cells.design.effects) < FEW:
             # The SDs can then be anything from nothing to huge, and long steps diverge.
             first = replace(first, adapt_delta=max(first.adapt_delta, 0.95))
-        if (
-            len(cells.unit) <= SMALL
-        ):  # `wants_more` takes these to the limit whenever an interval is borderline
+        if len(cells.unit) <= SMALL:  # `wants_more` takes these to the limit if an interval is borderline
             first = replace(first, most_draws=min(first.most_draws, 1500))
         return (first, *later)
 
-    def stan_input(self, data: DataSet, earlier: Draws | None = None) -> StanInput:
+    def stan_input(self, data: DataSet, earlier: Draws | None, build: Build) -> StanInput:
         cells = self.cells(data)
         sampled = cells.with_terms(self._sampled(cells))
         # Small fits fail when nearly everyone always stays, where the likelihood is far from normal.
