@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark
+.PHONY: run test quick lint benchmark
 
 run: .venv/installed
 	$(BIN)/mfwm $(ARGS)
@@ -10,6 +10,14 @@ test: .venv/installed-for-tests
 	command -v chromium >/dev/null || $(BIN)/playwright install chromium
 	$(BIN)/python -m compileall -q mfwm # once, and not in each of the processes that tests start
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+# No Stan, no browser and no real data. The slower tests of files and agents are left to `make test`.
+QUICK := tests/agents tests/charts/test_task_charts.py tests/models/test_design.py tests/models/test_mixing.py \
+	tests/planning/test_simulated_studies.py tests/test_imports.py tests/test_labels.py tests/trials tests/ui \
+	$(patsubst %,tests/reading/test_%.py,cost designs file_kinds known layouts mistakes participants seams tasks)
+
+quick: .venv/installed-for-tests
+	MFWM_REAL_DATA=none OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -r fE -n 2 $(QUICK) $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
