@@ -16,9 +16,7 @@ from mfwm.rules import names_for
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
-@click.option(
-    "--layout", metavar="FILE", help="A layout file, or a built-in layout's name. [default: worked out]"
-)
+@options.layout_file
 @click.option("--only", type=click.Choice(list(PARTS)), help="Time one kind of model. [default: both]")
 @click.option("--large", is_flag=True, help="Also fit 1,400 simulated participants.")
 @click.option(

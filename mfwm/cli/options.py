@@ -119,11 +119,12 @@ def regression(command: Command) -> Command:
     return together(varying, missed, controls, covariates, moderator, prior, seed)(command)
 
 
+layout_file = click.option(
+    "--layout", metavar="FILE", help="A layout file, or a built-in layout's name. [default: worked out]"
+)
 files = together(
     click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."),
-    click.option(
-        "--layout", metavar="FILE", help="A layout file, or a built-in layout's name. [default: worked out]"
-    ),
+    layout_file,
 )
 data = together(
     files,

@@ -232,7 +232,7 @@ class Accounts(Analysis):
 
     def requests(self, data: DataSet, fits: Fits) -> list[Request]:
         """The simplest first, so that a ranking can be shown soon."""
-        return [self._requests(data)[name] for name in sorted(self.names, key=_size)]
+        return sorted(self._requests(data).values(), key=lambda request: _size(request.model.rule_name))
 
     def fitted(self, data: DataSet, fits: Fits) -> dict[str, Fit]:
         """The finished fits by name: the best first, and any that failed their diagnostics last."""
@@ -243,8 +243,12 @@ class Accounts(Analysis):
 
         return {name: done[name] for name in sorted(done, key=rank)}
 
+    def _sound(self, done: Mapping[str, Fit]) -> dict[str, Fit]:
+        """Those that passed, by their short names."""
+        return {self.short(name): fit for name, fit in done.items() if fit.passed}
+
     def so_far(self, data: DataSet, fits: Fits) -> str:
-        sound = {self.short(name): fit for name, fit in self.fitted(data, fits).items() if fit.passed}
+        sound = self._sound(self.fitted(data, fits))
         return f"So far: {_ranking_sentence(ranking(sound))}" if len(sound) > 1 else ""
 
     def main_models(self, data: DataSet) -> list[AnyModel]:
@@ -254,7 +258,7 @@ class Accounts(Analysis):
         done = self.fitted(data, fits)
         if not done:
             return Section(self.label())
-        sound = {self.short(name): fit for name, fit in done.items() if fit.passed}
+        sound = self._sound(done)
         unranked = []
         if waiting := [self.short(name) for name in self.names if name not in done]:
             unranked.append(f"Not fitted yet, and so not ranked: {quoted(waiting)}.")
