@@ -40,6 +40,13 @@ data {
   vector<lower=0>[K - betas] prior_between;       // of sigma and tau
   real<lower=0> prior_shape;                      // of each Beta's a and b
 
+  // These set the coordinates of the group. With few people, its means are far more certain where the SDs are
+  // small, and the SDs range over orders of magnitude.
+  matrix[effects, K - betas] group_guess;
+  vector<lower=0>[K - betas] noise;               // how well a unit's own trials tell each parameter, as an SD
+  vector<lower=0>[K - betas] knee;                // an SD's coordinate is logarithmic above this
+  vector<lower=0>[effects] of_person, of_unit;    // an effect's variance, if people or units vary by 1
+
   // These set the coordinates of people's effects, where a person has several units.
   matrix[units, K] guess;                         // where a unit's own trials put each parameter
   matrix<lower=0>[units, K] information;          // and how precisely
@@ -62,10 +69,10 @@ transformed data {
 parameters {
   vector[betas] logit_mean;                       // logit(a / (a + b))
   vector[betas] log_concentration;                // log(a + b)
-  matrix[effects, K - betas] group;
+  matrix[effects, K - betas] z_group;
   // The SDs between participants, and between one participant's units. Each may take either sign, which
   // only mirrors its z. The posterior is then smooth through zero, where a logarithm would have a long tail.
-  vector[K - betas] sigma;
+  vector[K - betas] z_sigma;
   vector[paired * K] tau;
   matrix[paired * people, K] z_person;
   matrix[units, K] z;
@@ -73,6 +80,10 @@ parameters {
 transformed parameters {
   vector[betas] a = exp(log_concentration) .* inv_logit(logit_mean);
   vector[betas] b = exp(log_concentration) .* inv_logit(-logit_mean);
+  vector[K - betas] sigma = knee .* sinh(z_sigma ./ knee);
+  matrix[effects, K - betas] group_error = inv_sqrt(
+      inv_square(prior_sd) + inv(of_person * square(sigma)' + of_unit * square(paired ? hypot(noise, tau) : noise)'));
+  matrix[effects, K - betas] group = group_guess + group_error .* z_group;
   matrix[paired * people, K] effect;              // each person's, measured from where their units put it
   real log_prior = 0;                             // of the effects, with the Jacobian from z_person
   if (paired) {
@@ -92,8 +103,9 @@ transformed parameters {
 }
 model {
   vector[K] spread = spreads(sigma, tau, a, b);
-  to_vector(group) ~ normal(to_vector(prior_mean), to_vector(prior_sd));
-  sigma ~ normal(0, prior_between);
+  target += normal_lupdf(to_vector(group) | to_vector(prior_mean), to_vector(prior_sd))
+            + normal_lupdf(sigma | 0, prior_between)
+            + sum(log(group_error)) + sum(log(cosh(z_sigma ./ knee)));  // the Jacobian from z_group and z_sigma
   if (paired) {
     tau ~ normal(0, prior_between);
   }

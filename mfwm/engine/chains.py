@@ -24,6 +24,8 @@ from mfwm.progress import Progress, silent
 
 DIGITS = 10  # in Stan's files; with fewer, a correlation matrix read back as a start can fail Stan's check
 LONGEST_SHORT_PATH = 4.2  # a whole turn of a standard normal takes 2π
+USUAL_ACCEPTANCE = 0.8  # Stan's own target
+RARE = 0.05  # divergences, as a share of a batch's iterations
 MANY = 200  # a variable with more numbers than this is kept in single precision, to save memory
 
 # Failures are raised, and diagnostics are ours to report.
@@ -73,7 +75,7 @@ class Chains:
         self._chains = [_Chain(start, given.inv_metric, given.step_size) for start in given.inits]
         self.length, self.depth = 0, effort.max_treedepth
         if effort.short_paths and given.step_size:  # a tree of this depth has 2 ** depth steps
-            self.depth = int(np.clip(np.log2(LONGEST_SHORT_PATH / given.step_size), 2, self.depth))
+            self.depth = int(np.clip(np.log2(LONGEST_SHORT_PATH / given.step_size), 3, self.depth))
 
     def run(self, draws: int, message: str = "", progress: Progress = silent) -> None:
         progress(message, 0)
@@ -97,6 +99,13 @@ class Chains:
                 ) from error
         self.length += draws
 
+    def take_longer_paths(self) -> None:
+        """Lifts the limit of `short_paths`, and shortens a step that the chains have shown to be too long."""
+        if self.depth < self.effort.max_treedepth:
+            self.depth, step = self.effort.max_treedepth, self.step_for(USUAL_ACCEPTANCE)
+            for chain in self._chains:
+                chain.step_size = min(chain.step_size or step, step)
+
     def _warm_up(self, chain: _Chain) -> dict[str, Any]:
         effort = self.effort
         if chain.runs:
@@ -111,11 +120,17 @@ class Chains:
             settings.update(adapt_init_phase=fifth, adapt_metric_window=3 * fifth, adapt_step_size=fifth)
         return settings
 
+    def _is_worth_repeating(self, batch: dict[str, Floats], chain: _Chain) -> bool:
+        """A chain that diverges often from its start has no draws to save, and needs a fresh start."""
+        diverged = batch["divergent__"].mean()
+        is_hopeless = diverged > RARE and not chain.batches
+        return diverged > 0 and not is_hopeless and chain.halvings < self.effort.halvings
+
     def _advance(self, number: int, draws: int, data: Path, shown: bool) -> None:
-        """Adds a batch to one chain. A divergence costs that batch, and not the other chains' draws."""
+        """Adds a batch to one chain. A rare divergence costs that batch, and not the other chains' draws."""
         chain = self._chains[number]
         batch = self._batch(number, draws, data, shown)
-        while batch["divergent__"].any() and chain.step_size and chain.halvings < self.effort.halvings:
+        while chain.step_size and self._is_worth_repeating(batch, chain):
             chain.step_size, chain.halvings = chain.step_size / 2, chain.halvings + 1
             batch = self._batch(number, draws, data, shown)
         chain.batches.append(batch)
@@ -132,7 +147,7 @@ class Chains:
                 inv_metric=chain.inv_metric,
                 step_size=chain.step_size,
                 iter_sampling=iterations,
-                max_treedepth=self.depth,
+                max_treedepth=min(self.depth + chain.halvings, self.effort.max_treedepth),
                 output_dir=Path(folder),
                 sig_figs=DIGITS,
                 refresh=max(1, iterations // 25),

@@ -55,7 +55,7 @@ def _attempt(
         if enough or is_hopeless or chains.length >= effort.most_draws:
             return tables, diagnostics
         if diagnostics.ess_bulk < SLOW * CHAINS * chains.length:
-            chains.depth = effort.max_treedepth
+            chains.take_longer_paths()
         length = min(_wanted_length(chains.length, diagnostics), effort.most_draws)
         chains.run(length - chains.length, f"Lengthening the chains to {length:,} draws", progress)
 

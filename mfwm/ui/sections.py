@@ -9,6 +9,7 @@ from itertools import groupby
 
 import streamlit as st
 
+from mfwm.analysis.learning import advice
 from mfwm.analysis.registry import Gathered, gather
 from mfwm.analysis.section import Analysis, Figure, Fits, Section, Simulated, Table
 from mfwm.analysis.with_and_without import WithAndWithout
@@ -146,7 +147,7 @@ def show_simulated(analysis: Simulated) -> None:
 def draw(section: Section, source: Source, gathered: Gathered = NO_FITS) -> None:
     """Findings first and methods last."""
     with st.container(gap="xsmall"):
-        failures(gathered.fits)
+        failures(gathered.fits, said=section.findings)
         widgets.lines(section.findings)
         widgets.cautions(section.cautions)
         widgets.prose(section.prose)
@@ -177,11 +178,14 @@ def _name(request: Request) -> str:
     return f"{request.model.full_title} ({request.data.label})"
 
 
-def failures(found: Fits) -> None:
+def failures(found: Fits, said: Sequence[str] = ()) -> None:
+    """`said` are lines that the page shows anyway, which may hold the advice."""
     for request, fit in found.items():
         if not fit.passed:
             why = "The usual cause is too few participants or trials for the model."
             if fit.model.rule_name:
+                why = advice.after_failure(fit, request.data)
+            if any(why in line for line in said):
                 why = "The findings say what to try."
             widgets.notice(
                 f"{_name(request)}: this fit FAILED its diagnostics, so don't report its numbers. "

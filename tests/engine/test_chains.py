@@ -11,7 +11,7 @@ from mfwm.models.learning import Learning
 from mfwm.models.model import Effort
 from mfwm.models.request import Diagnostics
 
-MODEL, DATA = Learning(name="model-based"), agents(count=4, trials=40)
+MODEL, DATA = Learning(name="model-based+bias"), agents(count=4, trials=40)
 
 
 def new_chains(effort):
@@ -67,3 +67,11 @@ def test_only_the_chain_that_diverged_runs_its_batch_again_with_shorter_steps():
     assert run.divergences == 0 and run.halvings >= before + 4 and run._chains[0].step_size < 20
     assert (run.variable("sigma")[:, :20] == first).all() and run.variable("sigma").shape[1] == 30
     assert [chain.step_size for chain in run._chains[1:]] == steps[1:]
+
+
+def test_chains_that_diverge_often_from_their_start_are_not_run_again():
+    given = replace(MODEL.stan_input(DATA, None, kernels.library), step_size=200.0)
+    effort = Effort(warmup=0, draws=10, inherits_step=True, halvings=3)
+    run = Chains(compiled(MODEL.program)[0], given, effort, seed=1, cores=2)
+    run.run(10)
+    assert (run.halvings, run.divergences) == (0, 4 * 10)

@@ -11,12 +11,11 @@ from support import agents
 
 from mfwm.agents.values import trial_values
 from mfwm.engine import kernels
-from mfwm.engine.chains import compiled
+from mfwm.engine.chains import Chains, compiled
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
 from mfwm.models.learning.density import Pieces
-from mfwm.models.learning.model import _first_mixture
-from mfwm.models.learning.pieces import retuned
+from mfwm.models.learning.model import _first_guess
 from mfwm.trials.sequences import sequences
 from mfwm.trials.table import trial_table
 
@@ -41,10 +40,12 @@ def revisited():
     )
 
 
-def own_values(stan, given, point):
+def model_values(stan, given, point):
+    """Stan's variables at a point in the sampler's coordinates."""
     settings = {"fixed_param": True, "adapt_engaged": False, "iter_sampling": 1, "show_progress": False}
     point = {name: value for name, value in point.items() if np.size(value)}  # as Chains does
-    return stan.sample(given, chains=1, inits=point, sig_figs=17, **settings).stan_variable("own")[0]
+    run = stan.sample(given, chains=1, inits=point, sig_figs=17, **settings)
+    return {name: values[0] for name, values in run.stan_variables().items() if values.size}
 
 
 def written_out(model, data, point, own):
@@ -82,7 +83,7 @@ def random_coordinates(model, data, rng, most_pieces):
     """Stan's data with pieces that have nothing to do with the trials, and the chains' starts."""
     usual, density = (
         model.stan_input(data, None, kernels.library),
-        _first_mixture(model, data, kernels.library)[0].density,
+        _first_guess(model, data, kernels.library)[0].density,
     )
     units, size = usual.data["guess"].shape
     shape = rng.normal(0, 0.4, (units, most_pieces, size, size))
@@ -111,12 +112,17 @@ def test_the_posterior_is_the_written_one(model, data):
     stan, rng = compiled(Learning.program)[0], np.random.default_rng(2)
     (given, starts), differences = random_coordinates(model, data, rng, most_pieces=1), []
     for point in starts[:2]:
-        own = own_values(stan, given, point)
+        at = model_values(stan, given, point)
+        own = at["own"]
         # A unit's own is linear in its z, so single steps give the Jacobian.
         slopes = [
-            own_values(stan, given, {**point, "z": point["z"] + step}) - own for step in np.eye(own.shape[1])
+            model_values(stan, given, {**point, "z": point["z"] + step})["own"] - own
+            for step in np.eye(own.shape[1])
         ]
-        expected = written_out(model, data, point, own) + np.linalg.slogdet(np.stack(slopes, axis=1))[1].sum()
+        expected = written_out(model, data, at, own) + np.linalg.slogdet(np.stack(slopes, axis=1))[1].sum()
+        for name in ("group", "sigma"):  # each has its own coordinate, and sigma doesn't depend on the group
+            moved = model_values(stan, given, {**point, f"z_{name}": point[f"z_{name}"] + 1e-6})
+            expected += np.log(moved[name] - at[name]).sum()
         differences.append(stan.log_prob(point, given, sig_figs=17).iloc[0, 0] - expected)
     assert differences[0] == pytest.approx(differences[1], abs=2e-3)  # Stan drops constants
 
@@ -161,11 +167,16 @@ def test_visits_share_a_persons_effects_whatever_the_coordinates():
     np.testing.assert_allclose([sigma.mean(axis=0), tau.mean(axis=0)], np.sqrt(2 / np.pi), atol=0.07)
 
 
-def test_a_unit_that_strayed_gains_a_piece_although_another_block_has_more():
-    first, guess = _first_mixture(Learning(name="model-based"), agents("daw", 20, 20), kernels.library)
-    three = first.pieces.taken(np.zeros((20, 3), int))
-    mixture = replace(first, pieces=three, density=replace(first.density, wanted=np.r_[3, np.ones(19, int)]))
-    z = np.zeros((40, *guess.normal.shape))
-    z[:, -1] = 5
-    group, sd = (np.stack([each] * 40) for each in (guess.population.group, guess.population.sd))
-    assert retuned(mixture, group, sd, z / 5, z, seed=1).density.wanted.tolist() == [3, *[1] * 18, 2]
+@pytest.mark.parametrize("by_visit", [False, True])
+def test_a_run_starts_where_the_one_before_left_the_group(by_visit):
+    model, data = (
+        Learning(name="hybrid", by_visit=by_visit, covariates=Covariates(formula="age")),
+        revisited(),
+    )
+    stan = compiled(Learning.program)[0]
+    before = Chains(stan, model.stan_input(data, None, kernels.library), model.pilots[0], seed=1, cores=2)
+    before.run(10)
+    given = model.stan_input(data, before.draws, kernels.library)
+    start = model_values(stan, given.data, given.inits[2])
+    for name in ("group", "sigma"):
+        np.testing.assert_allclose(start[name], before.draws[name][2, -1], rtol=1e-6)

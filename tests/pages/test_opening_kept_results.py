@@ -29,11 +29,14 @@ from mfwm.analysis.simulated.extrapolation import Trajectories
 from mfwm.analysis.stays.compare import Compare, PanelName
 from mfwm.analysis.stays.robustness import Robustness
 from mfwm.analysis.with_and_without import WithAndWithout
-from mfwm.engine import fits
+from mfwm.engine import fits, results
+from mfwm.engine.sampling import sample
 from mfwm.models.covariates import Covariates
 from mfwm.models.learning import Learning
+from mfwm.models.model import Effort
 from mfwm.models.regression import Regression
 from mfwm.models.regression.response_times import ResponseTimes
+from mfwm.models.request import Request
 from mfwm.store import datasets, examples
 from mfwm.store.datasets import About
 from mfwm.tasks import TASKS
@@ -114,3 +117,19 @@ def test_looking_at_every_page_keeps_nothing_and_claims_no_diagnostics(entry):
         app.switch_page(str(widgets.page_path(page))).run()
         assert not app.exception and not any("passed" in fold.label for fold in app.expander), page
     assert datasets.find(entry.id) == entry
+
+
+def test_a_failed_account_gives_advice_and_a_button_that_tries_another(entry, monkeypatch):
+    crawling = Effort(warmup=5, draws=50, adapt_delta=0.9999, max_treedepth=1, inherits_step=True)
+    monkeypatch.setattr(Learning, "efforts_for", lambda *_: (crawling,))
+    compared = Accounts(names=("hybrid+bias",))
+    request = Request(entry.analysed(), compared.model("hybrid+bias"))
+    results.save(request, sample(request, 2))
+    result = Result(compared).kept
+    datasets.update(entry, kept=[result])
+    app = open_page("report").button(key=f"open-{result.id}").click().run()
+    advising = [each.proto.body for each in app.get("html") if "The chains disagree" in each.proto.body]
+    assert advising and not any("mfwm-notice" in each for each in advising)  # the findings have it
+    (button,) = (each for each in app.button if "instead" in each.label)
+    assert not button.click().run().exception
+    assert "two-weight" in str(app.query_params) and "hybrid" not in str(app.query_params)

@@ -1,6 +1,7 @@
 """learning.stan's coordinates for people's effects, and where its chains start. None moves the posterior."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -8,21 +9,24 @@ from scipy.special import digamma, expit, polygamma
 
 from mfwm.arrays import Floats
 from mfwm.models.design import Design
-from mfwm.models.learning.pieces import Guess
+from mfwm.models.learning.guess import Guess
+from mfwm.models.learning.pieces import Population
+from mfwm.models.learning.search import WIDE_RATES
 from mfwm.models.model import CHAINS, Draws
 
 DISPERSION = 2.0  # chains start this many times further apart than the posterior is wide, for R-hat's sake
 TRUST = 0.6  # a unit's information is rough, and coordinates that are too tight mix worse
-# An SD that the trials hardly pin down has a wide posterior, but steep walls wherever it is large. With its
-# full variance in the metric it would set the step size for everything.
-VAGUE, VAGUE_SHARE = 0.35, 0.4  # its posterior SD over its mean, and the share of the variance that it gets
-GROUP_LEVEL = ("logit_mean", "log_concentration", "group", "sigma", "tau")  # in Stan's order
+# A short run understates the range of what moves slowly. So a coordinate that takes more than so many
+# iterations to an effective draw gets a larger variance in the metric, by up to so many times.
+BRISK, MOST_WIDENING = 3, 2.5
+FURTHEST = 4  # in the guess's SDs, or in units of the link's scale if those are smaller
+SIGNED = ("z_sigma", "tau")  # their signs mean nothing
 
 
 def of_people(found: Guess, groups: Design) -> dict[str, Any]:
     """What each unit's own trials say of each parameter: its posterior, less the group's pull."""
     population = found.population
-    person, reliability = groups.person, found.reliability.clip(max=0.9999)
+    person, reliability = groups.person, found.reliability
     number = pd.Series(person).groupby(person).cumcount().to_numpy()
     own_unit = np.zeros((number.max() + 1, person.max() + 1), int)
     own_unit[number, person] = np.arange(len(person)) + 1
@@ -54,51 +58,91 @@ def _roughly(found: Guess, betas: int, paired: bool) -> dict[str, tuple[Floats, 
     return rough
 
 
-def populations(earlier: Draws) -> tuple[Floats, Floats, Floats, Floats]:
-    """group, sd, own and z of each draw, as if the units were independent and normal."""
-    flat = {name: values.reshape(-1, *values.shape[2:]) for name, values in earlier.items()}
+def populations(draws: Draws, found: Guess) -> list[Population]:
+    """That of each draw, as if the units were independent and normal, to fit the pieces under."""
+    flat = {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}
     group, sd = flat["group"], np.hypot(flat["sigma"], flat.get("tau", 0))
-    if "logit_mean" not in flat:
-        return group, sd, flat["own"], flat["z"]
-    a, b = (np.exp(flat["log_concentration"]) * expit(sign * flat["logit_mean"]) for sign in (1, -1))
-    mean, variance = digamma(a) - digamma(b), polygamma(1, a) + polygamma(1, b)  # of a Beta variable's logit
-    group, sd = np.concatenate([mean[:, None], group], axis=2), np.hstack([np.sqrt(variance), sd])
-    return group, sd, flat["own"], flat["z"]
+    if "logit_mean" in flat:
+        a, b = (np.exp(flat["log_concentration"]) * expit(sign * flat["logit_mean"]) for sign in (1, -1))
+        mean, variance = digamma(a) - digamma(b), polygamma(1, a) + polygamma(1, b)  # of a Beta's logit
+        group, sd = np.concatenate([mean[:, None], group], axis=2), np.hstack([np.sqrt(variance), sd])
+    # Pieces that were fitted under a small SD would mislead once the chains reach a larger one. And the
+    # paper's vague priors let a few people's group go where no normal curve fits.
+    guessed, reach = found.population.group, FURTHEST * np.maximum(found.population.sd, 1)
+    group, sd = (
+        group.clip(guessed - reach, guessed + reach),
+        sd.clip(np.minimum(found.noise, WIDE_RATES), reach),
+    )
+    return [Population(*each) for each in zip(group, sd, strict=True)]
 
 
-def _variance(draws: Floats, is_sd: bool = False) -> Floats:
-    variance = draws.var(axis=(0, 1)) + 1e-8
-    is_vague = is_sd & (np.sqrt(variance) > VAGUE * draws.mean(axis=(0, 1)))
-    return np.where(is_vague, VAGUE_SHARE * variance, variance)
+def guessed_draws(found: Guess, groups: Design, betas: int, rng: np.random.Generator) -> Draws:
+    """Stand-ins for a run's draws of the group. Each chain's last is far out, as the pilot starts there."""
+    draws = {}
+    for name, (mean, variance) in _roughly(found, betas, groups.paired).items():
+        normal = rng.normal(size=(CHAINS, 100, *mean.shape))
+        normal[:, -1] *= DISPERSION
+        draws[name] = mean + np.sqrt(variance) * normal
+    return draws
+
+
+@dataclass(frozen=True)
+class GroupCoordinates:
+    """The fields are learning.stan's data, which explains them."""
+
+    group_guess: Floats
+    noise: Floats
+    knee: Floats
+    of_person: Floats
+    of_unit: Floats
+    prior_sd: Floats
+
+    @classmethod
+    def of(cls, found: Guess, draws: Draws, groups: Design, prior_sd: Floats) -> Self:
+        noise = found.noise[len(found.noise) - prior_sd.shape[1] :]  # Beta-distributed rates have none
+        by_unit = np.linalg.pinv(groups.matrix).T  # (units, effects) least squares' weights
+        by_person = pd.DataFrame(by_unit).groupby(groups.person).sum().to_numpy()
+        of_person, of_unit = (by_person**2).sum(axis=0), (by_unit**2).sum(axis=0)
+        unplaced = cls(
+            np.zeros_like(prior_sd), noise, noise * groups.people / 2, of_person, of_unit, prior_sd
+        )
+        # The guess has to be right where the group is most certain.
+        weights = unplaced._group_error(draws) ** -2
+        return replace(unplaced, group_guess=np.average(draws["group"], axis=(0, 1), weights=weights))
+
+    def _group_error(self, draws: Draws) -> Floats:
+        sigma, tau = draws["sigma"], draws.get("tau", np.zeros_like(draws["sigma"]))
+        people = self.of_person[:, None] * sigma[:, :, None] ** 2
+        units = self.of_unit[:, None] * (self.noise**2 + tau[:, :, None] ** 2)
+        return (self.prior_sd**-2 + 1 / (people + units)) ** -0.5
+
+    def placed(self, draws: Draws) -> dict[str, Floats]:
+        """The group's draws as the sampler has them, in Stan's order."""
+        return {
+            **{name: draws[name] for name in ("logit_mean", "log_concentration") if name in draws},
+            "z_group": (draws["group"] - self.group_guess) / self._group_error(draws),
+            "z_sigma": self.knee * np.arcsinh(draws["sigma"] / self.knee),
+            **({"tau": draws["tau"]} if "tau" in draws else {}),
+        }
+
+
+def _variance(draws: Floats) -> Floats:
+    variance = draws.var(axis=(0, 1)) + 1e-12
+    # To an effective draw, if each draw depended only on the one before.
+    iterations = 4 * variance / ((np.diff(draws, axis=1) ** 2).mean(axis=(0, 1)) + 1e-12) - 1
+    return variance * (iterations / BRISK).clip(1, MOST_WIDENING)
 
 
 def starts(
-    found: Guess, earlier: Draws | None, groups: Design, betas: int, rng: np.random.Generator
+    placed: Draws, groups: Design, size: int, rng: np.random.Generator
 ) -> tuple[list[dict[str, Floats]], Floats]:
-    """Each chain's start, and a rough variance of every coordinate.
-
-    The chains start around the guess, or where their `earlier` run left the group.
-    """
-    rough = _roughly(found, betas, groups.paired)
-    names, size = [name for name in GROUP_LEVEL if name in rough], len(found.population.sd)
-    chains: list[dict[str, Floats]] = [{} for _ in range(CHAINS)]
-    variances = []
-    for name in names:
-        mean, variance = rough[name]
-        if earlier:
-            variance = (
-                _variance(np.abs(earlier[name]), is_sd=True)
-                if name in ("sigma", "tau")
-                else _variance(earlier[name])
-            )
-        variances.append(variance)
-        for number, chain in enumerate(chains):
-            chain[name] = (
-                earlier[name][number, -1] if earlier else rng.normal(mean, DISPERSION * np.sqrt(variance))
-            )
+    """Each chain's start, which is where the `placed` draws leave the group, and a rough metric."""
     shapes = {"z_person": (groups.people * groups.paired, size), "z": (len(groups.units), size)}
-    for name, shape in shapes.items():
-        variances.append(np.ones(shape))
-        for chain in chains:
-            chain[name] = rng.normal(size=shape)
+    chains = [
+        {name: draws[chain, -1] for name, draws in placed.items()}
+        | {name: rng.normal(size=shape) for name, shape in shapes.items()}
+        for chain in range(CHAINS)
+    ]
+    variances = [_variance(np.abs(draws) if name in SIGNED else draws) for name, draws in placed.items()]
+    variances += [np.ones(shape) for shape in shapes.values()]
     return chains, np.concatenate([variance.ravel(order="F") for variance in variances])

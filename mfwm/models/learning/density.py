@@ -13,6 +13,7 @@ import numpy as np
 from mfwm.arrays import Floats, Ints
 from mfwm.models.learning.kernel_input import Trials, as_bits, pack
 
+UNLIKELY = -1e6  # a log likelihood
 SIZES = ["units", "sequences", "betas"]
 # In the order of stan/call.hpp, where "packed" is `trials`.
 ARRAYS = ["unit", "count", "pieces", "piece", "length", "packed", "centre", "spread", "a", "b", "z"]
@@ -48,6 +49,12 @@ class Pieces:
     def joined(cls, several: Sequence["Pieces"]) -> "Pieces":
         arrays = zip(*(vars(each).values() for each in several), strict=True)
         return cls(*(np.concatenate(alike, axis=1) for alike in arrays))
+
+    def log_sizes(self, own: Floats) -> Floats:
+        """Each piece's, for (points, units, pieces or 1, parameters)."""
+        away = np.moveaxis(own - self.anchor, 0, -2)
+        halfway_slope = self.slope[..., None, :] - away @ self.curvature / 2
+        return self.height + np.moveaxis((halfway_slope * away).sum(axis=-1), -1, 0)
 
     def taken(self, kept: Ints) -> "Pieces":
         """`kept` is (units, pieces)."""
@@ -114,6 +121,12 @@ class Density:
         in_lanes = np.concatenate(parts, axis=2)[self._slots].swapaxes(1, 2)
         return {**self._sequences, "pieces": as_bits(in_lanes.ravel())}
 
+    def likelihood(self, own: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood and its slope at (points, units, parameters), if each unit wants one piece."""
+        units, size = own.shape[1:]
+        seen = self.report(Pieces.flat(units, size), np.zeros((units, size)), np.ones(size), own)
+        return seen.value[:, :, 0], seen.slope[:, :, 0]
+
     def stan_data(self, pieces: Pieces) -> dict[str, Any]:
         arrays, path = self._arrays(pieces), list(os.fsencode(self.library))
         sizes = {"blocks": "count", "piece_words": "pieces", "sequences": "length", "words": "packed"}
@@ -124,7 +137,10 @@ class Density:
         )
 
     def report(self, pieces: Pieces, centre: Floats, spread: Floats, points: Floats) -> Report:
-        """With normal priors, for (units, parameters) centres and each row of `points` as everyone's z."""
+        """With normal priors about (units, parameters) centres.
+
+        `points` is z as (points, units or 1, parameters).
+        """
         function = ctypes.CDLL(str(self.library)).log_density
         function.restype = ctypes.c_double
         units, size = centre.shape
@@ -134,8 +150,10 @@ class Density:
             units, len(arrays["length"]), 0, **{name: each.ctypes.data for name, each in arrays.items()}
         )
         for point, row in zip(points, rows, strict=True):
-            z[:], call.report = point[:, None], row.ctypes.data
+            z[:], call.report = point.T, row.ctypes.data
             function(ctypes.byref(call))
+        # Far out, a rule's arithmetic can overflow. Such a point counts as very unlikely, and flat.
+        rows[~np.isfinite(rows).all(axis=2), size:] = [*np.zeros(size), UNLIKELY, UNLIKELY]
         found = rows[:, np.where(self.position < 0, self.position[:, :1], self.position)]
         term = np.where(self.position < 0, -np.inf, found[..., -1])
         return Report(found[..., :size], found[..., size:-2], found[..., -2], term)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
@@ -14,11 +15,20 @@ from mfwm.arrays import Floats
 from mfwm.errors import InputError
 from mfwm.models.design import Design, design
 from mfwm.models.factors import parts_of
-from mfwm.models.learning import coordinates, loo, pieces
+from mfwm.models.learning import coordinates, loo
 from mfwm.models.learning.density import Density
+from mfwm.models.learning.guess import Guess, Priors, first_guess
 from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
+from mfwm.models.learning.pieces import Mixture
 from mfwm.models.learning.priors import VAGUE_SD, Hierarchy
-from mfwm.models.learning.tables import group_tables, own_draws, participant_table, spaced_draws
+from mfwm.models.learning.search import covering
+from mfwm.models.learning.tables import (
+    evenly_spaced,
+    group_tables,
+    own_draws,
+    participant_table,
+    spaced_draws,
+)
 from mfwm.models.model import (
     SHARED_MEAN,
     Build,
@@ -42,6 +52,8 @@ from mfwm.trials.sequences import sequences
 LOO_DRAWS = 1000
 MANY_TRIALS = 100_000  # with more, the ranking takes half as many draws, or it would outlast the sampling
 PATTERN_DRAWS = 100
+VISITED_DRAWS = 200  # of an earlier run, among which the search looks for places without a piece
+FEW_PEOPLE = 20  # with no more, the SDs can be huge, and steps that suit the usual ones diverge there
 FEWEST_TRIALS = 10  # of the median participant; with fewer, a fit would only repeat its priors
 
 
@@ -58,13 +70,22 @@ class Learning(Model):
         Effort(
             warmup=15,
             draws=300,
-            most_draws=3000,
+            most_draws=4000,
             adapt_delta=0.85,
+            max_treedepth=7,
             inherits_step=True,
             short_paths=True,
-            halvings=2,
+            halvings=3,
         ),
-        Effort(warmup=20, draws=600, most_draws=3000, adapt_delta=0.92, inherits_step=True, halvings=3),
+        Effort(
+            warmup=20,
+            draws=300,
+            most_draws=4000,
+            adapt_delta=0.92,
+            max_treedepth=7,
+            inherits_step=True,
+            halvings=3,
+        ),
     )
 
     most_iterations = 2000
@@ -179,6 +200,12 @@ class Learning(Model):
             **self.design(data).definition(data),
         }
 
+    def efforts_for(self, data: DataSet) -> tuple[Effort, ...]:
+        if self.design(data).people > FEW_PEOPLE:
+            return self.efforts
+        first, second = self.efforts
+        return replace(first, adapt_delta=0.95), replace(second, adapt_delta=0.98)
+
     def equations(self, data: DataSet) -> list[str]:
         second = (
             [r"\operatorname{logit} P(o) = \beta_2\,[V(f,o) - V(f,o')]"] if data.task.second_choice else []
@@ -230,10 +257,13 @@ class Learning(Model):
 
     def stan_input(self, data: DataSet, earlier: Draws | None, build: Build) -> StanInput:
         groups, hierarchy = self.design(data), self.hierarchy(data)
-        mixture, found = _first_mixture(self, data, build)
+        single, found = _first_guess(self, data, build)
         priors = _priors(groups, [hierarchy.prior(parameter) for parameter in hierarchy.normals])
-        if earlier:
-            mixture = pieces.retuned(mixture, *coordinates.populations(earlier), self.seed)
+        rng, size = np.random.default_rng(self.seed), len(hierarchy.parameters)
+        draws = earlier or coordinates.guessed_draws(found, groups, len(hierarchy.betas), rng)
+        visited = evenly_spaced(earlier["own"], VISITED_DRAWS) if earlier else None
+        mixture = covering(single, coordinates.populations(draws, found), len(hierarchy.rates), visited, rng)
+        group = coordinates.GroupCoordinates.of(found, draws, groups, priors.sd)
         given = {
             "units": len(groups.units),
             "people": groups.people,
@@ -243,15 +273,14 @@ class Learning(Model):
             "effects": groups.matrix.shape[1],
             "design": groups.matrix,
             "prior_mean": priors.mean,
-            "prior_sd": priors.sd,
             "prior_between": priors.between,
             "prior_shape": VAGUE_SD,
+            **vars(group),
             **coordinates.of_people(found, groups),
             **mixture.density.stan_data(mixture.pieces),
         }
-        rng = np.random.default_rng(self.seed)
-        inits, inv_metric = coordinates.starts(found, earlier, groups, len(hierarchy.betas), rng)
-        variables = ("own", "z", *(name for name in coordinates.GROUP_LEVEL if name in inits[0]))
+        inits, inv_metric = coordinates.starts(group.placed(draws), groups, size, rng)
+        variables = tuple(dict.fromkeys(["own", *draws]))
         return StanInput(given, inits, variables, inv_metric, step_size=len(inv_metric) ** -0.25)
 
     def summarise(self, data: DataSet, draws: Draws) -> dict[str, pd.DataFrame]:
@@ -289,17 +318,17 @@ class Learning(Model):
         return {name: table.result() for name, table in making.items()}
 
 
-def _priors(groups: Design, priors: list[Prior]) -> pieces.Priors:
+def _priors(groups: Design, priors: list[Prior]) -> Priors:
     """A condition's mean has a parameter's own prior, and a covariate's effect has that of its SD."""
     is_mean = np.tile([not effect.parts for effect in groups.effects], len(groups.conditions))[:, None]
     mean, sd, between = (
         np.array([vars(prior)[name] for prior in priors], float) for name in ("mean", "sd", "between")
     )
-    return pieces.Priors(np.where(is_mean, mean, 0), np.where(is_mean, sd, between), between)
+    return Priors(np.where(is_mean, mean, 0), np.where(is_mean, sd, between), between)
 
 
 @lru_cache(maxsize=1)
-def _first_mixture(model: Learning, data: DataSet, build: Build) -> tuple[pieces.Mixture, pieces.Guess]:
+def _first_guess(model: Learning, data: DataSet, build: Build) -> tuple[Mixture, Guess]:
     """Under the weakly informative priors, since the paper's vague ones point nowhere."""
     groups, parameters = model.design(data), model.hierarchy(data).parameters
     played, lanes = sequences(data, model.moderated_by(data)), widest_lanes()
@@ -308,9 +337,7 @@ def _first_mixture(model: Learning, data: DataSet, build: Build) -> tuple[pieces
     density = Density(build(source, lanes), lanes, trials, np.ones(len(groups.units), int))
     priors = _priors(groups, [parameter.prior for parameter in parameters])
     spread = np.array([parameter.spread for parameter in parameters])
-    return pieces.first_mixture(
-        density, groups.matrix, priors, spread, len(model.hierarchy(data).rates), model.seed
-    )
+    return first_guess(density, groups.matrix, priors, spread, model.seed)
 
 
 def _planning(data: DataSet, rule: type[Rule]) -> str:

@@ -77,11 +77,15 @@ def own_draws(own: Floats, groups: Design, hierarchy: Hierarchy) -> pd.DataFrame
     return pd.concat(parts, ignore_index=True)
 
 
+def evenly_spaced(draws: Floats, count: int) -> Floats:
+    """From (chain, draw, ...) to (`count` or fewer draws, ...)."""
+    flat = draws.reshape(-1, *draws.shape[2:])
+    return flat[np.linspace(0, len(flat), min(count, len(flat)), endpoint=False).astype(int)]
+
+
 def spaced_draws(own: Floats, hierarchy: Hierarchy, unit: Ints, count: int) -> dict[str, Floats]:
     """Each parameter as (sequences, draws), from draws that lie evenly apart. NaN where the unit is -1."""
-    flat = own.reshape(-1, *own.shape[2:])
-    some = flat[np.linspace(0, len(flat), min(count, len(flat)), endpoint=False).astype(int)]
-    values = {}
+    some, values = evenly_spaced(own, count), {}
     for k, parameter in enumerate(hierarchy.parameters):
         values[parameter.name] = parameter.link.natural(some[:, unit, k].T.astype(float, order="C"))
         values[parameter.name][unit < 0] = np.nan

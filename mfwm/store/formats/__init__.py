@@ -28,7 +28,7 @@ FORMAT_2_ORDER += ["estimates", "response-times", "lags", "scores", "reliability
 # fits and planning runs still answer. Any further edit gives a digest that isn't listed here.
 SAME_POSTERIORS = {
     "fc94fb411e75e3a3237c4e2f1e611c06": "1484913eb7c6251c13de7d5e207a5536",  # the regression
-    "20afaf9ad7380419622b0e6601bf3995": "d3e84861a85697be7fc9356adbe1a214",  # the learning models
+    "0fafaaa4f578dac0aaaf2d73cb9b2194": "d3e84861a85697be7fc9356adbe1a214",  # the learning models
 }
 # Up to format 2, every regression of stays had these terms, and no table of them.
 DAWS_TERMS = pd.DataFrame(
