@@ -25,7 +25,7 @@ lint: .venv/installed-for-tests
 	$(BIN)/mypy
 
 benchmark: .venv/installed
-	$(BIN)/mfwm benchmark $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/mfwm benchmark $(ARGS) # as in the worker, the cores are Stan's
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mfwm needs Python 3.11 or later. Name one: make run PYTHON=python3.12")'

@@ -43,7 +43,7 @@ def benchmark(
         print_table(measure(data, [only] if only else PARTS, large, progress("Benchmark")))
         return
     models = [
-        Learning(name=name, moderators=moderators, seed=seed)
+        Learning.checked(name=name, moderators=moderators, seed=seed)
         for name in names or as_usual(names_for(data.task), data.task)
         for seed in range(1, seeds + 1)
     ]

@@ -120,17 +120,18 @@ class Chains:
             settings.update(adapt_init_phase=fifth, adapt_metric_window=3 * fifth, adapt_step_size=fifth)
         return settings
 
-    def _is_worth_repeating(self, batch: dict[str, Floats], chain: _Chain) -> bool:
-        """A chain that diverges often from its start has no draws to save, and needs a fresh start."""
-        diverged = batch["divergent__"].mean()
-        is_hopeless = diverged > RARE and not chain.batches
-        return diverged > 0 and not is_hopeless and chain.halvings < self.effort.halvings
-
     def _advance(self, number: int, draws: int, data: Path, shown: bool) -> None:
-        """Adds a batch to one chain. A rare divergence costs that batch, and not the other chains' draws."""
+        """Adds a batch to one chain. A rare divergence costs that batch, and not the other chains' draws.
+
+        Frequent ones are kept and fail the attempt, since dropping them would cut out part of the posterior.
+        """
         chain = self._chains[number]
         batch = self._batch(number, draws, data, shown)
-        while chain.step_size and self._is_worth_repeating(batch, chain):
+        while (
+            chain.step_size
+            and chain.halvings < self.effort.halvings
+            and 0 < batch["divergent__"].mean() <= RARE
+        ):
             chain.step_size, chain.halvings = chain.step_size / 2, chain.halvings + 1
             batch = self._batch(number, draws, data, shown)
         chain.batches.append(batch)
@@ -185,7 +186,10 @@ class Chains:
         In many dimensions that rate is erfc(c × step²) (Beskos et al. 2013, Bernoulli 19: 1501).
         """
         steps, rates = self.variable("stepsize__").mean(axis=1), self.variable("accept_stat__").mean(axis=1)
-        factors = np.sqrt(erfcinv(acceptance) / erfcinv(rates.clip(0.05, 0.99))).clip(max=1.5)
+        longest = (
+            0.5 if self.divergences else 1.5
+        )  # a run can diverge in one corner, and accept well elsewhere
+        factors = np.sqrt(erfcinv(acceptance) / erfcinv(rates.clip(0.05, 0.99))).clip(max=longest)
         return float(np.exp(np.log(steps * factors).mean()))
 
     @property

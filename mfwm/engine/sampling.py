@@ -91,7 +91,7 @@ def sample(
         chains = new_chains(effort, model.seed + attempt, chains)
         tables, diagnostics = _attempt(request, chains, message if attempt else "Sampling", progress)
         used += chains.length * effort.thin
-        if diagnostics.passed or used >= model.most_iterations:
+        if diagnostics.passed or (diagnostics.explored and used >= model.most_iterations):
             break
     assert chains is not None
     draws = chains.draws

@@ -83,7 +83,7 @@ class Model(Settings):
 
     program: ClassVar[Program]
     efforts: ClassVar[tuple[Effort, ...]]  # tried in turn until the diagnostics pass
-    most_iterations: ClassVar[float] = math.inf  # of each chain; once they are spent, no new attempt begins
+    most_iterations: ClassVar[float] = math.inf  # of each chain; after them, only a divergence earns a retry
     pilots: ClassVar[tuple[Effort, ...]] = ()  # short runs before them, for `stan_input` to learn from
 
     estimates: ClassVar[str]  # "term" or "parameter": the column of its tables that names what was estimated

@@ -184,9 +184,8 @@ def failures(found: Fits, said: Sequence[str] = ()) -> None:
         if not fit.passed:
             why = "The usual cause is too few participants or trials for the model."
             if fit.model.rule_name:
-                why = advice.after_failure(fit, request.data)
-            if any(why in line for line in said):
-                why = "The findings say what to try."
+                is_said = any(advice.disagreement(fit) in line for line in said)
+                why = "The findings say what to try." if is_said else advice.after_failure(fit, request.data)
             widgets.notice(
                 f"{_name(request)}: this fit FAILED its diagnostics, so don't report its numbers. "
                 f"{fit.how_it_went}. It needs R-hat ≤ {MAX_RHAT}, ESS ≥ {MIN_ESS} and no divergences. {why}",

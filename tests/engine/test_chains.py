@@ -58,7 +58,8 @@ def test_a_thinned_run_counts_the_divergences_of_every_iteration():
     assert run.divergences - before == 4 * 10 * 3
 
 
-def test_only_the_chain_that_diverged_runs_its_batch_again_with_shorter_steps():
+def test_only_the_chain_that_diverged_runs_its_batch_again_with_shorter_steps(monkeypatch):
+    monkeypatch.setattr("mfwm.engine.chains.RARE", 1)  # so that a divergence can be forced
     run = new_chains(Effort(warmup=100, draws=20, adapt_delta=0.95, halvings=20))
     run.run(20)
     first, steps, before = run.variable("sigma"), [chain.step_size for chain in run._chains], run.halvings
@@ -69,9 +70,9 @@ def test_only_the_chain_that_diverged_runs_its_batch_again_with_shorter_steps():
     assert [chain.step_size for chain in run._chains[1:]] == steps[1:]
 
 
-def test_chains_that_diverge_often_from_their_start_are_not_run_again():
+def test_a_batch_that_diverges_often_is_kept_and_asks_for_shorter_steps():
     given = replace(MODEL.stan_input(DATA, None, kernels.library), step_size=200.0)
     effort = Effort(warmup=0, draws=10, inherits_step=True, halvings=3)
     run = Chains(compiled(MODEL.program)[0], given, effort, seed=1, cores=2)
     run.run(10)
-    assert (run.halvings, run.divergences) == (0, 4 * 10)
+    assert (run.halvings, run.divergences) == (0, 4 * 10) and run.step_for(0.01) <= 100.01

@@ -177,6 +177,10 @@ def test_a_hopeless_fit_stops_at_its_first_look_and_names_another_account(monkey
     with_bias = replace(fit, model=Learning(name="hybrid+bias"))
     with_bias.__dict__["quantities"] = {**fit.quantities, "bias": None}
     assert advice.nearest(with_bias, data) == "two-weight+bias"
+    assert "two-weight" not in advice.after_failure(with_bias, data, tried=["two-weight+bias"])
+    with_trace = replace(fit, model=Learning(name="hybrid+bias+choice-trace"))
+    with_trace.__dict__["quantities"] = with_bias.quantities
+    assert advice.nearest(with_trace, data) == "hybrid+bias"
 
 
 @pytest.mark.parametrize(("bias", "is_evident"), [(0, False), (0.6, True)])

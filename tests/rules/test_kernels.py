@@ -11,7 +11,7 @@ from mfwm.engine import benchmark_learning, kernels
 from mfwm.engine.chains import compiled
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
-from mfwm.models.learning.density import Density, Pieces
+from mfwm.models.learning.density import Density
 from mfwm.models.learning.kernel_input import kernel_input, widest_lanes
 from mfwm.rules import names_for, rule_named
 from mfwm.trials.sequences import sequences
@@ -50,8 +50,8 @@ def from_kernel(rule, data, point, lanes):
     order = list(rule.parameters_for(data.task.second_choice))
     source, trials = kernel_input(rule, order, data, sequences(data, rule.moderators), np.arange(len(point)))
     density = Density(kernels.library(source, lanes), lanes, trials, np.ones(len(point), int))
-    found = density.report(Pieces.flat(*point.shape), point, np.ones(len(order)), np.zeros((1, len(order))))
-    return found.value.sum(), found.slope[0, :, 0]
+    value, slope = density.likelihood(point[None])
+    return value.sum(), slope[0]
 
 
 def natural(rule, data, columns):

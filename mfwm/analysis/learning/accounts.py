@@ -262,11 +262,11 @@ class Accounts(Analysis):
         unranked = []
         if waiting := [self.short(name) for name in self.names if name not in done]:
             unranked.append(f"Not fitted yet, and so not ranked: {quoted(waiting)}.")
+        failed = {name: fit for name, fit in done.items() if not fit.passed}
         unranked += [
             f"{quoted([self.short(name)])} is not ranked, since it failed its diagnostics. "
-            f"{advice.after_failure(fit, data)}"
-            for name, fit in done.items()
-            if not fit.passed
+            f"{advice.after_failure(fit, data, tried=failed)}"
+            for name, fit in failed.items()
         ]
         # With one subset the stay pattern is narrow enough to stand beside the ranking.
         beside = len(sound) > 1 and filled_subsets(data, "bridge") == [ALL]

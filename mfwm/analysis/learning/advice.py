@@ -1,5 +1,6 @@
 """What to do about a learning model that failed its diagnostics, or that lacks a bias which people have."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +13,7 @@ from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.request import MAX_RHAT, MIN_ESS, Fit
-from mfwm.rules import adapted, rule_labels
+from mfwm.rules import adapted, rule_labels, rule_named
 from mfwm.tasks.form import plus_or_minus
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import sequences
@@ -28,7 +29,7 @@ SIMPLER = {
 }
 
 
-def _disagreement(fit: Fit) -> str:
+def disagreement(fit: Fit) -> str:
     rows = fit.tables["summary"].query("not contrast").sort_values("rhat", ascending=False)
     worst = rows[~(rows["rhat"] <= MAX_RHAT) | (rows[["ess_bulk", "ess_tail"]] < MIN_ESS).any(axis=1)]
     if worst.empty:
@@ -44,18 +45,22 @@ def nearest(fit: Fit, data: DataSet) -> str | None:
     # Without a term for a habit, a tiny rate with a huge beta stands in for it, as a second mode.
     if lacking := [name for name in HABITS if name not in fit.quantities]:
         return "+".join([rule, *modifiers, *lacking])
-    is_sticky_itself = {"stickiness", "choice-trace"}.isdisjoint(modifiers)
-    habits_only = f"{rule}+bias" if is_sticky_itself else f"{rule}+stickiness+bias"
+    try:
+        is_sticky = "stickiness" in rule_named(rule).parameters_for(second_choice=True)
+    except InputError:  # its file stayed with a study's author
+        return None
+    habits_only = f"{rule}+bias" if is_sticky else f"{rule}+stickiness+bias"
     for simpler in filter(None, [habits_only, SIMPLER.get(rule)]):
         if set(adapted(simpler, data.task).split("+")) != {rule, *modifiers}:
             return adapted(simpler, data.task)
     return None
 
 
-def after_failure(fit: Fit, data: DataSet) -> str:
-    if other := nearest(fit, data):
-        return f"{_disagreement(fit)} The nearest account that is likely to pass is {other}."
-    return f"{_disagreement(fit)} Another seed may pass if it missed narrowly. Otherwise it needs more data."
+def after_failure(fit: Fit, data: DataSet, tried: Collection[str] = ()) -> str:
+    """Accounts that were `tried` beside it, and failed too, are not suggested."""
+    if (other := nearest(fit, data)) and other not in tried:
+        return f"{disagreement(fit)} The nearest account that is likely to pass is {other}."
+    return f"{disagreement(fit)} Another seed may pass if it missed narrowly. Otherwise it needs more data."
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""learning.stan's coordinates for people's effects, and where its chains start. None moves the posterior."""
+"""learning.stan's coordinates, starts and metric, from a guess or from draws. None moves the posterior."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -19,7 +19,7 @@ TRUST = 0.6  # a unit's information is rough, and coordinates that are too tight
 # A short run understates the range of what moves slowly. So a coordinate that takes more than so many
 # iterations to an effective draw gets a larger variance in the metric, by up to so many times.
 BRISK, MOST_WIDENING = 3, 2.5
-FURTHEST = 4  # in the guess's SDs, or in units of the link's scale if those are smaller
+FURTHEST = 4  # in the guess's SDs, each of which counts as at least 1
 SIGNED = ("z_sigma", "tau")  # their signs mean nothing
 
 
@@ -49,7 +49,7 @@ def _roughly(found: Guess, betas: int, paired: bool) -> dict[str, tuple[Floats, 
         "group": (group[:, betas:], found.group_variance[:, betas:]),
         "sigma": (sd[betas:], sd_variance[betas:]),
     }
-    if paired:
+    if paired:  # the guess can't tell the two apart, so its variance is shared out: 0.8² + 0.6² = 1
         rough |= {"sigma": (0.8 * sd, 2 * sd_variance), "tau": (0.6 * sd, 2 * sd_variance)}
     if betas:  # the logit of a Beta(a, b) variable has about this mean and SD
         a, b = (0.5 + (1 + np.exp(sign * group[0, :betas])) / sd[:betas] ** 2 for sign in (1, -1))
@@ -103,9 +103,8 @@ class GroupCoordinates:
         by_unit = np.linalg.pinv(groups.matrix).T  # (units, effects) least squares' weights
         by_person = pd.DataFrame(by_unit).groupby(groups.person).sum().to_numpy()
         of_person, of_unit = (by_person**2).sum(axis=0), (by_unit**2).sum(axis=0)
-        unplaced = cls(
-            np.zeros_like(prior_sd), noise, noise * groups.people / 2, of_person, of_unit, prior_sd
-        )
+        knee = noise * groups.people / 2  # many people pin an SD down, and it then needs no logarithm
+        unplaced = cls(np.zeros_like(prior_sd), noise, knee, of_person, of_unit, prior_sd)
         # The guess has to be right where the group is most certain.
         weights = unplaced._group_error(draws) ** -2
         return replace(unplaced, group_guess=np.average(draws["group"], axis=(0, 1), weights=weights))
@@ -128,7 +127,7 @@ class GroupCoordinates:
 
 def _variance(draws: Floats) -> Floats:
     variance = draws.var(axis=(0, 1)) + 1e-12
-    # To an effective draw, if each draw depended only on the one before.
+    # The iterations that one effective draw takes: (1 + r) / (1 - r), where r is the lag-1 autocorrelation.
     iterations = 4 * variance / ((np.diff(draws, axis=1) ** 2).mean(axis=(0, 1)) + 1e-12) - 1
     return variance * (iterations / BRISK).clip(1, MOST_WIDENING)
 

@@ -56,10 +56,6 @@ class Pieces:
         halfway_slope = self.slope[..., None, :] - away @ self.curvature / 2
         return self.height + np.moveaxis((halfway_slope * away).sum(axis=-1), -1, 0)
 
-    def taken(self, kept: Ints) -> "Pieces":
-        """`kept` is (units, pieces)."""
-        return Pieces(*(array[np.arange(len(kept))[:, None], kept] for array in vars(self).values()))
-
 
 @dataclass(frozen=True)
 class Report:

@@ -25,7 +25,7 @@ class Priors:
 
 @dataclass(frozen=True)
 class Guess:
-    """From one piece for each unit."""
+    """The group and its uncertainty, roughly, and what each unit's own trials add to that."""
 
     population: Population
     group_variance: Floats  # (effects, parameters)

@@ -53,7 +53,9 @@ LOO_DRAWS = 1000
 MANY_TRIALS = 100_000  # with more, the ranking takes half as many draws, or it would outlast the sampling
 PATTERN_DRAWS = 100
 VISITED_DRAWS = 200  # of an earlier run, among which the search looks for places without a piece
-FEW_PEOPLE = 20  # with no more, the SDs can be huge, and steps that suit the usual ones diverge there
+FEW_PEOPLE = (
+    20  # with no more, an SD can be huge, and long steps diverge. So a third as many may be rejected.
+)
 FEWEST_TRIALS = 10  # of the median participant; with fewer, a fit would only repeat its priors
 
 
@@ -203,8 +205,7 @@ class Learning(Model):
     def efforts_for(self, data: DataSet) -> tuple[Effort, ...]:
         if self.design(data).people > FEW_PEOPLE:
             return self.efforts
-        first, second = self.efforts
-        return replace(first, adapt_delta=0.95), replace(second, adapt_delta=0.98)
+        return tuple(replace(each, adapt_delta=1 - (1 - each.adapt_delta) / 3) for each in self.efforts)
 
     def equations(self, data: DataSet) -> list[str]:
         second = (

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mfwm.arrays import Floats
-from mfwm.models.learning.density import Density, Pieces, Report
+from mfwm.models.learning.density import UNLIKELY, Density, Pieces, Report
 
 # The counts of rounds, the rates and the widths in this file were tuned on real studies. They bear on speed
 # alone, because any pieces give the same posterior.
@@ -61,7 +61,7 @@ class Mixture:
 
         # A look that hit a cliff, as of a huge beta, would leave a piece far too narrow for many rounds.
         narrowing = _trace(bend - old.curvature, covariance)
-        rate = rate / (narrowing / MOST_NARROWING).clip(min=1)
+        rate = rate / (narrowing / MOST_NARROWING).clip(min=1) * (seen.value > UNLIKELY).all(axis=0)
         average += rate * (seen.value.mean(axis=0) - average)
         slope += rate[..., None] * (seen.slope.mean(axis=0) - slope)
         curvature = old.curvature + rate[..., None, None] * ((bend + bend.mT) / 2 - old.curvature)

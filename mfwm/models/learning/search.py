@@ -20,7 +20,7 @@ CLIMBS, STEPS = 16, 20
 FURTHEST_START = 2.5  # of a climb, in the wide population's SDs
 WIDER = 1.15  # the search's population, against the spread of all the given ones
 WIDE_RATES = 2.0  # an SD on the logit scale; a narrower population hides the modes where a rate is extreme
-# A point's need is log(likelihood / pieces), up to a limit, times how usual its posterior density is.
+# A point's need is log(likelihood / the pieces' sum), up to a limit, times how usual a point it is.
 LARGEST_GAP = 30
 WORTHWHILE, DEARER = 3, 1.5  # the need that earns a second piece, and how many times more each next one takes
 
@@ -92,11 +92,11 @@ def covering(
     usualness = np.exp(np.minimum(posterior - usual, 0))
 
     mixture, lanes, units = single, single.density.lanes, np.arange(len(single.design))
-    for has in range(1, MOST_PIECES):
+    for so_far in range(1, MOST_PIECES):
         covered = logsumexp(mixture.pieces.log_sizes(points[:, :, None]), axis=2)
         needs = usualness * np.minimum(likelihood - covered, LARGEST_GAP)
-        need = np.where(mixture.density.wanted == has, needs.max(axis=0), -np.inf)
-        blocks = int(np.ceil((need > WORTHWHILE * DEARER ** (has - 1)).sum() / lanes))
+        need = np.where(mixture.density.wanted == so_far, needs.max(axis=0), -np.inf)
+        blocks = int(np.ceil((need > WORTHWHILE * DEARER ** (so_far - 1)).sum() / lanes))
         if not blocks:
             break
         gains_one = np.isin(units, np.argsort(-need)[: blocks * lanes])  # a block's spare lanes cost nothing
