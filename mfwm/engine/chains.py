@@ -186,9 +186,8 @@ class Chains:
         In many dimensions that rate is erfc(c × step²) (Beskos et al. 2013, Bernoulli 19: 1501).
         """
         steps, rates = self.variable("stepsize__").mean(axis=1), self.variable("accept_stat__").mean(axis=1)
-        longest = (
-            0.5 if self.divergences else 1.5
-        )  # a run can diverge in one corner, and accept well elsewhere
+        # A run can diverge in one corner, and accept well elsewhere.
+        longest = 0.5 if self.divergences else 1.5
         factors = np.sqrt(erfcinv(acceptance) / erfcinv(rates.clip(0.05, 0.99))).clip(max=longest)
         return float(np.exp(np.log(steps * factors).mean()))
 

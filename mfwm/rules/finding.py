@@ -229,3 +229,7 @@ def adapted(name: str, task: TaskForm) -> str:
         if task.reverses and LearntTransitions.name not in modifiers and rule_named(first).plans():
             return f"{name}+{LearntTransitions.name}"
     return name
+
+
+def has_stickiness(name: str) -> bool:
+    return "stickiness" in rule_named(name).parameters_for(second_choice=True)

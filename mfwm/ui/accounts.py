@@ -15,7 +15,7 @@ from mfwm.models.learning import Learning
 from mfwm.models.learning.population import population
 from mfwm.models.request import Fit, Request
 from mfwm.rules import finding, names_for, rule_labels, rule_named
-from mfwm.rules.finding import modifiers_for
+from mfwm.rules.finding import has_stickiness, modifiers_for
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.store import datasets
 from mfwm.store.datasets import About
@@ -86,10 +86,8 @@ def choose(chosen: Selection) -> Accounts | None:
             wrap=True,
             **address.control("variants"),
         )
-        built_in = any(map(accounts.has_stickiness, ticked))
-        was_sticky = any(
-            accounts.has_stickiness(name) for name in start.names if _has_rule(name, chosen.data)
-        )
+        built_in = any(map(has_stickiness, ticked))
+        was_sticky = any(has_stickiness(name) for name in start.names if _has_rule(name, chosen.data))
         sticky = st.toggle(
             "Give every account stickiness",
             value=was_sticky or built_in,
@@ -168,7 +166,7 @@ def explain(compared: Accounts, data: DataSet) -> None:
     beliefs = [rule_named(accounts.bare(name)) for name in known]
     widgets.lines(f"{rule.label}. {rule.belief}" for rule in beliefs)
     alone = len(compared.names) == 1
-    if any(map(accounts.has_stickiness, known)):
+    if any(map(has_stickiness, known)):
         habit = "stickiness, the habit of aiming for the same final state as last time"
         if all(accounts.has(name, "bias") for name in known):
             habit += ", and a bias, which is a steady preference for one aim"

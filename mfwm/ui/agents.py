@@ -14,14 +14,13 @@ from mfwm import labels
 from mfwm.agents.simulate import Population
 from mfwm.agents.task import FEWEST_TRIALS, MOST_TRIALS, own_task
 from mfwm.analysis.beside_agents import BesideAgents
-from mfwm.analysis.learning.accounts import has_stickiness
 from mfwm.engine import results
 from mfwm.errors import InputError
 from mfwm.models.learning import population as fitted
 from mfwm.models.regression import Regression
 from mfwm.planning.plans import DEFAULT_SPREAD, Precision
 from mfwm.rules import adapted, finding, names_for, rule_labels, rule_named
-from mfwm.rules.finding import modifiers_for
+from mfwm.rules.finding import has_stickiness, modifiers_for
 from mfwm.rules.modifiers import MODIFIERS, VIEWS
 from mfwm.settings import Settings, digest_of
 from mfwm.tasks import TASKS

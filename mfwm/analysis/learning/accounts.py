@@ -15,7 +15,7 @@ from mfwm.errors import InputError
 from mfwm.models.learning import Learning, loo
 from mfwm.models.request import AnyModel, Fit, Request
 from mfwm.rules import adapted, names_for, rule_labels, rule_named
-from mfwm.rules.finding import modifiers_for
+from mfwm.rules.finding import has_stickiness, modifiers_for
 from mfwm.rules.modifiers import VIEWS
 from mfwm.settings import DEFAULT_SEED, MAX_SEED
 from mfwm.store import formats
@@ -31,10 +31,6 @@ METHOD = (
     "choices. A difference's standard error is the larger of those over trials and over participants."
 )
 RANKING_WIDTH, PATTERN_WIDTH = 540, 620
-
-
-def has_stickiness(name: str) -> bool:
-    return "stickiness" in rule_named(name).parameters_for(second_choice=True)
 
 
 def has(name: str, modifier: str) -> bool:

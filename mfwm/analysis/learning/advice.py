@@ -13,7 +13,8 @@ from mfwm.agents.values import trial_values
 from mfwm.errors import InputError
 from mfwm.models.learning import Learning
 from mfwm.models.request import MAX_RHAT, MIN_ESS, Fit
-from mfwm.rules import adapted, rule_labels, rule_named
+from mfwm.rules import adapted, rule_labels
+from mfwm.rules.finding import has_stickiness
 from mfwm.tasks.form import plus_or_minus
 from mfwm.trials.dataset import DataSet
 from mfwm.trials.sequences import sequences
@@ -46,7 +47,7 @@ def nearest(fit: Fit, data: DataSet) -> str | None:
     if lacking := [name for name in HABITS if name not in fit.quantities]:
         return "+".join([rule, *modifiers, *lacking])
     try:
-        is_sticky = "stickiness" in rule_named(rule).parameters_for(second_choice=True)
+        is_sticky = has_stickiness(rule)
     except InputError:  # its file stayed with a study's author
         return None
     habits_only = f"{rule}+bias" if is_sticky else f"{rule}+stickiness+bias"

@@ -53,10 +53,19 @@ LOO_DRAWS = 1000
 MANY_TRIALS = 100_000  # with more, the ranking takes half as many draws, or it would outlast the sampling
 PATTERN_DRAWS = 100
 VISITED_DRAWS = 200  # of an earlier run, among which the search looks for places without a piece
-FEW_PEOPLE = (
-    20  # with no more, an SD can be huge, and long steps diverge. So a third as many may be rejected.
-)
+# With no more people, an SD can be huge, and long steps diverge. So they aim at a third as many rejections.
+FEW_PEOPLE = 20
 FEWEST_TRIALS = 10  # of the median participant; with fewer, a fit would only repeat its priors
+USUAL_EFFORT = Effort(
+    warmup=15,
+    draws=300,
+    most_draws=4000,
+    adapt_delta=0.85,
+    max_treedepth=7,
+    inherits_step=True,
+    short_paths=True,
+    halvings=3,
+)
 
 
 def has_own_means(data: DataSet) -> bool:
@@ -68,28 +77,7 @@ class Learning(Model):
     program = Program("learning.stan", "rule.hpp", ("call.hpp", "kernel.hpp", "pieces.hpp"))
     # The pilot, and then a failed attempt, show which populations the next run's coordinates must suit.
     pilots = (Effort(warmup=20, draws=80, max_treedepth=4, learns_metric=False),)
-    efforts = (
-        Effort(
-            warmup=15,
-            draws=300,
-            most_draws=4000,
-            adapt_delta=0.85,
-            max_treedepth=7,
-            inherits_step=True,
-            short_paths=True,
-            halvings=3,
-        ),
-        Effort(
-            warmup=20,
-            draws=300,
-            most_draws=4000,
-            adapt_delta=0.92,
-            max_treedepth=7,
-            inherits_step=True,
-            halvings=3,
-        ),
-    )
-
+    efforts = (USUAL_EFFORT, replace(USUAL_EFFORT, warmup=20, adapt_delta=0.92, short_paths=False))
     most_iterations = 2000
 
     estimates, score, is_quick = "parameter", "median", False
