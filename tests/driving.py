@@ -51,6 +51,8 @@ def button(page, name):
 
 
 def choose(page, label, option):
+    # An expander has a height of its own while it unfolds. It then scrolls, which closes an open list.
+    expect(page.locator('details[style*="height"]')).to_have_count(0)
     box = page.get_by_role("combobox", name=label).first
     box.click()
     box.fill(option)
