@@ -13,6 +13,8 @@
 #include <cstring>
 #include <vector>
 
+#include "printing.hpp"
+
 #pragma GCC diagnostic ignored "-Wpsabi"  // about passing vectors, but all such functions are inlined
 #define INLINE inline __attribute__((always_inline))
 #define EACH(i, from, to) _Pragma("GCC unroll 6") for (int i = (from); i < (to); ++i)

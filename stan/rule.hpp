@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "call.hpp"
+#include "printing.hpp"
 
 #ifdef _WIN32  // windows.h would clash with Stan's names
 extern "C" __declspec(dllimport) struct HINSTANCE__* __stdcall LoadLibraryA(const char*);

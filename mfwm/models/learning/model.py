@@ -66,6 +66,8 @@ USUAL_EFFORT = Effort(
     short_paths=True,
     halvings=3,
 )
+# Its draws cost about twice as much, so it gets half as many, and gives up after about the same time.
+CAREFUL_EFFORT = replace(USUAL_EFFORT, warmup=20, most_draws=2000, adapt_delta=0.92, short_paths=False)
 
 
 def has_own_means(data: DataSet) -> bool:
@@ -74,10 +76,10 @@ def has_own_means(data: DataSet) -> bool:
 
 
 class Learning(Model):
-    program = Program("learning.stan", "rule.hpp", ("call.hpp", "kernel.hpp", "pieces.hpp"))
+    program = Program("learning.stan", "rule.hpp", ("call.hpp", "kernel.hpp", "pieces.hpp", "printing.hpp"))
     # The pilot, and then a failed attempt, show which populations the next run's coordinates must suit.
     pilots = (Effort(warmup=20, draws=80, max_treedepth=4, learns_metric=False),)
-    efforts = (USUAL_EFFORT, replace(USUAL_EFFORT, warmup=20, adapt_delta=0.92, short_paths=False))
+    efforts = (USUAL_EFFORT, CAREFUL_EFFORT)
     most_iterations = 2000
 
     estimates, score, is_quick = "parameter", "median", False

@@ -66,7 +66,7 @@ def _cells(data: DataSet, design: Design, model: "HierarchicalRegression") -> Ce
 
 class HierarchicalRegression(Model):
     is_normal: ClassVar[bool] = False  # whether the outcome is, or else it is 0 or 1
-    program = Program("regression.stan", "regression_units.hpp")
+    program = Program("regression.stan", "regression_units.hpp", ("printing.hpp",))
     efforts = (
         Effort(warmup=75, draws=600, most_draws=2400, learns_metric=False),
         Effort(warmup=300, draws=1000, most_draws=3000, adapt_delta=0.95),

@@ -1,0 +1,21 @@
+// Stan prints every draw of every participant, which takes printf up to a quarter of a fit's time.
+// This makes the program's streams use std::to_chars, which gives the same text much sooner.
+#include <algorithm>
+#include <charconv>
+#include <locale>
+
+#ifdef __cpp_lib_to_chars  // older standard libraries have none for doubles
+namespace mfwm {
+
+struct QuickPrinting : std::num_put<char> {
+  iter_type do_put(iter_type out, std::ios_base& stream, char fill, double value) const override {
+    if (stream.width() || stream.flags() & std::ios_base::floatfield) return num_put::do_put(out, stream, fill, value);
+    char text[64];
+    return std::copy(text, std::to_chars(text, std::end(text), value, std::chars_format::general, stream.precision()).ptr, out);
+  }
+};
+
+inline const std::locale usual_printing = std::locale::global(std::locale(std::locale(), new QuickPrinting));
+
+}  // namespace mfwm
+#endif
