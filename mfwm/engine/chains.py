@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import nullcontext, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Semaphore
 from typing import Any
 
 import cmdstanpy
@@ -73,6 +74,7 @@ class Chains:
     ) -> None:
         self.stan, self.given, self.effort, self.seed, self.cores = stan, given, effort, seed, cores
         self._chains = [_Chain(start, given.inv_metric, given.step_size) for start in given.inits]
+        self._core = Semaphore(cores)
         self.length, self.depth = 0, effort.max_treedepth
         if effort.short_paths and given.step_size:  # a tree of this depth has 2 ** depth steps
             self.depth = int(np.clip(np.log2(LONGEST_SHORT_PATH / given.step_size), 3, self.depth))
@@ -80,7 +82,8 @@ class Chains:
     def run(self, draws: int, message: str = "", progress: Progress = silent) -> None:
         progress(message, 0)
         console = nullcontext() if progress is silent else redirect_stdout(_Console(message, progress))
-        with scratch.folder() as folder, console, ThreadPoolExecutor(self.cores) as pool:
+        # The further thread reads a finished chain's file, while the next chain has its core.
+        with scratch.folder() as folder, console, ThreadPoolExecutor(self.cores + 1) as pool:
             data = folder / "data.json"
             cmdstanpy.write_stan_json(str(data), self.given.data)
             running = [
@@ -139,23 +142,24 @@ class Chains:
     def _batch(self, number: int, draws: int, data: Path, shown: bool) -> dict[str, Floats]:
         chain, iterations = self._chains[number], draws * self.effort.thin
         with tempfile.TemporaryDirectory(dir=data.parent) as folder:
-            sampled = self.stan.sample(
-                data,
-                chains=1,
-                seed=self.seed,
-                chain_ids=1 + number + CHAINS * chain.runs,
-                inits={name: value for name, value in chain.position.items() if np.size(value)},
-                inv_metric=chain.inv_metric,
-                step_size=chain.step_size,
-                iter_sampling=iterations,
-                max_treedepth=min(self.depth + chain.halvings, self.effort.max_treedepth),
-                output_dir=Path(folder),
-                sig_figs=DIGITS,
-                refresh=max(1, iterations // 25),
-                show_progress=False,
-                show_console=shown,
-                **self._warm_up(chain),
-            )
+            with self._core:
+                sampled = self.stan.sample(
+                    data,
+                    chains=1,
+                    seed=self.seed,
+                    chain_ids=1 + number + CHAINS * chain.runs,
+                    inits={name: value for name, value in chain.position.items() if np.size(value)},
+                    inv_metric=chain.inv_metric,
+                    step_size=chain.step_size,
+                    iter_sampling=iterations,
+                    max_treedepth=min(self.depth + chain.halvings, self.effort.max_treedepth),
+                    output_dir=Path(folder),
+                    sig_figs=DIGITS,
+                    refresh=max(1, iterations // 25),
+                    show_progress=False,
+                    show_console=shown,
+                    **self._warm_up(chain),
+                )
             variables = sampled.stan_variables()
             if sampled.inv_metric is not None and sampled.step_size is not None:  # only after a warm-up
                 chain.inv_metric, chain.step_size = sampled.inv_metric[0], float(sampled.step_size[0])

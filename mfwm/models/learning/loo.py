@@ -4,6 +4,7 @@ The unit left out is one trial's choices, predicted from the participant's earli
 """
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from mfwm.trials.table import codes
 
 RELIABLE_K = 0.7
 CHUNK = 250_000  # trials × draws held at once
+
+Chunk = tuple[Ints, Floats]
 
 
 def _pareto_fit(tail: Floats) -> tuple[Floats, Floats]:
@@ -62,7 +65,7 @@ def psis(log_p: Floats) -> tuple[Floats, Floats]:
 
 def _in_chunks(
     rule: type[Rule], values: Mapping[str, Floats], data: DataSet, played: Sequences
-) -> Iterator[tuple[Ints, Floats]]:
+) -> Iterator[Chunk]:
     """Some trials' rows and their log probabilities, (trials, draws). All at once would fill the memory."""
     rows, log_p, size = [], [], 0
     for step in replay(rule, values, played, data.task):
@@ -76,6 +79,15 @@ def _in_chunks(
         yield np.concatenate(rows), np.concatenate(log_p)
 
 
+def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """The same chunks. Another core works out the next one while this one is being used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while chunk := coming.result():
+            coming = pool.submit(next, chunks, None)
+            yield chunk
+
+
 def pointwise(
     rule: type[Rule], values: Mapping[str, Floats], data: DataSet, played: Sequences
 ) -> pd.DataFrame:
@@ -84,7 +96,7 @@ def pointwise(
     `values` are (sequences, draws), and NaN for anyone who was left out of the fit.
     """
     found = np.empty((len(played.row), 3))
-    for rows, log_p in _in_chunks(rule, values, data, played):
+    for rows, log_p in _one_ahead(_in_chunks(rule, values, data, played)):
         elpd, k = psis(log_p)
         k[np.ptp(log_p, axis=1) < 1e-9] = 0  # a first trial is predicted alike by every draw, and has no tail
         found[rows] = np.column_stack([elpd, k, np.log(np.exp(log_p).mean(axis=1)) - elpd])
