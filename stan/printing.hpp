@@ -9,9 +9,11 @@ namespace mfwm {
 
 struct QuickPrinting : std::num_put<char> {
   iter_type do_put(iter_type out, std::ios_base& stream, char fill, double value) const override {
-    if (stream.width() || stream.flags() & std::ios_base::floatfield) return num_put::do_put(out, stream, fill, value);
-    char text[64];
-    return std::copy(text, std::to_chars(text, std::end(text), value, std::chars_format::general, stream.precision()).ptr, out);
+    const bool is_plain = !stream.width() && !(stream.flags() & std::ios_base::floatfield);
+    if (!is_plain) return num_put::do_put(out, stream, fill, value);
+    char text[64];  // Stan asks for at most 18 digits
+    const auto written = std::to_chars(text, std::end(text), value, std::chars_format::general, stream.precision());
+    return std::copy(text, written.ptr, out);
   }
 };
 

@@ -146,7 +146,7 @@ def stay_chart(
     for each person. `overlay` has agents' means and intervals, named by its column "series". A column "row"
     in them makes a grid of rows by panels. Agents are marked where their column "flagged" is true. The axis's
     `limits` are multiples of 0.25. `rewards` names the bars whose reward is 1, and then 0. A column "warning"
-    in `table` is written at the top of its panel.
+    in `table` is written above its panel.
     """
     table = table.reset_index(drop=True)
     split, layout, lone = _split(table), _layout(table, height), _lone_levels(table)
@@ -258,8 +258,9 @@ def _layers(
     layers.append(only("bar").mark_tick(orient="horizontal", color=INK, thickness=2, opacity=1, size=size))
     layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(*interval))
     if "warning" in marks:
+        above = alt.ExprRef("-13 * length(split(datum.text, '\\n'))")  # pixels, for lines of 13 each
         words = only("warning").mark_text(
-            color=style.FLAGGED, fontSize=11, fontWeight="bold", baseline="top", lineBreak="\n"
+            color=style.FLAGGED, fontSize=11, fontWeight="bold", baseline="top", lineBreak="\n", dy=above
         )
         layers.append(words.encode(alt.Text("text:N")))
     if series:

@@ -1,12 +1,13 @@
 """Where the sampler's pieces end up, against the likelihood on a grid and against known parameters."""
 
 import numpy as np
+import real_tasks
 from scipy.special import logsumexp, softmax
-from support import agents
+from support import agents, data_of
 
 from mfwm.agents.simulate import Population, simulate
 from mfwm.engine import kernels
-from mfwm.models.learning import Learning
+from mfwm.models.learning import Learning, pieces
 from mfwm.models.learning.model import _first_guess
 from mfwm.models.learning.search import covering
 from mfwm.reading.read import read
@@ -34,6 +35,21 @@ def test_real_peoples_second_modes_get_pieces(real):
 
     assert worst_uncovered(single) > 0.5
     assert worst_uncovered(covering(single, [population], 2, None, np.random.default_rng(1))) < 0.15
+
+
+def test_a_mode_that_a_chain_has_visited_gets_a_piece_though_it_is_unlikely(real):
+    """The second person alone learns transitions fast. Without that, the group narrows and a chain sticks."""
+    model, data = Learning(name="two-weight+bias+learnt-transitions"), data_of(real_tasks.reversing(real))
+    single = _first_guess(model, data, kernels.library)[0]
+    population = pieces.Population(
+        group=np.array([[1.2, 3.4, -3.5, -1.2, 2.4, 0.4, -0.1]]),
+        sd=np.array([2, 1.7, 2.4, 5.6, 1.4, 1.1, 0.5]),
+    )
+    visited = single.pieces.anchor[None, :, 0].copy()
+    visited[0, 1] = [3.2, 4.1, -5.5, -0.1, 0.7, 0.56, 0]
+    mixture = covering(single, [population], 3, visited, np.random.default_rng(1))
+    sizes = np.where(mixture.density.position >= 0, mixture.pieces.log_sizes(visited[:, :, None]), -np.inf)
+    assert (single.density.likelihood(visited)[0] - logsumexp(sizes, axis=2))[0, 1] < 5
 
 
 def test_a_point_where_the_arithmetic_overflows_is_only_unlikely():

@@ -51,13 +51,9 @@ class Mixture:
         old, sd, size = self.pieces, population.sd, len(population.sd)
         anchor, across = seen.own.mean(axis=0), np.moveaxis(seen.own[:size] - seen.own[size:], 0, -2)
         bend = -np.linalg.solve(across, np.moveaxis(seen.slope[:size] - seen.slope[size:], 0, -2))
-        covariance, moved = across.mT @ across / (4 * size), anchor - old.anchor
-        slope = old.slope - times(old.curvature, moved)
-        average = (
-            old.height
-            + ((old.slope + slope) * moved).sum(axis=-1) / 2
-            - _trace(old.curvature, covariance) / 2
-        )
+        covariance = across.mT @ across / (4 * size)
+        slope = old.slope - times(old.curvature, anchor - old.anchor)
+        average = old.log_sizes(anchor[None])[0] - _trace(old.curvature, covariance) / 2
 
         # A look that hit a cliff, as of a huge beta, would leave a piece far too narrow for many rounds.
         narrowing = _trace(bend - old.curvature, covariance)
