@@ -258,7 +258,7 @@ def _layers(
     layers.append(only("bar").mark_tick(orient="horizontal", color=INK, thickness=2, opacity=1, size=size))
     layers.append(only("bar").mark_rule(color=INK, strokeWidth=1.8).encode(*interval))
     if "warning" in marks:
-        above = alt.ExprRef("-13 * length(split(datum.text, '\\n'))")  # pixels, for lines of 13 each
+        above = alt.ExprRef("-13 * length(split(datum.text, '\\n'))")  # Vega's lines are the font's size + 2
         words = only("warning").mark_text(
             color=style.FLAGGED, fontSize=11, fontWeight="bold", baseline="top", lineBreak="\n", dy=above
         )

@@ -82,7 +82,7 @@ class Chains:
     def run(self, draws: int, message: str = "", progress: Progress = silent) -> None:
         progress(message, 0)
         console = nullcontext() if progress is silent else redirect_stdout(_Console(message, progress))
-        # The further thread reads a finished chain's file, while the next chain has its core.
+        # Only Stan holds a core, so with a spare thread the next chain starts while a file is being read.
         with scratch.folder() as folder, console, ThreadPoolExecutor(self.cores + 1) as pool:
             data = folder / "data.json"
             cmdstanpy.write_stan_json(str(data), self.given.data)

@@ -38,7 +38,7 @@ def test_real_peoples_second_modes_get_pieces(real):
 
 
 def test_a_mode_that_a_chain_has_visited_gets_a_piece_though_it_is_unlikely(real):
-    """The second person alone learns transitions fast. Without that, the group narrows and a chain sticks."""
+    """Only the second person learns transitions fast. At their other mode the group narrows around them."""
     model, data = Learning(name="two-weight+bias+learnt-transitions"), data_of(real_tasks.reversing(real))
     single = _first_guess(model, data, kernels.library)[0]
     population = pieces.Population(

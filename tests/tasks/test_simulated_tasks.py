@@ -219,8 +219,9 @@ def test_a_rules_fingerprint_sees_what_it_does_with_graded_rewards():
     assert Squared.digest() == ModelBased.digest() and Squared.digest(True) != ModelBased.digest(True)
 
 
-def test_regressions_that_earlier_releases_stored_still_know_their_program():
+def test_fits_that_earlier_releases_stored_still_know_their_program():
     assert programs.source_digest(Regression.program) == "1484913eb7c6251c13de7d5e207a5536"
+    assert programs.source_digest(Learning.program) == "d3e84861a85697be7fc9356adbe1a214"
 
 
 def test_tasks_with_different_terms_share_no_panels():

@@ -18,7 +18,7 @@ from mfwm.trials.sequences import Sequences
 from mfwm.trials.table import codes
 
 RELIABLE_K = 0.7
-CHUNK = 250_000  # trials × draws held at once
+CHUNK = 250_000  # trials × draws in a chunk
 
 Chunk = tuple[Ints, Floats]
 

@@ -66,7 +66,7 @@ USUAL_EFFORT = Effort(
     short_paths=True,
     halvings=3,
 )
-# Its draws cost about twice as much, so it gets half as many, and gives up after about the same time.
+# Its draws cost about twice as much, so it may have half as many.
 CAREFUL_EFFORT = replace(USUAL_EFFORT, warmup=20, most_draws=2000, adapt_delta=0.92, short_paths=False)
 
 

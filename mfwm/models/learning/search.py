@@ -22,9 +22,8 @@ WIDER = 1.15  # the search's population, against the spread of all the given one
 WIDE_RATES = 2.0  # an SD on the logit scale; a narrower population hides the modes where a rate is extreme
 # A point's need is log(likelihood / the pieces' sum), up to a limit, times how usual a point it is.
 LARGEST_GAP = 30
-# The least usualness of a point that a chain has been at. A mode can be unlikely under the wide population
-# and
-# still hold a chain, because the population narrows once an outlying person has moved there.
+# The least usualness of a point that a chain has been at. A mode that is unlikely under the wide population
+# can still hold a chain, because the population narrows once an outlying person has moved there.
 ONCE_VISITED = 0.35
 WORTHWHILE, DEARER = 3, 1.5  # the need that earns a second piece, and how many times more each next one takes
 
@@ -87,15 +86,13 @@ def covering(
     single = single.tuned([*some(4), wide, wide, wide], 0.5, rng)
     centre = single.design @ wide.group
     ways = climbs(single.density, centre, wide.sd, CLIMBS, STEPS, rng)
-    points = np.concatenate(ways[STEPS // 3 :: 2])  # the first steps are far below any peak
-    if visited is not None:
-        points = np.concatenate([points, visited])
+    climbed = np.concatenate(ways[STEPS // 3 :: 2])  # the first steps are far below any peak
+    points = climbed if visited is None else np.concatenate([climbed, visited])
     likelihood = single.density.likelihood(points)[0]
     posterior = log_posterior(likelihood, points, centre, wide.sd)
     usual = posterior.max(axis=0) - len(wide.sd) / 2 - 1  # a little below a normal posterior's typical draw
     usualness = np.exp(np.minimum(posterior - usual, 0))
-    if visited is not None:
-        usualness[-len(visited) :] = usualness[-len(visited) :].clip(min=ONCE_VISITED)
+    usualness[len(climbed) :] = usualness[len(climbed) :].clip(min=ONCE_VISITED)
 
     mixture, lanes, units = single, single.density.lanes, np.arange(len(single.design))
     for so_far in range(1, MOST_PIECES):

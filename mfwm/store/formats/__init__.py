@@ -27,8 +27,8 @@ FORMAT_2_ORDER += ["estimates", "response-times", "lags", "scores", "reliability
 # A Stan source that gives the same posteriors as the one before it keeps that one's digest, so that stored
 # fits and planning runs still answer. Any further edit gives a digest that isn't listed here.
 SAME_POSTERIORS = {
-    "4d232ed5d733c6e01d3e0a06f293a179": "1484913eb7c6251c13de7d5e207a5536",  # the regression
-    "c9ab0409b3cc3df104894a3b3e643965": "d3e84861a85697be7fc9356adbe1a214",  # the learning models
+    "4739b0ab1784833b639533fae90ba200": "1484913eb7c6251c13de7d5e207a5536",  # the regression
+    "9b1e03954d7a596548bb7bf56ccb08e6": "d3e84861a85697be7fc9356adbe1a214",  # the learning models
 }
 # Up to format 2, every regression of stays had these terms, and no table of them.
 DAWS_TERMS = pd.DataFrame(
