@@ -14,6 +14,12 @@ from mfwm.reading.read import read
 from mfwm.tasks import TASKS
 
 
+def covered(mixture, points):
+    """(points, units): the log of the sum of the pieces that are in use."""
+    sizes = np.where(mixture.density.position >= 0, mixture.pieces.log_sizes(points[:, :, None]), -np.inf)
+    return logsumexp(sizes, axis=2)
+
+
 def test_real_peoples_second_modes_get_pieces(real):
     """Some of these second choices fit a tiny alpha with a huge beta2 as well as they fit a usual pair."""
     model, data = (
@@ -30,8 +36,7 @@ def test_real_peoples_second_modes_get_pieces(real):
     posterior = softmax(likelihood - (normal**2).sum(axis=2) / 2, axis=0)
 
     def worst_uncovered(mixture):
-        sizes = np.where(mixture.density.position >= 0, mixture.pieces.log_sizes(grid[:, :, None]), -np.inf)
-        return (posterior * (likelihood - logsumexp(sizes, axis=2) > 10)).sum(axis=0).max()
+        return (posterior * (likelihood - covered(mixture, grid) > 10)).sum(axis=0).max()
 
     assert worst_uncovered(single) > 0.5
     assert worst_uncovered(covering(single, [population], 2, None, np.random.default_rng(1))) < 0.15
@@ -48,8 +53,7 @@ def test_a_mode_that_a_chain_has_visited_gets_a_piece_though_it_is_unlikely(real
     visited = single.pieces.anchor[None, :, 0].copy()
     visited[0, 1] = [3.2, 4.1, -5.5, -0.1, 0.7, 0.56, 0]
     mixture = covering(single, [population], 3, visited, np.random.default_rng(1))
-    sizes = np.where(mixture.density.position >= 0, mixture.pieces.log_sizes(visited[:, :, None]), -np.inf)
-    assert (single.density.likelihood(visited)[0] - logsumexp(sizes, axis=2))[0, 1] < 5
+    assert (single.density.likelihood(visited)[0] - covered(mixture, visited))[0, 1] < 5
 
 
 def test_a_point_where_the_arithmetic_overflows_is_only_unlikely():
